@@ -17,34 +17,25 @@
 //! ```
 
 mod analysis;
-mod baseline;
+mod apply;
 mod chart;
 mod cli;
-mod difference;
-mod duration;
-mod embed;
+mod effects;
 mod fate;
 mod finding;
 mod fix;
 mod host;
-mod json;
+mod library;
 mod manifest;
 mod parallel;
-mod pattern;
-mod place;
 mod report;
-mod rewrite;
 mod rules;
-mod shell;
-mod source;
-mod stream;
 mod sweep;
-mod version;
-mod wording;
+mod text;
 mod yaml;
 
 pub use cli::run;
-pub use embed::{Options, Rendered, lint, render};
 pub use finding::{Finding, Report, Severity};
-pub use source::InputError;
-pub use version::{KubeVersion, VersionError};
+pub use library::{Options, Rendered, lint, render};
+pub use manifest::version::{KubeVersion, VersionError};
+pub use text::source::InputError;

@@ -12,10 +12,10 @@ pub use metadata::ChartError;
 pub use renaming::{ChangingNames, next_revision};
 pub use template::{Region, Template};
 
-use crate::manifest::Origin;
-use crate::place::{InFile, InPipe, Locate, Place};
-use crate::version::{KubeVersion, VersionSource, oldest_admitted};
-use crate::yaml::{Document, Spot};
+use crate::finding::location::{FileLocation, InFile, InPipe, Locate};
+use crate::manifest::SourceTemplate;
+use crate::manifest::version::{KubeVersion, VersionSource, oldest_admitted};
+use crate::yaml::{Document, DocumentSpan};
 use metadata::Metadata;
 
 /// Contents by their path in the chart.
@@ -199,7 +199,7 @@ impl Chart {
     }
 
     pub fn template_of<'a>(&self, document: &'a Document<'a>) -> Option<&SourceFile> {
-        self.templates.get(Origin::of(document)?.template.split_once('/')?.1)
+        self.templates.get(SourceTemplate::of(document)?.template.split_once('/')?.1)
     }
 }
 
@@ -210,18 +210,18 @@ pub struct InChart<'a> {
 }
 
 impl Locate for InChart<'_> {
-    fn place(&self, spot: Spot) -> Place {
-        let Some(file) = self.chart.template_of(spot.document) else {
+    fn locate(&self, span: DocumentSpan) -> FileLocation {
+        let Some(file) = self.chart.template_of(span.document) else {
             return InPipe(InFile { name: self.rendered.name.clone(), ..self.rendered })
-                .place(spot);
+                .locate(span);
         };
         let template = Template::new(&file.text);
-        let (line, span) = template.locate(spot);
+        let (line, span) = template.locate(span);
         let text = template.line(line);
         let position = (line + 1, text[..span.start].chars().count() + 1);
-        Place {
+        FileLocation {
             anchor: file.anchor.clone().map(Box::new),
-            ..Place::new(file.shown.clone(), position, text, span)
+            ..FileLocation::new(file.shown.clone(), position, text, span)
         }
     }
 }

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::Files;
-use crate::manifest::{Object, Origin};
+use crate::manifest::{Object, SourceTemplate};
 
 /// The templates that would render differently later on, rewritten to do so now. `helm template`
 /// itself always renders revision 1.
@@ -56,20 +56,18 @@ impl ChangingNames {
         self.0.is_empty()
     }
 
-    pub fn mark(&self, objects: &mut [Object]) {
-        let slots: Vec<_> = slots(objects).collect();
-        for (object, slot) in
-            objects.iter_mut().zip(slots).filter(|(_, slot)| self.0.contains(slot))
-        {
-            (object.has_changing_name, object.number_in_template) = (true, slot.2.try_into().ok());
-        }
+    /// For each object whose name changes, its number among its template's objects of that kind.
+    pub fn numbers(&self, objects: &[Object]) -> Vec<Option<u16>> {
+        let number = |slot: Slot| u16::try_from(slot.2).ok().filter(|_| self.0.contains(&slot));
+        slots(objects).map(number).collect()
     }
 }
 
 fn slots(objects: &[Object]) -> impl Iterator<Item = Slot> {
     let mut counts = HashMap::new();
     objects.iter().map(move |object| {
-        let template = Origin::of(object.node.document).map_or("", |origin| origin.template);
+        let template =
+            SourceTemplate::of(object.node.document).map_or("", |origin| origin.template);
         let count = counts.entry((template, object.kind)).or_insert(0);
         *count += 1;
         (template.into(), object.kind.into(), *count)

@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::source::{BOM, Span, line_end, line_start};
-use crate::yaml::{Document, Spot};
+use crate::text::source::{BOM, ByteRange, line_end, line_start};
+use crate::yaml::{Document, DocumentSpan};
 
 pub struct Template<'a> {
     pub text: &'a str,
     /// Each line's bytes, without its line break.
-    lines: Vec<Span>,
+    lines: Vec<ByteRange>,
 }
 
 /// The lines that make one object.
@@ -31,7 +31,7 @@ impl<'a> Template<'a> {
         Self { text, lines: text.trim_start_matches(BOM).split_inclusive('\n').map(span).collect() }
     }
 
-    pub fn span(&self, line: usize) -> Span {
+    pub fn span(&self, line: usize) -> ByteRange {
         self.lines.get(line).cloned().unwrap_or_default()
     }
 
@@ -128,10 +128,10 @@ impl<'a> Template<'a> {
             .map(unquoted)
     }
 
-    /// The line that made `spot`, counted from 0, and the part of it to highlight.
-    pub fn locate(&self, spot: Spot<'a>) -> (usize, Span) {
+    /// The line that made `span`, counted from 0, and the part of it to highlight.
+    pub fn locate(&self, span: DocumentSpan<'a>) -> (usize, ByteRange) {
         let whole = |line: usize| (line, self.indent(line).len()..self.line(line).len());
-        let Some(region) = self.region_of(spot.document) else {
+        let Some(region) = self.region_of(span.document) else {
             let calls_helper = |line: &usize| {
                 self.line(*line).contains("{{")
                     && ["include", "template", "tpl"]
@@ -140,8 +140,8 @@ impl<'a> Template<'a> {
             };
             return whole((0..self.lines.len()).rfind(calls_helper).unwrap_or(0));
         };
-        let Some(line) = self.counterpart(&region, spot) else { return whole(region.kind_line) };
-        let written = &spot.document.text[spot.span()];
+        let Some(line) = self.counterpart(&region, span) else { return whole(region.kind_line) };
+        let written = &span.document.text[span.range()];
         let written = written.lines().next().unwrap_or_default();
         match self.line(line).rfind(written).filter(|_| !written.is_empty()) {
             Some(start) => (line, start..start + written.len()),
@@ -149,11 +149,11 @@ impl<'a> Template<'a> {
         }
     }
 
-    /// Among the lines that could have made the spot's line, the only one, or the one that stands
+    /// Among the lines that could have made the span's line, the only one, or the one that stands
     /// where that line does among its like.
-    fn counterpart(&self, region: &Region, spot: Spot) -> Option<usize> {
-        let text = spot.document.text;
-        let start = line_start(text, spot.span().start);
+    fn counterpart(&self, region: &Region, span: DocumentSpan) -> Option<usize> {
+        let text = span.document.text;
+        let start = line_start(text, span.range().start);
         let rendered = text[start..line_end(text, start)].trim();
         let key = split_entry(rendered).map(|(key, _)| key);
         let is_copy = |written: &str| written.trim() == rendered;
@@ -224,12 +224,12 @@ fn literal_parts(written: &str) -> impl Iterator<Item = &str> {
 fn fits(written: &str, rendered: &str) -> bool {
     let has_words = literal_parts(written).any(|part| part.contains(char::is_alphanumeric));
     let pattern = literal_parts(written).collect::<Vec<_>>();
-    has_words && crate::pattern::fits(&pattern, rendered)
+    has_words && crate::text::pattern::fits(&pattern, rendered)
 }
 
 /// How well a templated name explains a rendered one: by its literal text, or a helper's strings.
 fn name_fit(written: &str, name: &str) -> isize {
-    if !crate::pattern::fits(&literal_parts(written).collect::<Vec<_>>(), name) {
+    if !crate::text::pattern::fits(&literal_parts(written).collect::<Vec<_>>(), name) {
         return -1;
     }
     let words = written.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 1);
@@ -248,7 +248,7 @@ mod tests {
         )
         .unwrap();
         let node = documents[0].roots().next().unwrap().at(path).unwrap();
-        Template::new(TEMPLATE).locate(node.spot()).0 + 1
+        Template::new(TEMPLATE).locate(node.span()).0 + 1
     }
 
     #[test]

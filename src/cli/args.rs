@@ -8,12 +8,12 @@ use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use globset::Glob;
 
 use super::value::{self, User};
-use crate::duration;
+use crate::apply::render::DEFAULT_IMAGE;
 use crate::finding::Severity;
 use crate::host::Limits;
+use crate::manifest::version::KubeVersion;
 use crate::report::Format;
-use crate::rewrite::DEFAULT_IMAGE;
-use crate::version::KubeVersion;
+use crate::text::duration;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,6 +53,18 @@ pub enum Command {
     },
 }
 
+impl Command {
+    pub fn common(&self) -> Option<&CommonArgs> {
+        match self {
+            Self::Render(RenderArgs { common, .. })
+            | Self::Lint(LintArgs { common, .. })
+            | Self::Fix(FixArgs { common, .. })
+            | Self::Sweep(SweepArgs { common, .. }) => Some(common),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Args)]
 pub struct RenderArgs {
     /// The target [default: what the calling Helm uses, else 1.34.0]
@@ -61,6 +73,9 @@ pub struct RenderArgs {
     /// Print a unified diff instead of the manifests
     #[arg(long)]
     pub diff: bool,
+    /// At an upgrade, deploy a changed Job under its name plus a hash of its spec
+    #[arg(long)]
+    pub rename_changed: bool,
     /// Report findings only
     #[arg(long, short)]
     pub quiet: bool,
@@ -190,7 +205,7 @@ pub struct ReportArgs {
     /// The report's format
     #[arg(long, default_value = "text")]
     pub format: Format,
-    /// Write the report to this file
+    /// Write the report to this file; render fills in {release} and {namespace}
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
 }
@@ -200,6 +215,9 @@ pub struct DeploymentArgs {
     /// The TTL to give: seconds, `10m` or `1h` [default: 600, or Helm's timeout if longer]
     #[arg(long, value_name = "TIME", value_parser = duration::parse, allow_negative_numbers = true)]
     pub ttl: Option<u32>,
+    /// The TTL for hooks that stay only if they fail [default: --ttl]
+    #[arg(long, value_name = "TIME", value_parser = duration::parse, allow_negative_numbers = true)]
+    pub failed_ttl: Option<u32>,
     /// How long Helm waits [default: the calling Helm's --timeout, else 300]
     #[arg(long, value_name = "TIME", value_parser = duration::parse)]
     pub helm_timeout: Option<u32>,
@@ -226,6 +244,9 @@ pub struct CommonArgs {
     /// Give up on one call of Helm or kubectl after this long
     #[arg(long, value_name = "TIME", default_value = "60", value_parser = duration::parse)]
     pub command_timeout: u32,
+    /// Say which programs were run, and why each Job got its verdict
+    #[arg(long)]
+    pub debug: bool,
 }
 
 impl CommonArgs {
@@ -257,6 +278,9 @@ pub struct ChartArgs {
 #[derive(Args)]
 #[command(next_help_heading = "The cleanup Job that render adds before Kubernetes 1.23")]
 pub struct CleanupArgs {
+    /// From 1.23, also remove a chart's cleanup hook that waits for its Jobs to succeed
+    #[arg(long, help_heading = "Options")]
+    pub drop_cleanup_hook: bool,
     /// Its form; auto is a plain Job under Helm 3, and a hook elsewhere
     #[arg(long, value_name = "FORM", default_value = "auto")]
     pub cleanup: CleanupForm,

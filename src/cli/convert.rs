@@ -4,11 +4,11 @@ use anyhow::{Context, Result};
 use globset::{GlobSet, GlobSetBuilder};
 
 use super::args::{ChartArgs, CleanupArgs, CleanupForm, CommonArgs, DeploymentArgs};
+use crate::apply::render::{self, CleanupOptions, DEFAULT_USER, Form};
 use crate::fate::{DEFAULT_HELM_TIMEOUT, Gitops, Target};
 use crate::host::helm::{Helm, Values};
 use crate::host::renderer::Renderer;
-use crate::rewrite::{CleanupOptions, DEFAULT_USER, Form};
-use crate::version::KubeVersion;
+use crate::manifest::version::KubeVersion;
 
 impl CommonArgs {
     pub fn kept(&self) -> Result<GlobSet> {
@@ -39,7 +39,15 @@ impl DeploymentArgs {
             (Some(true), false) => Gitops::Any,
         };
         let helm_timeout = self.helm_timeout.unwrap_or(DEFAULT_HELM_TIMEOUT);
-        Ok(Target { gitops, helm_timeout, keep: common.kept()?, ..Target::default() })
+        Ok(Target {
+            gitops,
+            helm_timeout,
+            ttl: self.ttl,
+            failed_ttl: self.failed_ttl,
+            keep: common.kept()?,
+            explains_verdicts: common.debug,
+            ..Target::default()
+        })
     }
 }
 
@@ -56,7 +64,12 @@ impl ChartArgs {
 }
 
 impl CleanupArgs {
-    pub fn options(&self) -> CleanupOptions {
+    pub fn options(&self) -> render::Options {
+        let cleanup = self.cleanup_options();
+        render::Options { cleanup, drops_cleanup_hook: self.drop_cleanup_hook, upgrade: None }
+    }
+
+    fn cleanup_options(&self) -> CleanupOptions {
         let default = CleanupOptions::default();
         let (form, reason) = match self.cleanup {
             CleanupForm::Auto => (default.form, default.reason),
@@ -72,6 +85,7 @@ impl CleanupArgs {
             tolerations: self.cleanup_toleration.clone(),
             node_selector: self.cleanup_node_selector.iter().cloned().collect(),
             user: self.cleanup_user.map_or(Some(DEFAULT_USER), |user| user.0),
+            without_roles: Vec::new(),
         }
     }
 }

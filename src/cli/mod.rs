@@ -20,8 +20,9 @@ use anyhow::Result;
 use clap::CommandFactory;
 
 use crate::host::caller::Caller;
-use crate::host::{files, terminal};
-use crate::wording::printable_lines;
+use crate::host::{debug, files, terminal};
+use crate::rules::Preferences;
+use crate::text::wording::printable_lines;
 use args::{Cli, Command};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,8 +44,11 @@ pub fn run() -> ExitCode {
         let message = format!("jobsweep: {}", message.trim_end());
         complain(&message);
         // The flags may be what is wrong, so only the variable can say where the report goes.
-        if let Some(path) = settings::variable("report").filter(|_| terminal::is_plugin()) {
-            _ = files::replace(path.as_ref(), |out| writeln!(out, "{}", printable_lines(&message)));
+        let pattern = settings::variable("report").filter(|_| terminal::is_plugin());
+        if let Some(Ok(path)) =
+            pattern.map(|it| render::report_path(it.as_ref(), Caller::find().as_ref()))
+        {
+            _ = files::replace(&path, |out| writeln!(out, "{}", printable_lines(&message)));
         }
         Status::BadInput
     });
@@ -54,10 +58,19 @@ pub fn run() -> ExitCode {
 fn dispatch() -> Result<Status> {
     let (command, preferences) =
         settings::resolve(with_default_command(std::env::args_os().collect()))?;
+    let is_debugged = command.common().is_some_and(|common| common.debug);
+    let status = run_command(command, &preferences);
+    if is_debugged {
+        terminal::say_debug(debug::take());
+    }
+    status
+}
+
+fn run_command(command: Command, preferences: &Preferences) -> Result<Status> {
     match command {
-        Command::Render(args) => render::run(&args, &preferences),
-        Command::Lint(args) => lint::run(&args, &preferences),
-        Command::Fix(args) => fix::run(&args, &preferences),
+        Command::Render(args) => render::run(&args, preferences),
+        Command::Lint(args) => lint::run(&args, preferences),
+        Command::Fix(args) => fix::run(&args, preferences),
         Command::Sweep(args) => sweep::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Plugin(args) => plugin::run(&args),

@@ -9,7 +9,7 @@ use super::args::PluginAction;
 use crate::host::helm::Helm;
 use crate::host::plugin::Plugin;
 use crate::host::{Limits, files, terminal};
-use crate::wording::printable;
+use crate::text::wording::printable;
 
 const LIMITS: Limits = Limits { bytes: 1 << 20, time: Duration::from_secs(30) };
 const KEEP_APART: &str = "give Helm 4 a folder of its own by setting HELM_PLUGINS for it";

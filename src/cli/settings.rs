@@ -13,7 +13,7 @@ use super::args::{Cli, Command};
 use super::settings_file::{Setting, SettingsFile};
 use crate::host::helm::flag;
 use crate::rules::Preferences;
-use crate::wording;
+use crate::text::wording;
 
 const PREFIX: &str = "JOBSWEEP_";
 pub const SECTIONS: [&str; 4] = ["render", "lint", "fix", "sweep"];

@@ -12,8 +12,8 @@ use super::settings::{SECTIONS, settable};
 use crate::finding::Severity;
 use crate::host::files;
 use crate::rules::{self, Ignore, Preferences};
-use crate::source::{Fault, Source};
-use crate::wording;
+use crate::text::source::{Fault, Source};
+use crate::text::wording;
 use crate::yaml::{self, Node};
 
 const NAME: &str = ".jobsweep.yaml";
@@ -120,7 +120,7 @@ impl Reader<'_> {
                 self.section(inner, value)?;
                 continue;
             }
-            let (line, _) = self.source.position(key.spot().offset_in_stream());
+            let (line, _) = self.source.position(key.span().offset_in_stream());
             let Section { settings, preferences } = self.file.0.entry(section).or_default();
             match name {
                 _ if value.is_null() => {}

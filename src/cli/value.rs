@@ -62,7 +62,7 @@ pub fn toleration(text: &str) -> Result<Value, String> {
     match effect {
         "" => {}
         _ if EFFECTS.contains(&effect) => toleration["effect"] = effect.into(),
-        _ => return Err(crate::wording::unknown("effect", effect, EFFECTS)),
+        _ => return Err(crate::text::wording::unknown("effect", effect, EFFECTS)),
     }
     Ok(toleration)
 }

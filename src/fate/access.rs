@@ -1,6 +1,6 @@
 //! What exists, and what a Pod may do, at the moment that a hook runs.
 
-use super::index::Index;
+use crate::manifest::Index;
 use crate::manifest::{Event, Object, Policy, may_share_namespace, role_allows};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

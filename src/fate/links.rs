@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::conduct::{Conduct, Removal};
-use super::index::{Id, Index, equal_range};
-use super::selection::Selection;
+use super::{Facts, Provenance};
+use crate::effects::{Effects, Removal, Selection};
 use crate::manifest::{Event, Object};
+use crate::manifest::{Id, Index, equal_range};
 use crate::parallel;
-use crate::yaml::Spot;
+use crate::yaml::DocumentSpan;
 
 /// Workloads that one thread reads at a time.
 const BATCH: usize = 64;
@@ -39,7 +39,7 @@ impl Tally {
 pub struct Wait<'a> {
     job: Id,
     pub by: Id,
-    pub spot: Spot<'a>,
+    pub span: DocumentSpan<'a>,
     pub is_certain: bool,
 }
 
@@ -66,7 +66,7 @@ pub struct Links<'a> {
 }
 
 impl<'a> Links<'a> {
-    pub fn of(index: &Index<'a>) -> Self {
+    pub fn of(index: &Index<'a>, facts: &[Facts]) -> Self {
         let mut links = Self::default();
         let mut tally = Tally::default();
         let ids: Vec<Id> = (0..index.objects.len()).collect();
@@ -75,13 +75,17 @@ impl<'a> Links<'a> {
             // With no Job to wait for, only a hook's deletions matter.
             let relevant =
                 created.filter(|&&id| !index.jobs.is_empty() || index.objects[id].hook.is_some());
-            relevant.map(|&id| (id, Conduct::of(index, id))).collect::<Vec<_>>()
+            relevant.map(|&id| (id, Effects::of(index, id))).collect::<Vec<_>>()
         };
-        // A round at a time, so that few workloads' conduct is in memory at once.
+        // A round at a time, so that few workloads' effects is in memory at once.
         for round in ids.chunks(BATCH * 64) {
             let batches: Vec<_> = round.chunks(BATCH).collect();
-            for (id, conduct) in parallel::map(&batches, read).into_iter().flatten() {
-                links.add(index, id, conduct, &mut tally);
+            for (id, mut effects) in parallel::map(&batches, read).into_iter().flatten() {
+                // An earlier revision's hook may never run again, so it cleans nothing for sure.
+                if facts[id].provenance == Provenance::RecordedHook {
+                    effects.doubt_removals();
+                }
+                links.add(index, id, effects, &mut tally);
             }
         }
         links.waits.sort_by_key(|wait| (wait.job, wait.by, !wait.is_certain));
@@ -90,17 +94,17 @@ impl<'a> Links<'a> {
         links
     }
 
-    fn add(&mut self, index: &Index<'a>, by: Id, conduct: Conduct<'a>, tally: &mut Tally) {
+    fn add(&mut self, index: &Index<'a>, by: Id, effects: Effects<'a>, tally: &mut Tally) {
         let workload = &index.objects[by];
         let runs_once = workload.is_job() || workload.kind == "Pod";
-        let mut is_pure = workload.is_job() && !conduct.is_opaque && !conduct.has_other_effects;
-        if conduct.is_opaque && workload.hook.is_some() {
+        let mut is_pure = workload.is_job() && !effects.is_opaque && !effects.has_other_effects;
+        if effects.is_opaque && workload.hook.is_some() {
             self.opaque_hooks.push(by);
         }
 
         // Whether each deleted object must have succeeded first.
         let mut deleted = HashMap::new();
-        for removal in conduct.removals.iter().filter(|_| runs_once) {
+        for removal in effects.removals.iter().filter(|_| runs_once) {
             let purpose = Purpose::Delete { at_install: workload.runs_on(Event::PostInstall) };
             let objects = match tally.admits(&removal.selection, purpose, workload) {
                 true => removal.selection.objects(index),
@@ -119,7 +123,7 @@ impl<'a> Links<'a> {
             }
         }
 
-        for need in conduct.needs {
+        for need in effects.needs {
             let purpose = Purpose::Wait { is_certain: need.is_certain };
             if !tally.admits(&need.selection, purpose, workload) && deleted.is_empty() {
                 continue;
@@ -134,7 +138,7 @@ impl<'a> Links<'a> {
                         self.waits.push(Wait {
                             job,
                             by,
-                            spot: need.spot,
+                            span: need.span,
                             is_certain: need.is_certain,
                         });
                     }
@@ -147,8 +151,8 @@ impl<'a> Links<'a> {
         if is_pure && !targets.is_empty() {
             self.pure_cleanups.insert(by, targets);
         }
-        if !conduct.removals.is_empty() {
-            self.removals.insert(by, conduct.removals);
+        if !effects.removals.is_empty() {
+            self.removals.insert(by, effects.removals);
         }
         let deletion = |(object, only_if_succeeded)| Deletion { object, by, only_if_succeeded };
         self.deletions.extend(deleted.into_iter().map(deletion));
@@ -156,6 +160,10 @@ impl<'a> Links<'a> {
 
     pub fn waits_for(&self, job: Id) -> &[Wait<'a>] {
         equal_range(&self.waits, |wait| wait.job.cmp(&job))
+    }
+
+    pub fn readers_of(&self, job: Id) -> impl Iterator<Item = Id> {
+        self.waits_for(job).iter().map(|wait| wait.by)
     }
 
     pub fn deletions_of(&self, object: Id) -> &[Deletion] {
@@ -177,4 +185,8 @@ pub fn cleans_up_after(cleanup: &Object, object: &Object) -> bool {
         runs_later || event != event.closing() && hook.runs_on(event.closing())
     };
     hook.runs_on(Event::PostInstall) && object.events().all(is_followed)
+}
+pub enum Gate {
+    TargetsSucceed,
+    Other,
 }

@@ -1,35 +1,26 @@
 //! Who waits for, and what deletes, each object. Render and lint share this one model.
 
 mod access;
-mod conduct;
-mod index;
-mod kubectl;
+mod facts;
 mod links;
 mod live;
-mod mention;
-mod program;
-mod selection;
 mod stalls;
-mod surroundings;
 mod target;
 
+use std::collections::HashSet;
 use std::ops::Deref;
 
 pub use access::{Moment, Permission};
-pub use conduct::Removal;
-pub use index::Id;
-pub use kubectl::split_flag;
-pub use links::Wait;
+pub use facts::{Facts, Provenance};
+pub use links::{Gate, Wait};
 pub use live::needed_jobs;
-pub use mention::tokens;
-pub use program::is_shell;
-pub use selection::Which;
 pub use stalls::Stall;
 pub use target::{DEFAULT_HELM_TIMEOUT, Gitops, Operation, Target};
 
-use crate::manifest::{Event, Object, Policy, Ttl, resource_of};
-use crate::version::TtlSupport;
-use index::Index;
+use crate::effects::Removal;
+use crate::manifest::version::TtlSupport;
+use crate::manifest::{Event, Id, Index, JOB_NAME_LABELS, Object, Policy, Ttl, resource_of};
+use crate::yaml::Node;
 use links::{Links, cleans_up_after};
 
 /// The first thing that deletes an object.
@@ -72,25 +63,34 @@ impl Fate {
 pub struct Release<'a> {
     pub target: &'a Target,
     index: Index<'a>,
+    facts: Vec<Facts>,
     links: Links<'a>,
 }
 
 impl<'a> Release<'a> {
     pub fn new(objects: Vec<Object<'a>>, target: &'a Target) -> Self {
-        let index = Index::new(objects);
-        Self { target, links: Links::of(&index), index }
+        Self::with_facts(objects.into_iter().map(|object| (object, Facts::default())), target)
     }
 
-    pub fn into_objects(self) -> Vec<Object<'a>> {
-        self.index.objects
+    pub fn with_facts(
+        objects: impl IntoIterator<Item = (Object<'a>, Facts)>,
+        target: &'a Target,
+    ) -> Self {
+        let (objects, facts): (_, Vec<_>) = objects.into_iter().unzip();
+        let index = Index::new(objects);
+        Self { target, links: Links::of(&index, &facts), index, facts }
+    }
+
+    pub fn into_objects(self) -> impl Iterator<Item = (Object<'a>, Facts)> {
+        self.index.objects.into_iter().zip(self.facts)
     }
 
     pub fn set_ttl(&mut self, job: Id, seconds: u32) {
-        self.index.objects[job].ttl = Ttl::Seconds(seconds);
+        self.facts[job].given_ttl = Some(seconds);
     }
 
     pub fn leave_alone(&mut self, job: Id, reason: &'static str) {
-        self.index.objects[job].left_alone = Some(reason);
+        self.facts[job].left_alone = Some(reason);
     }
 
     pub fn member(&self, id: Id) -> Member<'_, 'a> {
@@ -98,11 +98,28 @@ impl<'a> Release<'a> {
     }
 
     pub fn members(&self) -> impl Iterator<Item = Member<'_, 'a>> {
-        (0..self.index.objects.len()).map(|id| self.member(id))
+        self.members_among(0..self.index.objects.len())
     }
 
     pub fn jobs(&self) -> impl Iterator<Item = Member<'_, 'a>> {
-        self.index.jobs.iter().map(|&id| self.member(id))
+        self.members_among(self.index.jobs.iter().copied())
+    }
+
+    /// The hooks of an earlier revision may wait for a Job, but are no members of this one.
+    fn members_among(&self, ids: impl Iterator<Item = Id>) -> impl Iterator<Item = Member<'_, 'a>> {
+        let is_current = |&id: &Id| self.facts[id].provenance != Provenance::RecordedHook;
+        ids.filter(is_current).map(|id| self.member(id))
+    }
+
+    /// How many hooks Helm waits for at `event`, in this revision or in the deployed one.
+    pub fn awaited_hooks(&self, event: Event) -> usize {
+        let hooks = self.index.objects.iter().filter(|object| object.runs_on(event));
+        let awaited = hooks.filter(|hook| hook.is_job() || hook.kind == "Pod");
+        awaited.map(|hook| (hook.kind, hook.name)).collect::<HashSet<_>>().len()
+    }
+
+    pub fn has_hook_at(&self, event: Event) -> bool {
+        self.index.objects.iter().any(|object| object.runs_on(event))
     }
 
     pub fn find(
@@ -111,9 +128,7 @@ impl<'a> Release<'a> {
         name: &str,
         namespace: Option<&str>,
     ) -> impl Iterator<Item = Member<'_, 'a>> {
-        self.index
-            .named(name, namespace)
-            .map(|id| self.member(id))
+        self.members_among(self.index.named(name, namespace))
             .filter(move |member| member.kind == kind)
     }
 
@@ -191,7 +206,7 @@ impl<'r, 'a> Member<'r, 'a> {
         } else if self.goes_at_uninstall() {
             Fate::Uninstall
         } else if deletable_hook.is_some_and(|hook| hook.has(Policy::BeforeCreation))
-            && !self.has_changing_name
+            && !self.has_changing_name()
         {
             Fate::NextRun
         } else {
@@ -233,7 +248,7 @@ impl<'r, 'a> Member<'r, 'a> {
 
     /// Its TTL, if the target cluster keeps the field.
     pub fn working_ttl(self) -> Option<u32> {
-        match (self.ttl, self.target().version.ttl_support()) {
+        match (self.ttl(), self.target().version.ttl_support()) {
             (Ttl::Seconds(seconds), TtlSupport::Optional | TtlSupport::Guaranteed) => Some(seconds),
             _ => None,
         }
@@ -269,8 +284,41 @@ impl<'r, 'a> Member<'r, 'a> {
     /// Whether deleting the finished Job harms nothing and goes against nobody's wish.
     pub fn is_safe_to_delete(self) -> bool {
         let is_spoken_for =
-            self.is_kept_on_purpose() || self.has_owner() || self.ttl == Ttl::Invalid;
+            self.is_kept_on_purpose() || self.has_owner() || self.ttl() == Ttl::Invalid;
         !is_spoken_for && !self.is_held() && !self.is_recreated_by_controller()
+    }
+
+    /// The TTL that suits the Job: its annotation's, or else the settings'.
+    pub fn suitable_ttl(self) -> u32 {
+        let stays_only_on_failure = self.hook.is_some_and(|hook| hook.has(Policy::Succeeded));
+        let failed_ttl = self.target().failed_ttl.filter(|_| stays_only_on_failure);
+        self.wanted_ttl().or(failed_ttl).unwrap_or(self.target().default_ttl())
+    }
+
+    /// The TTL to give the Job, if it should get one. Render, fix and the rules all ask this.
+    pub fn due_ttl(self) -> Option<u32> {
+        let is_due = self.is_job()
+            && self.ttl() == Ttl::Absent
+            && self.target().version.guarantees_ttl()
+            && self.is_safe_to_delete();
+        is_due.then(|| self.suitable_ttl())
+    }
+
+    /// Everything that may look for the Job, even if it would get by without it.
+    pub fn seekers(self) -> impl Iterator<Item = Self> {
+        let readers = self.release.links.readers_of(self.id).map(move |id| self.release.member(id));
+        let by_label = self.release.members().filter(move |other| other.selects_job(self.name));
+        readers.chain(self.deleters()).chain(by_label)
+    }
+
+    /// Whether it states the label that the Job's Pods get from the Job's name.
+    fn selects_job(self, job: &str) -> bool {
+        let is_label = |key: Option<&str>| key.is_some_and(|key| JOB_NAME_LABELS.contains(&key));
+        self.node.descendants().filter(|node| node.is_mapping()).any(|node: Node| {
+            JOB_NAME_LABELS.iter().any(|key| node.text_at(&[key]) == Some(job))
+                || is_label(node.text_at(&["key"]))
+                    && node.texts_at(&["values"]).any(|it| it == job)
+        })
     }
 
     /// If it is a post-install hook that provably only waits for and deletes Jobs, those Jobs.
@@ -279,6 +327,10 @@ impl<'r, 'a> Member<'r, 'a> {
         let is_cleanup_hook =
             self.runs_on(Event::PostInstall) && self.events().all(Event::follows_apply);
         is_cleanup_hook.then(|| targets.iter().map(move |&id| self.release.member(id)))
+    }
+
+    pub fn gate(self) -> Option<Gate> {
+        None
     }
 
     pub fn removals(self) -> &'r [Removal<'a>] {

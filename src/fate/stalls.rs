@@ -1,11 +1,10 @@
 //! Reasons why a Job never finishes, and so never starts its TTL.
 
 use super::Member;
-use super::program::is_shell;
-use super::surroundings::Surroundings;
+use crate::effects::shell::base_name;
+use crate::effects::{ContainerEnv, is_shell};
 use crate::manifest::{Container, Pod};
-use crate::shell::base_name;
-use crate::yaml::{Node, Spot};
+use crate::yaml::{DocumentSpan, Node};
 
 const PROXY_IMAGES: &[&str] = &[
     "alloydb-auth-proxy", "cloud-sql-proxy", "cloudsql-proxy", "envoy", "gce-proxy",
@@ -41,19 +40,19 @@ pub enum Stall {
 }
 
 impl<'a> Member<'_, 'a> {
-    pub fn stall(self) -> Option<(Stall, Spot<'a>)> {
+    pub fn stall(self) -> Option<(Stall, DocumentSpan<'a>)> {
         if let Some(suspend) = self.spec("suspend").filter(|value| value.is_true()) {
-            return Some((Stall::Suspended, suspend.spot()));
+            return Some((Stall::Suspended, suspend.span()));
         }
         let pod = *self.pods().first()?;
         if self.spec("activeDeadlineSeconds").or(pod.spec.get("activeDeadlineSeconds")).is_some() {
             return None;
         }
         if let Some(zero) = self.spec("parallelism").filter(|value| value.integer() == Some(0)) {
-            return Some((Stall::NoParallelism, zero.spot()));
+            return Some((Stall::NoParallelism, zero.span()));
         }
-        let proxy = proxy(pod).map(|proxy| (Stall::Proxy, proxy.image_node().spot()));
-        let sidecar = proxy.or_else(|| Some((Stall::InjectedSidecar, injection(pod)?.spot())));
+        let proxy = proxy(pod).map(|proxy| (Stall::Proxy, proxy.image_node().span()));
+        let sidecar = proxy.or_else(|| Some((Stall::InjectedSidecar, injection(pod)?.span())));
         sidecar.filter(|_| !pod.containers().any(|container| self.stops_sidecars(container)))
     }
 
@@ -62,9 +61,9 @@ impl<'a> Member<'_, 'a> {
         if is_proxy(container) {
             return false;
         }
-        let surroundings =
-            Surroundings { index: &self.release.index, namespace: self.namespace, container };
-        let files = surroundings.files();
+        let container_env =
+            ContainerEnv { index: &self.release.index, namespace: self.namespace, container };
+        let files = container_env.files();
         let written = container.node.descendants().filter_map(Node::text);
         let mut texts = written.chain(files.iter().map(|file| &*file.content));
         texts.any(|text| STOPPERS.iter().any(|stopper| text.contains(stopper)))

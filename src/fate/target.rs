@@ -3,9 +3,10 @@
 use globset::GlobSet;
 
 use crate::manifest::Event;
-use crate::version::{KubeVersion, VersionSource};
+use crate::manifest::version::{KubeVersion, VersionSource};
 
 pub const DEFAULT_HELM_TIMEOUT: u32 = 300;
+const DEFAULT_TTL: u32 = 600;
 
 /// Whether a controller recreates deleted objects.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -42,13 +43,19 @@ pub struct Target {
     pub version: KubeVersion,
     pub version_source: VersionSource,
     pub helm_timeout: u32,
+    /// The TTL that the user has stated.
+    pub ttl: Option<u32>,
+    /// The same, for a hook that Helm deletes when it succeeds.
+    pub failed_ttl: Option<u32>,
     pub gitops: Gitops,
     /// Jobs to leave alone and not to flag.
     pub keep: GlobSet,
-    /// Helm 3 shows a post-renderer no hooks.
+    /// The release may have hooks that we cannot see, as under Helm 3.
     pub hooks_hidden: bool,
     /// For a chart, which of its two renders this is.
     pub operation: Option<Operation>,
+    /// Whether each verdict comes with its reason, as `--debug` asks.
+    pub explains_verdicts: bool,
 }
 
 impl Default for Target {
@@ -57,10 +64,13 @@ impl Default for Target {
             version: KubeVersion::ASSUMED,
             version_source: VersionSource::Assumed,
             helm_timeout: DEFAULT_HELM_TIMEOUT,
+            ttl: None,
+            failed_ttl: None,
             gitops: Gitops::Off,
             keep: GlobSet::empty(),
             hooks_hidden: false,
             operation: None,
+            explains_verdicts: false,
         }
     }
 }
@@ -68,6 +78,11 @@ impl Default for Target {
 impl Target {
     pub fn at(&self, version: KubeVersion, version_source: VersionSource) -> Self {
         Self { version, version_source, ..self.clone() }
+    }
+
+    /// Unless stated, it is never below Helm's timeout, or it could delete a Job that Helm waits for.
+    pub fn default_ttl(&self) -> u32 {
+        self.ttl.unwrap_or(DEFAULT_TTL.max(self.helm_timeout))
     }
 
     pub fn is_gitops(&self) -> bool {

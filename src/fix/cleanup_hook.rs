@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Job, Render, Snapshot, State};
+use crate::apply::render::{self, Cleanup, CleanupBasis, Form};
 use crate::chart::{Files, Template};
 use crate::fate::Member;
-use crate::rewrite::{self, Cleanup, CleanupBasis, Form};
 
 pub struct CleanupHook {
     pub text: String,
@@ -79,8 +79,8 @@ impl CleanupHook {
 }
 
 /// The hook's objects for one Job, with `$job` for its name and `$name` for their own.
-pub fn objects(job: Member, options: &rewrite::Options, release_namespace: &str) -> Option<String> {
-    if rewrite::cleanup_obstacle(job, Form::Hook).is_some() {
+pub fn objects(job: Member, options: &render::Options, release_namespace: &str) -> Option<String> {
+    if render::cleanup_obstacle(job, Form::Hook).is_some() {
         return None;
     }
     let mut cleanup = Cleanup::new(&[job], &CleanupBasis::new(Form::Hook, job.release, options));

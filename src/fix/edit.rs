@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::chart::{Files, Region, SourceFile, Template};
 use crate::manifest::{Hook, Policy, TTL_KEY};
-use crate::source::{Splice, line_break, spliced};
+use crate::text::source::{Splice, line_break, spliced};
 
 /// `$` reaches the root from inside `range` and `with`, and `-0` admits vendors' suffixes.
 const GATE: &str = r#"{{- if semverCompare ">=1.23.0-0" $.Capabilities.KubeVersion.Version }}"#;

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::cleanup_hook;
+use crate::apply::render;
 use crate::chart::{Chart, Region, SourceFile, Template};
 use crate::fate::{Member, Release, Target};
 use crate::finding::ObjectName;
+use crate::finding::location::{FileLocation, Locate};
+use crate::manifest::Stream;
 use crate::manifest::{Hook, Ttl};
-use crate::place::{Locate, Place};
-use crate::rewrite;
 use crate::rules::{self, Preferences};
-use crate::source::{InputError, Source};
-use crate::stream::Stream;
+use crate::text::source::{InputError, Source};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum State {
@@ -33,7 +33,7 @@ pub struct Job<'c> {
     pub index: usize,
     pub name: String,
     pub state: State,
-    pub place: Place,
+    pub location: FileLocation,
     /// How many earlier Jobs come from the same place, as in a `range`.
     pub sibling: usize,
     pub file: Option<&'c SourceFile>,
@@ -48,7 +48,7 @@ pub struct Job<'c> {
 impl Job<'_> {
     /// Equal for the same Job in another render, even under a random name.
     pub fn identity(&self) -> (Arc<str>, u32, usize) {
-        (self.place.file.clone(), self.place.line, self.sibling)
+        (self.location.file.clone(), self.location.line, self.sibling)
     }
 
     pub fn is_made_by(&self, file: &str, region: &Region) -> bool {
@@ -67,7 +67,7 @@ pub struct Snapshot<'c> {
 pub struct Lens<'l, 'c> {
     pub chart: &'c Chart,
     pub preferences: &'l Preferences,
-    pub options: &'l rewrite::Options,
+    pub options: &'l render::Options,
     /// The namespace that Helm renders for.
     pub namespace: &'l str,
 }
@@ -80,7 +80,7 @@ impl<'c> Lens<'_, 'c> {
         target: &Target,
     ) -> Result<Snapshot<'c>, InputError> {
         let stream = Stream::read(source)?;
-        let release = Release::new(stream.objects(target)?, target);
+        let release = Release::new(stream.objects(target.is_gitops())?, target);
         let findings = rules::check(&release, None, self.preferences, locator);
         let lingering = findings
             .iter()
@@ -88,7 +88,7 @@ impl<'c> Lens<'_, 'c> {
         let reported: HashSet<_> = lingering.map(|finding| &finding.subject.object).collect();
         let mut counts = HashMap::new();
         let job = |job: Member| {
-            let place = locator.place(job.spot());
+            let place = locator.locate(job.span());
             let sibling = *counts
                 .entry((place.file.clone(), place.line))
                 .and_modify(|count| *count += 1)
@@ -97,19 +97,18 @@ impl<'c> Lens<'_, 'c> {
             let state = state(job, reported.contains(&ObjectName::of(&job)));
             let needs_hook =
                 state == State::Lingers && job.hook.is_none() && !target.version.guarantees_ttl();
-            let takes_ttl = job.ttl == Ttl::Absent && target.version.guarantees_ttl();
+            let takes_ttl = job.ttl() == Ttl::Absent && target.version.guarantees_ttl();
             Job {
                 index: job.id,
                 name: job.name.into(),
                 state,
-                place,
+                location: place,
                 sibling,
                 file,
                 region: file
                     .and_then(|file| Template::new(&file.text).region_of(job.node.document)),
                 hook: job.hook,
-                wanted_ttl: takes_ttl
-                    .then(|| job.wanted_ttl().unwrap_or(self.options.ttl_for(target))),
+                wanted_ttl: takes_ttl.then(|| job.wanted_ttl().unwrap_or(target.default_ttl())),
                 cleanup: needs_hook
                     .then(|| cleanup_hook::objects(job, self.options, self.namespace))
                     .flatten(),
@@ -131,7 +130,7 @@ fn state(job: Member, is_reported: bool) -> State {
         None if job.is_recreated_by_controller() => {
             State::Stuck("a GitOps controller would run it again once it is deleted".into())
         }
-        None if job.ttl == Ttl::Invalid => {
+        None if job.ttl() == Ttl::Invalid => {
             State::Stuck("it has an invalid TTL, which `jobsweep lint` shows".into())
         }
         None => State::Lingers,

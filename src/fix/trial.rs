@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::{Edit, Job, Snapshot, State};
 use crate::chart::Files;
-use crate::difference::{self, Path};
 use crate::manifest::{Policy, TTL_KEY};
+use crate::text::difference::{self, Path};
 
 /// Renders the chart in every way with these files replaced, or gives Helm's message.
 pub type Render<'r, 'c> = &'r dyn Fn(&Files) -> Result<Vec<Snapshot<'c>>, String>;

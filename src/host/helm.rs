@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::{Limits, process};
 use crate::chart::Variant;
 use crate::fate::Operation;
-use crate::source::Source;
+use crate::text::source::Source;
 
 #[derive(Debug, Clone)]
 pub struct Helm {

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use super::files;
 use super::inputs::Input;
 use crate::finding::ObjectName;
-use crate::manifest::{self, Origin};
-use crate::source::Source;
-use crate::{parallel, yaml};
+use crate::manifest::{self, SourceTemplate};
+use crate::parallel;
+use crate::text::source::Source;
+use crate::yaml;
 
 enum Content {
     /// Values, settings and the like.
@@ -53,7 +54,7 @@ fn content(path: &Path, limit: u64) -> Option<Content> {
     let documents = yaml::read(source.text()).ok()?;
     let objects = manifest::objects(&documents, false).ok()?;
     let templates: BTreeSet<_> =
-        documents.iter().filter_map(Origin::of).map(|origin| origin.template).collect();
+        documents.iter().filter_map(SourceTemplate::of).map(|origin| origin.template).collect();
     if objects.iter().all(|object| object.name.is_empty()) {
         return Some(Content::Other);
     } else if templates.len() > 1 {

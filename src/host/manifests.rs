@@ -7,10 +7,9 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::files;
 use crate::chart::{Chart, InChart};
-use crate::fate::Target;
-use crate::place::{InFile, InFiles, InPipe, Locate};
-use crate::source::{BOM, InputError, Source};
-use crate::stream::Stream;
+use crate::finding::location::{InFile, InFiles, InPipe, Locate};
+use crate::manifest::Stream;
+use crate::text::source::{BOM, InputError, Source};
 
 pub struct Manifests<'c> {
     pub source: Source,
@@ -48,7 +47,7 @@ impl<'c> Manifests<'c> {
             // Each is checked alone, so that an error has its own file's line.
             let read = || {
                 let source = Source::decode(files::read(path, limit)?)?;
-                Stream::read(&source)?.objects(&Target::default())?;
+                Stream::read(&source)?.objects(false)?;
                 anyhow::Ok(source)
             };
             let source = read().with_context(|| files::shown(path))?;

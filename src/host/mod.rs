@@ -3,9 +3,9 @@
 pub mod caller;
 pub mod chart_files;
 pub mod cluster;
+pub mod debug;
 pub mod files;
 pub mod helm;
-mod helm_args;
 pub mod inputs;
 mod loose_files;
 pub mod manifests;

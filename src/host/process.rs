@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{Limits, files};
+use super::{Limits, debug, files};
 
-const MAX_MESSAGE_BYTES: u64 = 1 << 20;
+const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
 pub struct Output {
     pub succeeded: bool,
@@ -32,14 +32,28 @@ impl Output {
     }
 }
 
-/// `input` must fit in a pipe's buffer.
 pub fn run(command: &mut Command, input: &[u8], limits: Limits) -> Result<Output> {
+    let started = Instant::now();
+    let output = run_to_its_end(command, input, limits);
+    let ending = match &output {
+        Ok(output) if output.succeeded => "succeeded",
+        Ok(_) => "failed",
+        Err(_) => "gave no answer",
+    };
+    debug::record(command, ending, started.elapsed());
+    output
+}
+
+fn run_to_its_end(command: &mut Command, input: &[u8], limits: Limits) -> Result<Output> {
     let program = command.get_program().to_string_lossy().into_owned();
     let spawned =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.with_context(|| format!("cannot run `{program}`"))?;
-    // A program that exits without reading says why in its own output.
-    _ = child.stdin.take().map(|mut stdin| stdin.write_all(input));
+    if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
+        // A program that exits without reading says why in its own output.
+        let input = input.to_vec();
+        _ = in_background(move || stdin.write_all(&input));
+    }
     let output = collect(&mut child, limits).with_context(|| format!("`{program}` was stopped"));
     if output.is_err() {
         _ = child.kill();
@@ -57,11 +71,7 @@ fn collect(child: &mut Child, limits: Limits) -> Result<Output> {
         child.stdout.take().zip(child.stderr.take()).context("it has no output")?;
     // The readers are never joined: a grandchild may hold the pipes open after a kill.
     let stdout = in_background(move || files::read_limited(stdout, 0, limits.bytes))?;
-    let stderr = in_background(move || {
-        let mut message = Vec::new();
-        _ = stderr.take(MAX_MESSAGE_BYTES).read_to_end(&mut message);
-        String::from_utf8_lossy(&message).into_owned()
-    })?;
+    let stderr = in_background(move || last_words(stderr))?;
     let time_left = || deadline.saturating_duration_since(Instant::now());
     let stdout = stdout.recv_timeout(time_left()).map_err(|_| timed_out())??;
     let stderr = stderr.recv_timeout(time_left()).map_err(|_| timed_out())?;
@@ -72,6 +82,21 @@ fn collect(child: &mut Child, limits: Limits) -> Result<Output> {
             None => thread::sleep(Duration::from_millis(1)),
         }
     }
+}
+
+/// Reads to the end, since a closed pipe would kill the program, and keeps the last part, where
+/// the error is.
+fn last_words(mut stream: impl Read) -> String {
+    let mut message = Vec::new();
+    while stream
+        .by_ref()
+        .take(MAX_MESSAGE_BYTES as u64)
+        .read_to_end(&mut message)
+        .is_ok_and(|read| read > 0)
+    {
+        message.drain(..message.len().saturating_sub(MAX_MESSAGE_BYTES));
+    }
+    String::from_utf8_lossy(&message).into_owned()
 }
 
 fn in_background<T: Send + 'static>(

@@ -10,7 +10,7 @@ use super::manifests::Manifests;
 use super::{chart_files, files};
 use crate::chart::{Chart, ValuesFile, Variant};
 use crate::fate::Operation;
-use crate::source::Source;
+use crate::text::source::Source;
 
 /// The chart looks its passwords up in the cluster, and refuses an upgrade without them.
 #[derive(Debug, thiserror::Error)]

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, IsTerminal, Write};
 
 use super::caller::Caller;
+use crate::text::wording::{printable, printable_lines};
 
 pub fn has_colour(stream: &impl anstream::stream::RawStream) -> bool {
     anstream::AutoStream::choice(stream) != anstream::ColorChoice::Never
@@ -11,18 +12,22 @@ pub fn has_colour(stream: &impl anstream::stream::RawStream) -> bool {
 
 /// Writes to standard error. If that fails there is nobody left to tell.
 pub fn say(text: &str) {
-    _ = writeln!(io::stderr(), "{}", crate::wording::printable_lines(text));
+    _ = writeln!(io::stderr(), "{}", printable_lines(text));
+}
+
+pub fn say_debug(lines: impl IntoIterator<Item = String>) {
+    lines.into_iter().for_each(|line| say(&format!("jobsweep: debug: {}", printable(&line))));
 }
 
 /// Overwrites one line of a terminal, and prints nothing elsewhere. Empty text clears it.
 pub fn show_progress(text: &str) {
     if io::stderr().is_terminal() {
-        _ = write!(io::stderr(), "\r{:<40}\r", crate::wording::printable(text));
+        _ = write!(io::stderr(), "\r{:<40}\r", printable(text));
     }
 }
 
 pub fn confirm(question: &str) -> bool {
-    _ = write!(io::stderr(), "{} [y/N] ", crate::wording::printable(question));
+    _ = write!(io::stderr(), "{} [y/N] ", printable(question));
     let answer = io::stdin().lock().lines().next().and_then(Result::ok).unwrap_or_default();
     matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }
@@ -57,7 +62,7 @@ fn write_to_helms_stderr(caller: &Caller, mut text: Vec<u8>) -> io::Result<()> {
         return Err(io::ErrorKind::Unsupported.into());
     }
     // In `helm template … 2>&1 | kubectl apply -f -`, our text becomes part of the manifests.
-    if !caller.args.deploys && std::fs::metadata(stream(1))?.ino() == stderr.ino() {
+    if !caller.args.deploys() && std::fs::metadata(stream(1))?.ino() == stderr.ino() {
         text = text
             .split_inclusive(|&byte| byte == b'\n')
             .flat_map(|line| [b"# ", line].concat())

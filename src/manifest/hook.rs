@@ -237,12 +237,12 @@ impl<'a> super::Object<'a> {
     }
 
     /// The delete policy if there is one, else the hook annotation, else the kind.
-    pub fn policy_spot(&self) -> crate::yaml::Spot<'a> {
+    pub fn policy_span(&self) -> crate::yaml::DocumentSpan<'a> {
         let names = match self.hook {
             Some(hook) if hook.is_argo => [ARGO_POLICY.annotation, ARGO_HOOK.annotation],
             Some(_) => [HELM_POLICY.annotation, HELM_HOOK.annotation],
-            None => return self.spot(),
+            None => return self.span(),
         };
-        names.iter().find_map(|name| self.annotation(name)).map_or_else(|| self.spot(), Node::spot)
+        names.iter().find_map(|name| self.annotation(name)).map_or_else(|| self.span(), Node::span)
     }
 }

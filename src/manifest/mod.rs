@@ -1,23 +1,32 @@
 //! Typed views of the Kubernetes objects in a stream.
 
 mod hook;
+mod index;
+mod job_spec;
 mod kinds;
-mod origin;
 mod pod;
 mod rbac;
 mod selector;
+mod source_template;
+mod status;
+mod stream;
 mod ttl;
+pub mod version;
 
 pub use hook::{ARGO_HOOK, ARGO_POLICY, Event, HELM_HOOK, HELM_POLICY, Hook, Policy, Vocabulary};
+pub use index::{Id, Index, JOB_NAME_LABELS, equal_range};
+pub use job_spec::ImmutableSpec;
 pub use kinds::{built_in_kind, is_cluster_scoped, resource_of};
-pub use origin::{Origin, is_from_helm4};
 pub use pod::{Container, Image, Pod};
 pub use rbac::{Binding, role_allows};
 pub use selector::Selector;
+pub use source_template::{SourceTemplate, is_from_helm4};
+pub use status::Progress;
+pub use stream::Stream;
 pub use ttl::{TTL_KEY, Ttl, TtlProblem};
 
-use crate::source::Fault;
-use crate::yaml::{Document, Node, Spot};
+use crate::text::source::Fault;
+use crate::yaml::{Document, DocumentSpan, Node};
 
 #[derive(Debug, Clone)]
 pub struct Object<'a> {
@@ -29,13 +38,9 @@ pub struct Object<'a> {
     /// None stands for the release's namespace, which a manifest does not reveal.
     pub namespace: Option<&'a str>,
     pub hook: Option<Hook>,
-    pub ttl: Ttl,
-    /// Every run gives it another name.
-    pub has_changing_name: bool,
-    /// If its template changes the name: which of that template's objects of this kind it is.
-    pub number_in_template: Option<u16>,
-    /// Why render could not see to its deletion.
-    pub left_alone: Option<&'static str>,
+    pub stated_ttl: Ttl,
+    /// It has a `generateName` only, so the API server names it anew each time.
+    pub has_generated_name: bool,
 }
 
 /// Every object of a stream, lists unpacked. Argo CD's hooks count only with `gitops`.
@@ -67,6 +72,9 @@ fn collect<'a>(
         }
     }
 }
+
+/// A Job's name becomes a label on its Pods, and a label holds no more than this.
+pub const MAX_JOB_NAME: usize = 63;
 
 /// Whether the API server would take it as the name of a Job or a namespace.
 pub fn is_valid_name(name: &str) -> bool {
@@ -113,14 +121,12 @@ impl<'a> Object<'a> {
             hook: list
                 .and_then(|list| list.hook)
                 .or_else(|| Hook::read(field("annotations")?, gitops)),
-            ttl: Ttl::Absent,
-            has_changing_name: name.is_some() && field("name").is_none(),
-            number_in_template: None,
-            left_alone: None,
+            stated_ttl: Ttl::Absent,
+            has_generated_name: name.is_some() && field("name").is_none(),
         };
         if object.is_job() {
             match node.get("spec") {
-                Some(spec) if spec.is_mapping() => object.ttl = Ttl::of(&object),
+                Some(spec) if spec.is_mapping() => object.stated_ttl = Ttl::of(&object),
                 Some(spec) => {
                     return Err(spec.fault(format!("the `spec` of {object} is not a mapping")));
                 }
@@ -128,12 +134,6 @@ impl<'a> Object<'a> {
             }
         }
         Ok(Some(object))
-    }
-
-    /// What tells it apart from one render to the next, where its name does not.
-    pub fn lasting_name(&self) -> Option<Box<str>> {
-        let number = self.number_in_template?;
-        Some(format!("{}#{number}", Origin::of(self.node.document)?.template).into())
     }
 
     pub fn group(&self) -> &'a str {
@@ -199,8 +199,8 @@ impl<'a> Object<'a> {
     }
 
     /// Where a finding points when no field is to blame.
-    pub fn spot(&self) -> Spot<'a> {
-        self.node.get("kind").unwrap_or(self.node).spot()
+    pub fn span(&self) -> DocumentSpan<'a> {
+        self.node.get("kind").unwrap_or(self.node).span()
     }
 }
 

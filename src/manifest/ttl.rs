@@ -1,8 +1,8 @@
 //! A Job's `ttlSecondsAfterFinished`, and the annotation that asks for one.
 
 use super::Object;
-use crate::duration::{self, MAX_SECONDS};
-use crate::yaml::{Node, Scalar, Spot};
+use crate::text::duration::{self, MAX_SECONDS};
+use crate::yaml::{DocumentSpan, Node, Scalar};
 
 pub const TTL_KEY: &str = "ttlSecondsAfterFinished";
 const TTL_ANNOTATION: &str = "jobsweep/ttl";
@@ -85,7 +85,7 @@ impl<'a> Object<'a> {
     }
 
     /// Its TTL, or its kind if the TTL is one that render adds.
-    pub fn ttl_spot(&self) -> Spot<'a> {
-        self.spec(TTL_KEY).map_or_else(|| self.spot(), Node::spot)
+    pub fn ttl_span(&self) -> DocumentSpan<'a> {
+        self.spec(TTL_KEY).map_or_else(|| self.span(), Node::span)
     }
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::all_sightings;
 use crate::finding::{Report, Severity};
-use crate::wording::{printable, printable_lines};
+use crate::text::wording::{printable, printable_lines};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for warning in &report.warnings {
@@ -17,7 +17,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             Severity::Warning => "warning",
             Severity::Note => "notice",
         };
-        let (file, line) = finding.label.place.on_disk();
+        let (file, line) = finding.label.location.on_disk();
         let (file, message) = (property(&printable(file)), data(&sighting.summary()));
         writeln!(out, "::{level} file={file},line={line},title={}::{message}", finding.rule)?;
     }

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::finding::{Failure, Finding, Label, Report, Run, Verdict};
-use crate::version::VersionSource;
+use crate::manifest::version::VersionSource;
 
 #[derive(Serialize)]
 struct JsonReport<'r> {
@@ -16,6 +16,8 @@ struct JsonReport<'r> {
     warnings: &'r [String],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     errors: &'r [Failure],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    debug: &'r [String],
 }
 
 #[derive(Serialize)]
@@ -34,9 +36,14 @@ struct JsonRun<'r> {
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let runs = report.runs.iter().map(run).collect();
-    let report =
-        JsonReport { format: 1, runs, warnings: &report.warnings, errors: &report.failures };
-    crate::json::write(&report, out)
+    let report = JsonReport {
+        format: 1,
+        runs,
+        warnings: &report.warnings,
+        errors: &report.failures,
+        debug: &report.debug,
+    };
+    crate::text::json::write(&report, out)
 }
 
 fn run(run: &Run) -> JsonRun<'_> {
@@ -56,17 +63,17 @@ fn one_at_a_time<S: Serializer>(findings: &[Finding], serializer: S) -> Result<S
 }
 
 fn finding(finding: &Finding) -> Value {
-    let (object, place) = (&finding.subject.object, &finding.label.place);
-    let label = |Label { place, text }: &Label| json!({"file": place.file, "line": place.line, "text": text});
+    let (object, location) = (&finding.subject.object, &finding.label.location);
+    let label = |Label { location, text }: &Label| json!({"file": location.file, "line": location.line, "text": text});
     json!({
         "rule": finding.rule,
         "severity": finding.severity,
         "kind": object.kind,
         "name": object.name,
         "namespace": object.namespace,
-        "file": place.file,
-        "line": place.line,
-        "column": place.column,
+        "file": location.file,
+        "line": location.line,
+        "column": location.column,
         "template": finding.subject.template,
         "message": finding.message(),
         "help": finding.help,

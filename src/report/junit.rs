@@ -7,7 +7,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::{Sighting, inputs, sightings};
 use crate::finding::{Failure, Report, Run, Severity};
-use crate::wording::{printable, printable_lines};
+use crate::text::wording::{printable, printable_lines};
 
 pub fn write(report: &Report, fail_on: Option<Severity>, out: &mut dyn Write) -> io::Result<()> {
     let mut xml = quick_junit::Report::new("jobsweep");
@@ -33,11 +33,11 @@ fn suite(runs: &[Run], fail_on: Severity) -> TestSuite {
 
 fn case(sighting: &Sighting, fail_on: Severity) -> TestCase {
     let finding = sighting.finding;
-    let place = &finding.label.place;
+    let location = &finding.label.location;
     let details = format!(
         "{}:{}: {}: {}",
-        printable(&place.file),
-        place.line,
+        printable(&location.file),
+        location.line,
         finding.severity,
         sighting.summary()
     );

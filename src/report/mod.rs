@@ -105,10 +105,13 @@ fn distinct<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
 
 /// "on Kubernetes 1.22.0 and 1.34.0", and the values files unless the defaults show it too.
 fn circumstances<'r>(runs: impl Iterator<Item = &'r Run> + Clone) -> String {
-    let versions = crate::wording::list(distinct(runs.clone().map(|run| &run.version)));
+    let versions = crate::text::wording::list(distinct(runs.clone().map(|run| &run.version)));
     match runs.map(|run| run.values.as_ref()).collect::<Option<Vec<_>>>() {
         Some(files) => {
-            format!("on Kubernetes {versions}, with {}", crate::wording::list(distinct(files)))
+            format!(
+                "on Kubernetes {versions}, with {}",
+                crate::text::wording::list(distinct(files))
+            )
         }
         None => format!("on Kubernetes {versions}"),
     }
@@ -142,7 +145,7 @@ impl Sighting<'_> {
             .into_iter()
             .chain(self.helps().into_iter().map(|help| format!("help: {help}")));
         lines
-            .map(|line| crate::wording::printable(&line).into_owned())
+            .map(|line| crate::text::wording::printable(&line).into_owned())
             .collect::<Vec<_>>()
             .join("\n")
     }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Sighting, all_sightings};
 use crate::finding::{Label, Report};
 use crate::rules::{self, Rule};
-use crate::wording::printable_lines;
+use crate::text::wording::printable_lines;
 
 const NOT_IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_');
@@ -29,7 +29,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             "results": all_sightings(report).map(result).collect::<Value>(),
         }],
     });
-    crate::json::write(&log, out)
+    crate::text::json::write(&log, out)
 }
 
 fn rule(rule: &Rule) -> Value {
@@ -61,7 +61,7 @@ fn result(sighting: Sighting) -> Value {
 }
 
 fn location(label: &Label) -> Value {
-    let (file, line) = label.place.on_disk();
+    let (file, line) = label.location.on_disk();
     let scheme = if file.starts_with('/') { "file://" } else { "" };
     let uri = format!("{scheme}{}", utf8_percent_encode(file, NOT_IN_PATH));
     json!({"artifactLocation": {"uri": uri}, "region": {"startLine": line}})

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::write_table;
 use crate::sweep::Leftover;
-use crate::wording::{self, printable};
+use crate::text::wording::{self, printable};
 
 pub struct SweepReport {
     pub context: String,
@@ -22,7 +22,7 @@ impl SweepReport {
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
         let Self { context, namespace, leftovers, warnings, .. } = self;
         let report = json!({"format": 1, "context": context, "namespace": namespace, "leftovers": leftovers, "warnings": warnings});
-        crate::json::write(&report, out)
+        crate::text::json::write(&report, out)
     }
 
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::wording::printable;
+use crate::text::wording::printable;
 
 /// A longer cell pushes only its own row aside.
 const MAX_WIDTH: usize = 64;

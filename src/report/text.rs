@@ -8,13 +8,16 @@ use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
 use super::{Detail, Sighting, Style, distinct, inputs, sightings, write_table};
 use crate::finding::{Action, Label, Report, Run, Severity};
 use crate::parallel;
-use crate::wording::{self, printable};
+use crate::text::wording::{self, printable};
 
 /// Findings that one thread lays out at a time.
 const BATCH: usize = 64;
 
 pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<()> {
     let renderer = if style.has_colour { Renderer::styled() } else { Renderer::plain() };
+    for line in &report.debug {
+        writeln!(out, "jobsweep: debug: {}", printable(line))?;
+    }
     for warning in &report.warnings {
         writeln!(out, "jobsweep: {}", printable(warning))?;
     }
@@ -64,11 +67,11 @@ fn diagnostic(sighting: &Sighting, renderer: &Renderer) -> String {
     renderer.render(&[group]) + "\n\n"
 }
 
-fn snippet(Label { place, text }: &Label, kind: AnnotationKind) -> Snippet<'_, Annotation<'_>> {
-    let highlight = place.highlight.start.into()..place.highlight.end.into();
-    Snippet::source(&*place.excerpt)
-        .line_start(place.line as usize)
-        .path(printable(&place.file))
+fn snippet(Label { location, text }: &Label, kind: AnnotationKind) -> Snippet<'_, Annotation<'_>> {
+    let highlight = location.highlight.start.into()..location.highlight.end.into();
+    Snippet::source(&*location.excerpt)
+        .line_start(location.line as usize)
+        .path(printable(&location.file))
         .annotation(kind.span(highlight).label(printable(text)))
 }
 
@@ -102,7 +105,7 @@ fn write_fates(runs: &[Run], out: &mut dyn Write) -> io::Result<()> {
     let mut rows: Vec<([String; 6], Vec<&Run>)> = Vec::new();
     let mut places = HashMap::new();
     for (run, job) in runs.iter().flat_map(|run| run.jobs.iter().map(move |job| (run, job))) {
-        let never_runs = job.skipped || job.action == Action::Removed;
+        let never_runs = job.skipped || job.action.drops_the_job();
         let fates =
             [job.on_success, job.on_failure].map(|fate| if never_runs { "-" } else { fate.name() });
         let key = (job.identity(), fates, job.action.name());

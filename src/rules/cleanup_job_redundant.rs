@@ -1,7 +1,7 @@
 use super::{Check, Draft, Example, Rule};
 use crate::fate::Member;
 use crate::finding::Severity;
-use crate::wording;
+use crate::text::wording;
 
 pub const RULE: Rule = Rule {
     name: "cleanup-job-redundant",
@@ -38,6 +38,7 @@ for something that Kubernetes does by itself.",
 Render the hook only where `semverCompare \"<1.23.0-0\" .Capabilities.KubeVersion.Version`. If it
 also made Helm wait for its targets, pass `--wait --wait-for-jobs` instead.",
     checks: &[Check::Jobs(check)],
+    ..Rule::BASE
 };
 
 fn check<'a>(hook: Member<'_, 'a>) -> Option<Draft<'a>> {
@@ -51,7 +52,7 @@ fn check<'a>(hook: Member<'_, 'a>) -> Option<Draft<'a>> {
         format!("a TTL already deletes {}", wording::names(targets.iter().map(|job| job.name)));
     let draft = Draft::new(
         format!("the cleanup hook {hook} is not needed from Kubernetes 1.23"),
-        hook.spot(),
+        hook.span(),
         label,
     );
     Some(draft.help(

@@ -28,6 +28,7 @@ namespace's quota or the nodes are full.",
     ),
     fix: "Set `concurrencyPolicy` to `Forbid` or `Replace`, or give the Job `activeDeadlineSeconds`.",
     checks: &[Check::Objects(check)],
+    ..Rule::BASE
 };
 
 fn check<'a>(cron: Member<'_, 'a>) -> Option<Draft<'a>> {
@@ -43,10 +44,10 @@ fn check<'a>(cron: Member<'_, 'a>) -> Option<Draft<'a>> {
     if deadline.is_some() || matches!(policy.and_then(Node::text), Some("Forbid" | "Replace")) {
         return None;
     }
-    let spot = policy.map_or(cron.spot(), Node::spot);
+    let span = policy.map_or(cron.span(), Node::span);
     let draft = Draft::new(
         format!("stuck runs of {cron} pile up"),
-        spot,
+        span,
         "runs may overlap, and none has a deadline",
     );
     Some(

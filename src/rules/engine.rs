@@ -5,9 +5,9 @@ use std::collections::hash_map::Entry;
 
 use super::{ALL, Check, Draft, Preferences, Rule};
 use crate::fate::{Member, Release};
-use crate::finding::{Finding, Label, ObjectName, Subject};
-use crate::manifest::Origin;
-use crate::place::Locate;
+use crate::finding::location::Locate;
+use crate::finding::{Finding, Kin, Label, ObjectName, Subject};
+use crate::manifest::SourceTemplate;
 
 /// The findings in the order of their objects, with those of `previous` last.
 pub fn check<'a>(
@@ -52,17 +52,18 @@ struct Findings<'f> {
 
 impl Findings<'_> {
     fn add(&mut self, rule: &'static Rule, member: Member, draft: Draft) {
-        let label = |(spot, text)| Label { place: self.locator.place(spot), text };
+        let label = |(span, text)| Label { location: self.locator.locate(span), text };
         let primary = label(draft.label);
         let Some(severity) =
-            self.preferences.severity(rule, draft.severity, &member, &primary.place.file)
+            self.preferences.severity(rule, draft.severity, &member, &primary.location.file)
         else {
             return;
         };
         let subject = Subject {
             object: ObjectName::of(&member),
-            template: Origin::of(member.node.document).map(|origin| origin.template.into()),
+            template: SourceTemplate::of(member.node.document).map(|origin| origin.template.into()),
             lasting_name: member.lasting_name(),
+            changes: draft.changes,
         };
         match draft.group.map(|group| self.groups.entry((rule.name, group))) {
             Some(Entry::Occupied(group)) => return self.list[*group.get()].others.push(subject),
@@ -71,6 +72,10 @@ impl Findings<'_> {
         }
         self.list.push(Finding {
             rule: rule.name,
+            kin: Kin {
+                successor_of: rule.successor_of.map(|former| former.name),
+                overrules: rule.overrules.map(|other| other.name),
+            },
             severity,
             subject,
             others: Vec::new(),

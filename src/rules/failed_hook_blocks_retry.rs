@@ -30,17 +30,18 @@ The rule is silent for a name that changes, or that ends in a number as a revisi
     ),
     fix: "Keep `before-hook-creation` in the policy.",
     checks: &[Check::Jobs(check)],
+    ..Rule::BASE
 };
 
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let hook = job.hook.filter(|hook| !hook.has(Policy::BeforeCreation))?;
     let may_hold_revision =
         job.name.rsplit_once('-').is_some_and(|(_, end)| end.parse::<u32>().is_ok());
-    if !job.on_failure().lingers() || job.has_changing_name || may_hold_revision {
+    if !job.on_failure().lingers() || job.has_changing_name() || may_hold_revision {
         return None;
     }
     let headline = format!("a failed run of {job} blocks the next one with \"already exists\"");
     let draft =
-        Draft::new(headline, job.policy_spot(), "this replaces the default, which clears the way");
+        Draft::new(headline, job.policy_span(), "this replaces the default, which clears the way");
     Some(draft.help(format!("write `{}`", hook.policy_line(Policy::BeforeCreation))))
 }

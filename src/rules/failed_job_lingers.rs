@@ -1,5 +1,5 @@
 use super::{Check, Draft, Example, Rule};
-use crate::fate::Member;
+use crate::fate::{Member, Provenance};
 use crate::finding::Severity;
 use crate::manifest::Policy;
 
@@ -29,10 +29,16 @@ Job afterwards, and a failed hook outlives `helm uninstall`.",
     ),
     fix: "Add a TTL that leaves time to read the logs. `hook-failed` deletes a failed hook at once.",
     checks: &[Check::Jobs(check)],
+    ..Rule::BASE
 };
 
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
-    if job.on_success().lingers() || !job.on_failure().lingers() || job.is_kept_on_purpose() {
+    // A cleanup Job of ours that gave up is the only trace of why, so it stays by design.
+    if job.provenance() == Provenance::Added
+        || job.on_success().lingers()
+        || !job.on_failure().lingers()
+        || job.is_kept_on_purpose()
+    {
         return None;
     }
     let help = match job.hook {
@@ -50,7 +56,7 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     Some(
         Draft::new(
             format!("{job} stays if it fails"),
-            job.policy_spot(),
+            job.policy_span(),
             "deleted on success only",
         )
         .help(help),

@@ -35,6 +35,7 @@ two.",
     ),
     fix: "Write the script as a literal (`|`) scalar, and check the lines that folding used to join.",
     checks: &[Check::Jobs(check)],
+    ..Rule::BASE
 };
 
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
@@ -42,7 +43,7 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let script = folded.find(|node| Node::text(*node).is_some_and(is_damaged))?;
     let headline = format!("Helm 4 breaks the script of {job} under any post-renderer");
     let draft =
-        Draft::new(headline, script.spot(), "this folded script gets blank lines after a `\\`");
+        Draft::new(headline, script.span(), "this folded script gets blank lines after a `\\`");
     Some(draft.help("write it as a literal scalar, with `|` in place of `>`"))
 }
 

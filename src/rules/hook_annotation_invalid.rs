@@ -2,7 +2,7 @@ use super::{Check, Draft, Example, Rule};
 use crate::fate::Member;
 use crate::finding::Severity;
 use crate::manifest::{ARGO_HOOK, ARGO_POLICY, HELM_HOOK, HELM_POLICY, Vocabulary};
-use crate::wording;
+use crate::text::wording;
 
 pub const RULE: Rule = Rule {
     name: "hook-annotation-invalid",
@@ -31,6 +31,7 @@ all; that is a warning. With `--gitops`, Argo CD's own annotations are checked t
     ),
     fix: "Use one of the words that the finding lists.",
     checks: &[Check::Objects(check)],
+    ..Rule::BASE
 };
 
 fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
@@ -73,7 +74,7 @@ fn unknown_word<'a, T: Copy + PartialEq>(
         Some((..=3, nearest)) if !word.is_empty() => format!("did you mean `{nearest}`?"),
         _ => format!("choose from {}", vocabulary.known().collect::<Vec<_>>().join(", ")),
     };
-    Some(Draft::new(format!("{object} has {problem}"), value.spot(), effect).help(help))
+    Some(Draft::new(format!("{object} has {problem}"), value.span(), effect).help(help))
 }
 
 fn policy_without_hook<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
@@ -88,7 +89,7 @@ fn policy_without_hook<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
         "add a `helm.sh/hook` annotation, or remove the policy"
     };
     Some(
-        Draft::new(headline, policy.spot(), "this has no effect")
+        Draft::new(headline, policy.span(), "this has no effect")
             .help(help)
             .at_most(Severity::Warning),
     )

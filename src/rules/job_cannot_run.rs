@@ -1,9 +1,10 @@
 use super::{Check, Draft, Example, Rule};
-use crate::fate::{Member, Moment, Permission, Removal, Which, is_shell};
+use crate::effects::shell::base_name;
+use crate::effects::{Removal, Which, is_shell};
+use crate::fate::{Member, Moment, Permission};
 use crate::finding::Severity;
+use crate::manifest::version::KubeVersion;
 use crate::manifest::{Container, Event, Image, built_in_kind, is_cluster_scoped};
-use crate::shell::base_name;
-use crate::version::KubeVersion;
 
 pub const RULE: Rule = Rule {
     name: "job-cannot-run",
@@ -40,6 +41,7 @@ cannot be pulled.",
 Make the ServiceAccount, its Role and its binding hooks of the same event with a lower weight, and
 grant `delete` on what the Job deletes. Give `registry.k8s.io/kubectl` arguments, not a script.",
     checks: &[Check::Jobs(check)],
+    ..Rule::BASE
 };
 
 const OFFICIAL_IMAGE: &str = "registry.k8s.io/kubectl";
@@ -77,14 +79,14 @@ fn lacks_account<'a>(job: Member<'_, 'a>, moment: Moment) -> Option<Draft<'a>> {
     let headline = format!("{job} cannot start at {}: {account} does not exist then", event.name());
     let draft = Draft::new(
         headline,
-        job.pods().first()?.service_account()?.spot(),
+        job.pods().first()?.service_account()?.span(),
         "no Pod is created without it",
     );
     let help = format!(
         "make the ServiceAccount a {} hook with a lower `helm.sh/hook-weight` than the Job's",
         event.name()
     );
-    Some(draft.also(account.spot(), why).help(help))
+    Some(draft.also(account.span(), why).help(help))
 }
 
 fn lacks_right<'a>(job: Member<'_, 'a>, moment: Moment) -> Option<Draft<'a>> {
@@ -102,7 +104,7 @@ fn lacks_right<'a>(job: Member<'_, 'a>, moment: Moment) -> Option<Draft<'a>> {
     let resource = &removal.selection.resource;
     let draft = Draft::new(
         format!("{job} deletes {resource} without the right to"),
-        removal.spot,
+        removal.span,
         "the API server refuses this",
     );
     Some(draft.help(format!("grant `delete` on `{resource}` to {account}, by a role and a binding that exist when the Job runs")))
@@ -126,7 +128,7 @@ fn unusable_image<'a>(job: Member<'_, 'a>, container: Container<'a>) -> Option<D
     Some(
         Draft::new(
             format!("{job} cannot run with its image"),
-            container.image_node().spot(),
+            container.image_node().span(),
             problem,
         )
         .help(help),

@@ -36,6 +36,8 @@ Wait for what the Job produces, such as a schema version, or make the Job a `pre
 hook and drop the wait. To keep things as they are, annotate the Job `jobsweep/ttl: never`. Do that
 in any case if only hooks wait for it: Helm 3 hides them from the post-renderer.",
     checks: &[Check::Jobs(check)],
+    overrules: Some(&super::job_never_cleaned::RULE),
+    ..Rule::BASE
 };
 
 const WAITERS_SHOWN: usize = 2;
@@ -55,9 +57,9 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
         }
     };
     let headline = format!("{job} stays after it finishes, because {who} it");
-    let mut draft = Draft::new(headline, first.spot, "this can hang or fail once the Job is gone");
+    let mut draft = Draft::new(headline, first.span, "this can hang or fail once the Job is gone");
     for wait in waits.iter().filter(|wait| wait.by != first.by).take(WAITERS_SHOWN - 1) {
-        draft = draft.also(wait.spot, format!("so can this, in {}", job.release.member(wait.by)));
+        draft = draft.also(wait.span, format!("so can this, in {}", job.release.member(wait.by)));
     }
     let only_hooks_wait = waits.iter().all(|wait| job.release.member(wait.by).hook.is_some());
     Some(draft.help(if only_hooks_wait {

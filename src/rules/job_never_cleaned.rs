@@ -30,31 +30,33 @@ Give a plain Job a TTL, and a hook `hook-succeeded` in its delete policy; `jobsw
 both. Before Kubernetes 1.23 a plain Job needs a cleanup hook instead. A plain Job that has been
 deleted runs again at the next upgrade; if it must not, annotate it `jobsweep/ttl: never`.",
     checks: &[Check::Jobs(check)],
+    ..Rule::BASE
 };
 
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     // The API server refuses a Job whose TTL has a bad value, so that one never lingers.
-    let is_refused = job.ttl == Ttl::Invalid && job.spec(TTL_KEY).is_some();
+    let is_refused = job.ttl() == Ttl::Invalid && job.spec(TTL_KEY).is_some();
     let fate = job.on_success();
     if !fate.lingers() || job.is_kept_on_purpose() || job.is_held() || is_refused {
         return None;
     }
     let how_long = if fate == Fate::Uninstall { "until" } else { "even after" };
-    let excuse = job.left_alone.map(|reason| format!("; render left it alone because {reason}"));
+    let excuse =
+        job.why_left_alone().map(|reason| format!("; render left it alone because {reason}"));
     let headline = format!(
         "{job} stays after it finishes, {how_long} `helm uninstall`{}",
         excuse.unwrap_or_default()
     );
-    let draft = match (job.hook, job.ttl) {
+    let draft = match (job.hook, job.ttl()) {
         (Some(_), _) => Draft::new(
             headline,
-            job.policy_spot(),
+            job.policy_span(),
             "Helm deletes a hook only if its policy says so",
         ),
         (None, Ttl::Seconds(_)) => {
-            Draft::new(headline, job.ttl_spot(), "Kubernetes drops this field before 1.21")
+            Draft::new(headline, job.ttl_span(), "Kubernetes drops this field before 1.21")
         }
-        (None, _) => Draft::new(headline, job.spot(), "no TTL, and no cleanup Job deletes it"),
+        (None, _) => Draft::new(headline, job.span(), "no TTL, and no cleanup Job deletes it"),
     };
     Some(draft.help(help(job)))
 }

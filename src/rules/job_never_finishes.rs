@@ -31,10 +31,11 @@ hook, Helm times out as well.",
 From Kubernetes 1.29, make the sidecar an init container with `restartPolicy: Always`. Otherwise
 have the work tell it to quit, or switch injection off for this Pod.",
     checks: &[Check::Jobs(check)],
+    ..Rule::BASE
 };
 
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
-    let (stall, spot) = job.stall()?;
+    let (stall, span) = job.stall()?;
     let (cause, help) = match stall {
         Stall::Suspended => (
             "it does not start until something resumes it",
@@ -50,5 +51,5 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
             "switch injection off for this Pod, ask for a native sidecar, or have the work tell it to quit",
         ),
     };
-    Some(Draft::new(format!("{job} looks as if it never finishes"), spot, cause).help(help))
+    Some(Draft::new(format!("{job} looks as if it never finishes"), span, cause).help(help))
 }

@@ -27,6 +27,7 @@ for a test hook. Objects with the same cause share one finding.",
 If only hooks of the same event need it, add `hook-succeeded`. If the release needs it, make it a
 plain object, or delete it in a `post-delete` hook. `jobsweep sweep` finds what is already there.",
     checks: &[Check::Objects(check)],
+    ..Rule::BASE
 };
 
 fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
@@ -44,32 +45,32 @@ pub(super) fn leftover<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
         return None;
     }
     let headline = format!("{object} stays after `helm uninstall`");
-    let note = |spot, cause: &'static str, help: &'static str| {
-        Draft::new(headline.clone(), spot, cause)
+    let note = |span, cause: &'static str, help: &'static str| {
+        Draft::new(headline.clone(), span, cause)
             .help(help)
             .at_most(Severity::Note)
             .grouped_by(cause.into())
     };
     let Some(hook) = object.hook.filter(|_| !object.has_keep_policy()) else {
-        let spot = object.annotation("helm.sh/resource-policy")?.spot();
+        let span = object.annotation("helm.sh/resource-policy")?.span();
         return Some(note(
-            spot,
+            span,
             "kept on purpose",
             "tell users to delete it once they are done with it",
         ));
     };
     if object.kind == "CustomResourceDefinition" {
         return Some(note(
-            object.spot(),
+            object.span(),
             "Helm never deletes a CRD hook",
             "tell users to delete it once no custom resource needs it",
         ));
     }
     let draft = if hook.events().all(|event| event == Event::Test) {
-        note(object.policy_spot(), "once `helm test` has made it", "")
+        note(object.policy_span(), "once `helm test` has made it", "")
     } else {
         let events: Vec<_> = hook.events().map(Event::name).collect();
-        Draft::new(headline, object.policy_spot(), "Helm deletes a hook only if its policy says so")
+        Draft::new(headline, object.policy_span(), "Helm deletes a hook only if its policy says so")
             .grouped_by(events.join(","))
     };
     Some(draft.help(format!(

@@ -35,6 +35,7 @@ metadata:
 Keep the name, delete the old object in an upgrade hook, or run `jobsweep sweep` afterwards. Give a
 hook with a changing name `hook-succeeded`.",
     checks: &[Check::Objects(piles_up), Check::PreviousObjects(is_dropped)],
+    ..Rule::BASE
 };
 
 fn stays(object: Member) -> bool {
@@ -45,9 +46,9 @@ fn stays(object: Member) -> bool {
 }
 
 fn piles_up<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
-    let hook = object.hook.filter(|_| object.has_changing_name && stays(object))?;
+    let hook = object.hook.filter(|_| object.has_changing_name() && stays(object))?;
     hook.events().find(|event| event.closing() == Event::PostUpgrade)?;
-    let name = object.node.at(&["metadata", "name"]).map_or(object.spot(), |name| name.spot());
+    let name = object.node.at(&["metadata", "name"]).map_or(object.span(), |name| name.span());
     let draft = Draft::new(
         format!("every upgrade leaves one more copy of {object}"),
         name,
@@ -63,7 +64,7 @@ fn piles_up<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
 
 fn is_dropped<'a>(old: Member<'_, 'a>, new: &Release<'a>) -> Option<Draft<'a>> {
     let is_upgrade = |event: Event| event.closing() == Event::PostUpgrade;
-    let has_successor = new.copies_of(&old).any(|successor| !successor.has_changing_name)
+    let has_successor = new.copies_of(&old).any(|successor| !successor.has_changing_name())
         || old.release.copies_of(&old).any(|twin| twin.hook.is_none());
     if !stays(old)
         || has_successor
@@ -74,7 +75,7 @@ fn is_dropped<'a>(old: Member<'_, 'a>, new: &Release<'a>) -> Option<Draft<'a>> {
     }
     let draft = Draft::new(
         format!("{old} stays after the upgrade"),
-        old.spot(),
+        old.span(),
         "the new release has no hook of this name",
     );
     let help =

@@ -30,9 +30,9 @@ pub use manual::{index, manual};
 pub use preferences::{Ignore, Preferences, check_ignore_annotation};
 
 use crate::fate::{Member, Release};
-use crate::finding::Severity;
-use crate::wording;
-use crate::yaml::Spot;
+use crate::finding::{Change, Severity};
+use crate::text::wording;
+use crate::yaml::DocumentSpan;
 
 pub const ALL: &[&Rule] = &[
     &job_never_cleaned::RULE,
@@ -70,6 +70,34 @@ pub struct Rule {
     example: Example,
     pub fix: &'static str,
     checks: &'static [Check],
+    /// The rule that reported these cases before, and whose level, ignores and baseline entries
+    /// therefore count for this one too.
+    successor_of: Option<&'static Rule>,
+    /// The rule whose advice is unsafe wherever this one reports.
+    overrules: Option<&'static Rule>,
+    /// Whether its findings can carry a change for `jobsweep fix` to write.
+    has_fix: bool,
+}
+
+impl Rule {
+    /// What a rule has unless it says otherwise.
+    const BASE: Self = Self {
+        name: "",
+        level: Severity::Warning,
+        what: "",
+        why: "",
+        example: Example::new(""),
+        fix: "",
+        checks: &[],
+        successor_of: None,
+        overrules: None,
+        has_fix: false,
+    };
+
+    /// Whether a setting that names `rule` is meant for this one.
+    fn answers_to(&self, rule: &str) -> bool {
+        self.name == rule || self.successor_of.is_some_and(|former| former.name == rule)
+    }
 }
 
 struct Example {
@@ -102,9 +130,10 @@ type Text = Cow<'static, str>;
 /// A finding as a rule writes it.
 struct Draft<'a> {
     headline: String,
-    label: (Spot<'a>, Text),
-    related: Vec<(Spot<'a>, Text)>,
+    label: (DocumentSpan<'a>, Text),
+    related: Vec<(DocumentSpan<'a>, Text)>,
     help: Text,
+    changes: Vec<Change>,
     /// Below the rule's own level, for a milder case.
     severity: Option<Severity>,
     /// Drafts of one rule with the same group become one finding.
@@ -112,18 +141,31 @@ struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    fn new(headline: String, spot: Spot<'a>, label: impl Into<Text>) -> Self {
-        let label = (spot, label.into());
-        Self { headline, label, related: Vec::new(), help: "".into(), severity: None, group: None }
+    fn new(headline: String, span: DocumentSpan<'a>, label: impl Into<Text>) -> Self {
+        let label = (span, label.into());
+        Self {
+            headline,
+            label,
+            related: Vec::new(),
+            help: "".into(),
+            changes: Vec::new(),
+            severity: None,
+            group: None,
+        }
     }
 
-    fn also(mut self, spot: Spot<'a>, label: impl Into<Text>) -> Self {
-        self.related.push((spot, label.into()));
+    fn also(mut self, span: DocumentSpan<'a>, label: impl Into<Text>) -> Self {
+        self.related.push((span, label.into()));
         self
     }
 
     fn help(self, help: impl Into<Text>) -> Self {
         Self { help: help.into(), ..self }
+    }
+
+    fn changed_by(mut self, changes: impl IntoIterator<Item = Change>) -> Self {
+        self.changes.extend(changes);
+        self
     }
 
     fn at_most(self, severity: Severity) -> Self {

@@ -7,7 +7,7 @@ use globset::GlobMatcher;
 use super::Rule;
 use crate::finding::Severity;
 use crate::manifest::Object;
-use crate::source::Fault;
+use crate::text::source::Fault;
 
 const IGNORE_ANNOTATION: &str = "jobsweep/ignore";
 
@@ -39,15 +39,19 @@ impl Preferences {
         let applies = |ignore: &Ignore| {
             let globs =
                 [(&ignore.kind, object.kind), (&ignore.name, object.name), (&ignore.file, file)];
-            ignore.rule.is_none_or(|name| name == rule.name)
+            ignore.rule.is_none_or(|name| rule.answers_to(name))
                 && globs
                     .iter()
                     .all(|(glob, text)| glob.as_ref().is_none_or(|glob| glob.is_match(text)))
         };
-        if self.ignores.iter().any(applies) || ignored_rules(object).any(|name| name == rule.name) {
+        if self.ignores.iter().any(applies)
+            || ignored_rules(object).any(|name| rule.answers_to(name))
+        {
             return None;
         }
-        let level = self.levels.get(rule.name).copied().unwrap_or(Some(rule.level))?;
+        let inherited = || self.levels.get(rule.successor_of?.name);
+        let level =
+            self.levels.get(rule.name).or_else(inherited).copied().unwrap_or(Some(rule.level))?;
         Some(cap.map_or(level, |cap| cap.min(level)))
     }
 }

@@ -27,13 +27,14 @@ covers a CronJob's template, and a `jobsweep/ttl` annotation that is no duration
     ),
     fix: "Write a whole number of seconds, without quotes, beside the Job's `template`.",
     checks: &[Check::Objects(check)],
+    ..Rule::BASE
 };
 
 fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
     Some(match object.ttl_problems().into_iter().next()? {
         TtlProblem::Value(value, why) => Draft::new(
             format!("the TTL of {object} {why}"),
-            value.spot(),
+            value.span(),
             "the API server refuses this",
         )
         .help(
@@ -41,13 +42,13 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
         ),
         TtlProblem::Key(key) => Draft::new(
             format!("the TTL of {object} is misplaced or misspelt"),
-            key.spot(),
+            key.span(),
             "Kubernetes reads no such field here",
         )
         .help("put `ttlSecondsAfterFinished` in the Job's own `spec`, beside `template`"),
         TtlProblem::Annotation(value, cause) => Draft::new(
             format!("the `jobsweep/ttl` annotation of {object} is invalid"),
-            value.spot(),
+            value.span(),
             cause,
         )
         .help("write a duration such as `1h`, or `never`"),

@@ -32,6 +32,7 @@ switch it off, and then the Job stays.",
     },
     fix: "Add a delete policy or a cleanup hook, or check that the `TTLAfterFinished` feature gate is on.",
     checks: &[Check::Jobs(check)],
+    ..Rule::BASE
 };
 
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
@@ -47,5 +48,5 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
             "check that the `TTLAfterFinished` feature gate is on, or add a cleanup hook".into()
         }
     };
-    Some(Draft::new(headline, job.ttl_spot(), "a beta feature on 1.21 and 1.22").help(help))
+    Some(Draft::new(headline, job.ttl_span(), "a beta feature on 1.21 and 1.22").help(help))
 }

@@ -31,13 +31,14 @@ It then runs in a loop, once per TTL.",
 Make it a hook, Helm's or Argo CD's. Under Flux, marking it
 `helm.toolkit.fluxcd.io/driftDetection: disabled` also works.",
     checks: &[Check::Jobs(check)],
+    ..Rule::BASE
 };
 
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     job.working_ttl().filter(|_| job.is_recreated_by_controller())?;
     let headline = format!("{job} runs again each time its TTL deletes it");
     let draft =
-        Draft::new(headline, job.ttl_spot(), "the GitOps controller recreates what is missing");
+        Draft::new(headline, job.ttl_span(), "the GitOps controller recreates what is missing");
     Some(draft.help(
         "make it a hook, or under Flux mark it `helm.toolkit.fluxcd.io/driftDetection: disabled`",
     ))

@@ -25,6 +25,7 @@ deletes one in the meantime, the install fails with \"not found\". `--wait` alon
     ),
     fix: "Raise the TTL to Helm's timeout or more. `--helm-timeout` tells jobsweep what yours is.",
     checks: &[Check::Jobs(check)],
+    ..Rule::BASE
 };
 
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
@@ -33,7 +34,7 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let headline = format!("{job} can be deleted while `helm --wait-for-jobs` still needs it");
     let draft = Draft::new(
         headline,
-        job.ttl_spot(),
+        job.ttl_span(),
         format!("a TTL of {ttl} s, and Helm waits up to {timeout} s"),
     );
     Some(draft.help(format!("raise the TTL to at least {timeout}")))

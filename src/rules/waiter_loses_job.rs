@@ -35,24 +35,25 @@ unclear, this is a warning.",
     ),
     fix: "Wait for what the Job produces, or stop deleting the Job.",
     checks: &[Check::Jobs(check)],
+    ..Rule::BASE
 };
 
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let lasting = job.waits().iter().filter(|wait| job.release.member(wait.by).is_long_lived());
     let wait = lasting.min_by_key(|wait| !wait.is_certain)?;
-    let (spot, cause) = match job.on_success() {
-        Fate::HookPolicy => (job.policy_spot(), "this policy deletes the Job".into()),
-        Fate::Ttl => (job.ttl_spot(), "this TTL deletes the Job".into()),
+    let (span, cause) = match job.on_success() {
+        Fate::HookPolicy => (job.policy_span(), "this policy deletes the Job".into()),
+        Fate::Ttl => (job.ttl_span(), "this TTL deletes the Job".into()),
         Fate::CleanupJob => {
             let cleanup = job.cleanup(Policy::Succeeded)?;
-            (cleanup.spot(), format!("{cleanup} deletes it"))
+            (cleanup.span(), format!("{cleanup} deletes it"))
         }
         _ => return None,
     };
     let waits = if wait.is_certain { "waits" } else { "may wait" };
     let headline = format!("{} {waits} for {job}, which gets deleted", job.release.member(wait.by));
-    let draft = Draft::new(headline, wait.spot, "a Pod that starts later hangs here")
-        .also(spot, cause)
+    let draft = Draft::new(headline, wait.span, "a Pod that starts later hangs here")
+        .also(span, cause)
         .help("wait for what the Job produces instead, or stop deleting the Job");
     Some(if wait.is_certain { draft } else { draft.at_most(Severity::Warning) })
 }

@@ -26,6 +26,7 @@ discovery, and with it the deletion of namespaces. It is a note if it is kept on
 Make it a plain object. If it must come last, keep the hook and add a plain twin of the same name
 with no webhooks in it, which `helm uninstall` then deletes.",
     checks: &[Check::Objects(check)],
+    ..Rule::BASE
 };
 
 fn check<'a>(webhook: Member<'_, 'a>) -> Option<Draft<'a>> {

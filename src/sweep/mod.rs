@@ -2,12 +2,11 @@
 //!
 //! Nothing here calls the cluster: it judges objects and Helm's records that were read before.
 
-mod lifecycle;
+mod ownership;
 mod protection;
 mod records;
 mod references;
 mod resource;
-mod tie;
 mod usage;
 
 use std::collections::BTreeSet;
@@ -16,14 +15,13 @@ use std::time::SystemTime;
 use globset::GlobSet;
 use serde::Serialize;
 
-pub use lifecycle::uid;
 pub use records::{Records, ReleaseRecord};
 pub use resource::Resource;
 
 use crate::manifest::{Object, Ttl};
-use crate::wording;
+use crate::text::wording;
+use ownership::{Owners, Ownership, Standing};
 use protection::Guard;
-use tie::{Standing, Tie, Ties};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Leftover {
@@ -67,7 +65,7 @@ impl<'a> View<'a> {
     /// The objects that could be leftovers at all.
     fn candidates(&self) -> impl Iterator<Item = (usize, &Object<'a>)> {
         let is_swept_by_ttl =
-            |job: &Object| matches!(job.ttl, Ttl::Seconds(_)) && !lifecycle::is_terminating(job);
+            |job: &Object| matches!(job.stated_ttl, Ttl::Seconds(_)) && !job.is_terminating();
         let is_candidate = move |object: &Object| {
             (object.is_job() || object.hook.is_some()) && !is_swept_by_ttl(object)
         };
@@ -86,14 +84,16 @@ impl<'a> View<'a> {
 }
 
 pub fn leftovers(view: &View, records: &Records, scope: &Scope) -> Vec<Leftover> {
-    let ties = Ties::new(view, records, scope);
-    let tied: Vec<_> =
-        view.candidates().filter_map(|(id, object)| Some((id, ties.of(object)?))).collect();
-    let protections = Guard::new(view, records, scope).protections(&tied);
-    let mut leftovers: Vec<_> = tied
+    let owners = Owners::new(view, records, scope);
+    let owned: Vec<_> =
+        view.candidates().filter_map(|(id, object)| Some((id, owners.of(object)?))).collect();
+    let protections = Guard::new(view, records, scope).protections(&owned);
+    let mut leftovers: Vec<_> = owned
         .iter()
         .zip(protections)
-        .map(|((id, tie), protection)| leftover(&view.objects[*id], tie, protection, view.now))
+        .map(|((id, ownership), protection)| {
+            leftover(&view.objects[*id], ownership, protection, view.now)
+        })
         .collect();
     leftovers.sort_by_cached_key(|found| {
         (
@@ -107,33 +107,38 @@ pub fn leftovers(view: &View, records: &Records, scope: &Scope) -> Vec<Leftover>
     leftovers
 }
 
-fn leftover(object: &Object, tie: &Tie, protection: Option<String>, now: SystemTime) -> Leftover {
-    let finalizers = lifecycle::holding_finalizers(object);
+fn leftover(
+    object: &Object,
+    ownership: &Ownership,
+    protection: Option<String>,
+    now: SystemTime,
+) -> Leftover {
+    let finalizers = object.holding_finalizers();
     let deletable = protection.is_none();
-    let mut reason = protection.unwrap_or_else(|| why_left(object, tie));
-    if lifecycle::is_terminating(object) {
+    let mut reason = protection.unwrap_or_else(|| why_left(object, ownership));
+    if object.is_terminating() {
         reason = format!("{}; {reason}", terminating(&finalizers));
     }
     Leftover {
         kind: object.kind.into(),
         name: object.name.into(),
         namespace: object.namespace.map(Into::into),
-        release: tie.release.into(),
+        release: ownership.release.into(),
         reason,
         deletable,
         deleted: false,
-        age_seconds: lifecycle::age(object, now),
+        age_seconds: object.age(now),
         finalizers,
-        uid: lifecycle::uid(object).into(),
+        uid: object.uid().into(),
         api_version: object.api_version.into(),
         has_pods: object.kind != "Pod" && !object.pods().is_empty(),
         is_webhook: object.is_webhook(),
     }
 }
 
-fn why_left(object: &Object, tie: &Tie) -> String {
+fn why_left(object: &Object, ownership: &Ownership) -> String {
     let what = if object.is_job() { "a finished Job" } else { "a hook" };
-    match tie.standing {
+    match ownership.standing {
         Standing::Current if object.hook.is_none() => {
             "finished, and nothing will delete it; once deleted, the next upgrade runs it again"
                 .into()
@@ -156,7 +161,7 @@ impl Leftover {
     pub fn observe(&mut self, present: Option<&Object>) {
         match present {
             None => (self.deleted, self.finalizers) = (true, Vec::new()),
-            Some(object) => self.finalizers = lifecycle::holding_finalizers(object),
+            Some(object) => self.finalizers = object.holding_finalizers(),
         }
     }
 

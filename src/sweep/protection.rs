@@ -1,8 +1,8 @@
 //! Every reason not to delete a leftover.
 
-use super::tie::{Standing, Tie, owning_release};
+use super::ownership::{Ownership, Standing, owning_release};
 use super::usage::Usage;
-use super::{Records, Scope, View, lifecycle, resource};
+use super::{Records, Scope, View, resource};
 use crate::manifest::Object;
 
 const HOLDS_DATA: &[&str] = &[
@@ -41,29 +41,29 @@ impl<'g, 'a> Guard<'g, 'a> {
         }
     }
 
-    /// For each tied object, why it must stay, if it must.
-    pub fn protections(&self, tied: &[(usize, Tie)]) -> Vec<Option<String>> {
-        let protection = |&(id, tie): &(usize, Tie)| {
+    /// For each owned object, why it must stay, if it must.
+    pub fn protections(&self, owned: &[(usize, Ownership)]) -> Vec<Option<String>> {
+        let protection = |&(id, ownership): &(usize, Ownership)| {
             let object = &self.view.objects[id];
             let fixed = self
-                .of_release(object, tie)
+                .of_release(object, ownership)
                 .or_else(|| self.of_object(object))
-                .or_else(|| of_revision(object, tie));
+                .or_else(|| of_revision(object, ownership));
             fixed
                 .map(Into::into)
-                .or_else(|| self.of_use(id, tie))
+                .or_else(|| self.of_use(id, ownership))
                 .or_else(|| self.of_blind_spot(object))
         };
-        let mut protections: Vec<_> = tied.iter().map(protection).collect();
+        let mut protections: Vec<_> = owned.iter().map(protection).collect();
         // Last, since a role may go only with all of its bindings.
-        let going = tied
+        let going = owned
             .iter()
             .zip(&protections)
             .filter(|(_, protection)| protection.is_none())
             .map(|((id, _), _)| *id)
             .collect();
         for ((id, _), protection) in
-            tied.iter().zip(&mut protections).filter(|(_, protection)| protection.is_none())
+            owned.iter().zip(&mut protections).filter(|(_, protection)| protection.is_none())
         {
             *protection = self
                 .usage
@@ -73,20 +73,23 @@ impl<'g, 'a> Guard<'g, 'a> {
         protections
     }
 
-    fn of_release(&self, object: &Object, tie: Tie) -> Option<&'static str> {
+    fn of_release(&self, object: &Object, ownership: Ownership) -> Option<&'static str> {
         let mut namesakes =
-            self.records.releases.iter().filter(|record| record.name == tie.release);
+            self.records.releases.iter().filter(|record| record.name == ownership.release);
         if namesakes.any(|record| {
-            record.is_busy() && tie.namespace.is_none_or(|namespace| namespace == record.namespace)
+            record.is_busy()
+                && ownership.namespace.is_none_or(|namespace| namespace == record.namespace)
         }) {
             return Some("its release has an operation in progress");
         }
-        match tie.standing {
-            _ if object.namespace.is_none() && !self.records.would_show(tie.release, None) => {
+        match ownership.standing {
+            _ if object.namespace.is_none()
+                && !self.records.would_show(ownership.release, None) =>
+            {
                 Some("not every namespace could be checked for a release of that name")
             }
-            _ if tie.standing == Standing::Unknown
-                || !self.records.would_show(tie.release, tie.namespace) =>
+            _ if ownership.standing == Standing::Unknown
+                || !self.records.would_show(ownership.release, ownership.namespace) =>
             {
                 Some("Helm's records could not be read in full, so its release may be live")
             }
@@ -101,8 +104,8 @@ impl<'g, 'a> Guard<'g, 'a> {
         let is_marked =
             |mark: &&str| object.label(mark).or_else(|| object.annotation_text(mark)).is_some();
         Some(match object.kind {
-            "Job" | "Pod" if lifecycle::is_running(object) => "it is still running",
-            _ if lifecycle::has_replicas(object) => "it is still running",
+            "Job" | "Pod" if object.is_running() => "it is still running",
+            _ if object.has_replicas() => "it is still running",
             kind if HOLDS_DATA.contains(&kind) => "objects of this kind may hold data",
             _ if object.has_owner() => "it has an owner",
             _ if object.has_keep_policy() => "it has `helm.sh/resource-policy: keep`",
@@ -113,7 +116,7 @@ impl<'g, 'a> Guard<'g, 'a> {
         })
     }
 
-    fn of_use(&self, id: usize, tie: Tie) -> Option<String> {
+    fn of_use(&self, id: usize, ownership: Ownership) -> Option<String> {
         let object = &self.view.objects[id];
         if let Some(hook) = self
             .records
@@ -125,10 +128,10 @@ impl<'g, 'a> Guard<'g, 'a> {
         }
         // `helm template | kubectl apply` and Argo CD leave the labels of a release, but no records.
         let is_its = |workload: &&&Object| {
-            workload.instance() == Some(tie.release)
-                && tie.namespace.is_none_or(|name| workload.namespace == Some(name))
+            workload.instance() == Some(ownership.release)
+                && ownership.namespace.is_none_or(|name| workload.namespace == Some(name))
         };
-        match self.unmanaged.iter().find(is_its).filter(|_| tie.standing == Standing::Gone) {
+        match self.unmanaged.iter().find(is_its).filter(|_| ownership.standing == Standing::Gone) {
             Some(workload) => Some(format!("{workload} runs under the same label, without Helm")),
             None => self.usage.reason_to_keep(id),
         }
@@ -144,7 +147,7 @@ impl<'g, 'a> Guard<'g, 'a> {
     }
 }
 
-fn of_revision(object: &Object, tie: Tie) -> Option<&'static str> {
-    (tie.standing == Standing::Current && !object.is_job())
+fn of_revision(object: &Object, ownership: Ownership) -> Option<&'static str> {
+    (ownership.standing == Standing::Current && !object.is_job())
         .then_some("it is in the release's current revision")
 }

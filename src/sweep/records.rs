@@ -6,9 +6,9 @@ use serde::Deserialize;
 
 use super::references::{Key, references};
 use crate::fate::{Member, Release, Target};
+use crate::manifest::Stream;
 use crate::manifest::{Event, Object};
-use crate::source::{InputError, Source};
-use crate::stream::Stream;
+use crate::text::source::{InputError, Source};
 
 /// One line of `helm list`.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]

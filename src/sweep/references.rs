@@ -1,6 +1,6 @@
 //! The objects that a workload or a claim refers to.
 
-use crate::fate::tokens;
+use crate::effects::tokens;
 use crate::manifest::Object;
 use crate::yaml::Node;
 

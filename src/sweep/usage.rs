@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::lifecycle::{is_running, uid};
 use super::references::{ANY_KIND, Key, references};
 use super::{Records, View};
 use crate::fate::needed_jobs;
@@ -26,7 +25,7 @@ impl<'u, 'a> Usage<'u, 'a> {
         let objects = &view.objects[..];
         let mut users = HashMap::new();
         let is_live =
-            |object: &&Object| is_running(object) || object.kind == "PersistentVolumeClaim";
+            |object: &&Object| object.is_running() || object.kind == "PersistentVolumeClaim";
         let mut workloads: Vec<_> = objects.iter().filter(is_live).collect();
         // One user is kept for each key, and the one that is surest to stay says the most.
         workloads.sort_by_key(|workload| workload.hook.is_some() || workload.has_owner());
@@ -56,7 +55,7 @@ impl<'u, 'a> Usage<'u, 'a> {
             objects,
             records,
             dependents: dependents(objects),
-            waiters: needed_jobs(objects.to_vec(), is_running),
+            waiters: needed_jobs(objects.to_vec(), |object| object.is_running()),
             users,
             bindings,
             services,
@@ -65,7 +64,7 @@ impl<'u, 'a> Usage<'u, 'a> {
 
     pub fn reason_to_keep(&self, id: usize) -> Option<String> {
         let object = &self.objects[id];
-        if let Some(dependent) = self.dependents.get(uid(object)) {
+        if let Some(dependent) = self.dependents.get(object.uid()) {
             return Some(format!("it owns {dependent}, which would go with it"));
         }
         let user = match object.kind {
@@ -98,7 +97,7 @@ impl<'u, 'a> Usage<'u, 'a> {
     fn client_of(&self, server: &Object<'a>) -> Option<String> {
         let services = self.objects.iter().filter(|it| it.kind == "Service" && selects(it, server));
         let mut clients = services.filter_map(|it| self.users.get(&(ANY_KIND, None, it.name)));
-        clients.find(|client| uid(client) != uid(server)).map(ToString::to_string)
+        clients.find(|client| client.uid() != server.uid()).map(ToString::to_string)
     }
 
     /// A binding of this role that is not among those `going`.
@@ -135,7 +134,7 @@ impl<'u, 'a> Usage<'u, 'a> {
     }
 
     fn selected_by(&self, object: &Object<'a>) -> Option<&'u Object<'a>> {
-        self.objects.iter().find(|workload| selects(object, workload) && is_running(workload))
+        self.objects.iter().find(|workload| selects(object, workload) && workload.is_running())
     }
 }
 
@@ -155,7 +154,7 @@ fn selects(object: &Object, workload: &Object) -> bool {
 
 /// Pods and Jobs that have ended are meant to go with their owners.
 fn dependents<'u, 'a>(objects: &'u [Object<'a>]) -> HashMap<&'a str, &'u Object<'a>> {
-    let has_ended = |it: &Object| matches!(it.kind, "Job" | "Pod") && !is_running(it);
+    let has_ended = |it: &Object| matches!(it.kind, "Job" | "Pod") && !it.is_running();
     let owners = |object: &'u Object<'a>| {
         let references = object.node.items_at(&["metadata", "ownerReferences"]);
         references.filter_map(move |owner| Some((owner.text_at(&["uid"])?, object)))

@@ -8,7 +8,7 @@ use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureS
 
 use super::repair::{self, Repaired};
 use super::tree::{Kind, Slot, StoredScalar, Style, Tree};
-use crate::source::{Fault, Span, floor_boundary};
+use crate::text::source::{ByteRange, Fault, floor_boundary};
 
 const MAX_DEPTH: usize = 200;
 /// A stored scalar takes the memory of about this many more nodes.
@@ -114,7 +114,7 @@ struct Builder<'a> {
     slots: Vec<Slot>,
     stored: Vec<StoredScalar>,
     /// The collections in brackets or braces.
-    flow: Vec<Span>,
+    flow: Vec<ByteRange>,
     open: Vec<Expansion>,
     anchors: HashMap<usize, Expansion>,
     alias_bytes: usize,
@@ -126,7 +126,7 @@ impl Builder<'_> {
         Tree { slots: self.slots.as_slice().into(), stored: self.stored.into() }
     }
 
-    fn take(&mut self, event: Event, span: Span, part: &Repaired) -> Result<(), Fault> {
+    fn take(&mut self, event: Event, span: ByteRange, part: &Repaired) -> Result<(), Fault> {
         if self.slots.len() + self.stored.len() * STORED_WEIGHT + 2 >= Slot::MAX_NUMBER {
             let cause = format!("this document has more than {} nodes", Slot::MAX_NUMBER);
             return Err(Fault::new(span.start, cause));
@@ -157,7 +157,7 @@ impl Builder<'_> {
         Expansion { index: self.slots.len(), anchor, bytes: bytes + 1, depth: 1 }
     }
 
-    fn scalar(&mut self, value: Cow<str>, style: ScalarStyle, tag: Option<&Tag>, span: Span) {
+    fn scalar(&mut self, value: Cow<str>, style: ScalarStyle, tag: Option<&Tag>, span: ByteRange) {
         let is_plain = matches!(style, ScalarStyle::Plain { .. });
         let style = match tag.and_then(Tag::core_suffix) {
             _ if matches!(style, ScalarStyle::Folded { .. }) => Style::Folded,
@@ -184,7 +184,7 @@ impl Builder<'_> {
         self.slots.push(Slot::new(kind, span.start, number));
     }
 
-    fn begin(&mut self, kind: Kind, anchor: usize, span: Span) -> Result<(), Fault> {
+    fn begin(&mut self, kind: Kind, anchor: usize, span: ByteRange) -> Result<(), Fault> {
         if self.open.len() >= MAX_DEPTH {
             return Err(too_deep(span.start));
         }
@@ -193,7 +193,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn end(&mut self, span: Span) {
+    fn end(&mut self, span: ByteRange) {
         let Some(node) = self.open.pop() else { return };
         let (kind, start) = (self.slots[node.index].kind, self.slots[node.index].start());
         let opens_list = || self.text.as_bytes().get(start) == Some(&b'[');
@@ -204,7 +204,7 @@ impl Builder<'_> {
         self.finish(node);
     }
 
-    fn alias(&mut self, anchor: usize, span: Span) -> Result<(), Fault> {
+    fn alias(&mut self, anchor: usize, span: ByteRange) -> Result<(), Fault> {
         let Some(&target) = self.anchors.get(&anchor) else {
             return Err(Fault::new(span.start, "this alias makes a node contain itself"));
         };

@@ -1,17 +1,18 @@
-//! Adds a key to mappings by splicing bytes, and proves that nothing else changed.
+//! Edits a document by splicing bytes, and proves that nothing else changed.
 
 use std::collections::HashMap;
 use std::sync::atomic::AtomicUsize;
 
 use super::node::{Document, Node};
 use super::tree::Kind;
-use crate::source::{Splice, line_break, line_start, spliced};
+use crate::text::source::{Splice, line_break, line_start, spliced};
 
 /// Why a mapping cannot be edited.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Obstacle {
     Aliased,
     Unverifiable,
+    SharesDocument,
 }
 
 impl Obstacle {
@@ -19,6 +20,7 @@ impl Obstacle {
         match self {
             Self::Aliased => "a YAML alias shares its `spec`, so an edit would reach further",
             Self::Unverifiable => "its YAML does not read back the same after the edit",
+            Self::SharesDocument => "it shares its YAML document with other objects",
         }
     }
 }
@@ -49,6 +51,28 @@ pub fn set_keys(key: &str, edits: &[(Node, u32)]) -> Vec<Result<Splice, Obstacle
     plans.into_iter().map(|plan| plan.and_then(accept)).collect()
 }
 
+/// Replaces a string that is written on one line. Returns a splice of the stream.
+pub fn replace_text(scalar: Node, text: &str) -> Result<Splice, Obstacle> {
+    let quote = match scalar.kind() {
+        _ if aliased_slots(scalar.document)[scalar.index] => return Err(Obstacle::Aliased),
+        Kind::Bare => 0,
+        Kind::Quoted => 1,
+        _ => return Err(Obstacle::Unverifiable),
+    };
+    let written = scalar.span().range();
+    let splice = Splice { span: written.start + quote..written.end - quote, text: text.into() };
+    let edited = spliced(scalar.document.text, std::slice::from_ref(&splice));
+    let reads_back = super::build::tree(&edited, &AtomicUsize::new(0)).is_ok_and(|tree| {
+        tree.slots.len() == scalar.document.tree.slots.len()
+            && tree.spelling(scalar.index, &edited) == Some(text)
+    });
+    if reads_back {
+        Ok(splice.shifted(scalar.document.offset))
+    } else {
+        Err(Obstacle::Unverifiable)
+    }
+}
+
 /// For each slot, whether some alias stands for it or for a node around it.
 fn aliased_slots(document: &Document) -> Vec<bool> {
     let mut aliased = vec![false; document.tree.slots.len()];
@@ -59,7 +83,7 @@ fn aliased_slots(document: &Document) -> Vec<bool> {
 }
 
 fn fill(null: Node, value: u32) -> Splice {
-    let span = null.spot().span();
+    let span = null.span().range();
     let rest = &null.document.text[span.start..];
     match span.is_empty() {
         true if rest.starts_with(':') => Splice::insert(span.start + 1, format!(" {value}")),
@@ -70,7 +94,7 @@ fn fill(null: Node, value: u32) -> Splice {
 
 fn insert_first(mapping: Node, key: &str, value: u32) -> Splice {
     let text = mapping.document.text;
-    let start = mapping.spot().span().start;
+    let start = mapping.span().range().start;
     if mapping.kind() == Kind::FlowMapping {
         return insert_in_flow(text, start + 1, key, value);
     }

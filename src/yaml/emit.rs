@@ -2,7 +2,7 @@
 
 use super::Scalar;
 use super::node::Node;
-use crate::source::{Splice, spliced};
+use crate::text::source::{Splice, spliced};
 
 pub fn to_yaml(value: &serde_json::Value) -> String {
     let text = serde_yaml::to_string(value).expect("JSON values are YAML values");
@@ -11,7 +11,7 @@ pub fn to_yaml(value: &serde_json::Value) -> String {
     let quote = |node: Node| {
         let written = node.spelling().filter(|_| node.is_plain())?;
         is_misread(written)
-            .then(|| Splice { span: node.spot().span(), text: format!("'{written}'") })
+            .then(|| Splice { span: node.span().range(), text: format!("'{written}'") })
     };
     spliced(&text, &nodes.filter_map(quote).collect::<Vec<_>>())
 }

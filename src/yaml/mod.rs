@@ -3,6 +3,7 @@
 mod build;
 mod edit;
 mod emit;
+pub mod folded;
 mod node;
 mod repair;
 mod scalar;
@@ -11,13 +12,13 @@ mod tree;
 
 use std::sync::atomic::AtomicUsize;
 
-pub use edit::set_keys;
+pub use edit::{Obstacle, replace_text, set_keys};
 pub use emit::to_yaml;
-pub use node::{Document, Node, Spot};
+pub use node::{Document, DocumentSpan, Node};
 pub use scalar::Scalar;
 
 use crate::parallel;
-use crate::source::Fault;
+use crate::text::source::Fault;
 use split::Chunk;
 
 /// Threads take this many bytes at a time, so that a small chart starts none.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Scalar;
 use super::tree::{Kind, Style, Tree};
-use crate::source::{Fault, Span};
+use crate::text::source::{ByteRange, Fault};
 
 /// The text between two separators, and its tree.
 #[derive(Debug)]
@@ -23,7 +23,7 @@ impl<'a> Document<'a> {
     }
 
     /// Its bytes in the stream, separator included.
-    pub fn extent(&self) -> Span {
+    pub fn extent(&self) -> ByteRange {
         self.separator..self.offset + self.text.len()
     }
 
@@ -35,13 +35,13 @@ impl<'a> Document<'a> {
     pub fn ends_inside_block_scalar(&self) -> bool {
         let is_cut_off = |node: Node| {
             matches!(node.style(), Some(Style::Text | Style::Folded))
-                && node.spot().span().end == self.text.len()
+                && node.span().range().end == self.text.len()
         };
         let last = self.tree.slots.len().checked_sub(1).map(|index| Node { document: self, index });
         !self.text.ends_with('\n') && last.is_some_and(is_cut_off)
     }
 
-    fn siblings(&'a self, mut slots: Span) -> impl Iterator<Item = Node<'a>> {
+    fn siblings(&'a self, mut slots: ByteRange) -> impl Iterator<Item = Node<'a>> {
         std::iter::from_fn(move || {
             let index = (!slots.is_empty()).then_some(slots.start)?;
             slots.start = self.tree.after(index);
@@ -54,19 +54,19 @@ impl<'a> Document<'a> {
 
 /// A stretch of a document that a finding can point at.
 #[derive(Debug, Clone, Copy)]
-pub struct Spot<'a> {
+pub struct DocumentSpan<'a> {
     pub document: &'a Document<'a>,
     start: u32,
     end: u32,
 }
 
-impl<'a> Spot<'a> {
-    pub fn new(document: &'a Document<'a>, span: Span) -> Self {
+impl<'a> DocumentSpan<'a> {
+    pub fn new(document: &'a Document<'a>, span: ByteRange) -> Self {
         Self { document, start: span.start as u32, end: span.end as u32 }
     }
 
     /// Its bytes in the document's text.
-    pub fn span(self) -> Span {
+    pub fn range(self) -> ByteRange {
         self.start as usize..self.end as usize
     }
 
@@ -94,12 +94,12 @@ impl<'a> Node<'a> {
         self.style() == Some(Style::Plain)
     }
 
-    pub fn spot(self) -> Spot<'a> {
-        Spot::new(self.document, self.document.tree.span(self.index))
+    pub fn span(self) -> DocumentSpan<'a> {
+        DocumentSpan::new(self.document, self.document.tree.span(self.index))
     }
 
     pub fn fault(self, cause: impl Into<String>) -> Fault {
-        Fault::new(self.spot().offset_in_stream(), cause)
+        Fault::new(self.span().offset_in_stream(), cause)
     }
 
     pub fn is_mapping(self) -> bool {

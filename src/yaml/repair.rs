@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use granit_parser::{ErrorKind, ScalarStyle, ScanError};
 use regex::{Captures, Regex};
 
-use crate::source::{Span, floor_boundary, line_end, line_start};
+use crate::text::source::{ByteRange, floor_boundary, line_end, line_start};
 
 /// Each repair costs one more parse, so a document gets only this many bytes of re-reading.
 const REREAD_BUDGET: usize = 256 << 20;
@@ -110,7 +110,7 @@ impl<'a> Repaired<'a> {
         !self.replaced_tabs.is_empty()
     }
 
-    pub fn has_tabs_only_in(&self, spans: &[Span]) -> bool {
+    pub fn has_tabs_only_in(&self, spans: &[ByteRange]) -> bool {
         self.replaced_tabs.iter().all(|tab| spans.iter().any(|span| span.contains(tab)))
     }
 

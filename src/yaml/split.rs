@@ -2,12 +2,12 @@
 
 use memchr::memmem;
 
-use crate::source::{BOM, Span};
+use crate::text::source::{BOM, ByteRange};
 
 pub struct Chunk {
     /// Where its `---` starts; for a first document without one, where the body does.
     pub separator: usize,
-    pub body: Span,
+    pub body: ByteRange,
 }
 
 /// Helm splits at every line that starts with `---`, whatever follows on that line.

@@ -1,6 +1,6 @@
 //! How a document's nodes are stored. Eight bytes each keeps a tree smaller than its text.
 
-use crate::source::Span;
+use crate::text::source::ByteRange;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Style {
@@ -88,7 +88,7 @@ impl Tree {
     }
 
     /// A collection's span ends with its last scalar.
-    pub fn span(&self, index: usize) -> Span {
+    pub fn span(&self, index: usize) -> ByteRange {
         let (start, last) = (self.slots[index].start(), self.slots[self.after(index) - 1]);
         let end = match last.kind {
             Kind::Bare | Kind::Quoted => last.start() + last.number(),

@@ -3,38 +3,38 @@
 use std::fs;
 use std::path::PathBuf;
 
+use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use crate::support::tools::need;
 use crate::support::*;
 
 type JobRow = [String; 7];
 
-fn corpus() -> Result<PathBuf, String> {
+fn corpus() -> PathBuf {
     let folder = std::env::var_os("CORPUS_DIR").map(PathBuf::from).filter(|path| path.is_dir());
-    folder.ok_or("CORPUS_DIR names no folder of rendered charts".into())
+    folder.expect("CORPUS_DIR names no folder of rendered charts")
 }
 
-fn read(name: &str) -> Result<String, String> {
-    Ok(fs::read_to_string(corpus()?.join(name)).unwrap())
+fn read(name: &str) -> String {
+    fs::read_to_string(corpus().join(name)).unwrap()
 }
 
 /// Each render for 1.34.3, with its rows of `JOBS.tsv`.
-fn charts() -> Result<Vec<(String, Vec<JobRow>)>, String> {
-    let rows = table::<7>(&corpus()?.join("JOBS.tsv"));
-    let files = fs::read_dir(corpus()?).unwrap().map(|file| file.unwrap().file_name());
+fn charts() -> Vec<(String, Vec<JobRow>)> {
+    let rows = table::<7>(&corpus().join("JOBS.tsv"));
+    let files = fs::read_dir(corpus()).unwrap().map(|file| file.unwrap().file_name());
     let names = files.map(|name| name.into_string().unwrap());
-    let charts = names.filter(|name| name.ends_with(".1.34.3.yaml")).map(|name| {
-        Ok((read(&name)?, rows.iter().filter(|row| row[0] == name).cloned().collect()))
-    });
-    let charts: Vec<_> = charts.collect::<Result<_, String>>()?;
+    let chart =
+        |name: String| (read(&name), rows.iter().filter(|row| row[0] == name).cloned().collect());
+    let charts: Vec<_> = names.filter(|name| name.ends_with(".1.34.3.yaml")).map(chart).collect();
     assert!(!charts.is_empty());
-    Ok(charts)
+    charts
 }
 
 #[test]
+#[ignore = "needs a corpus"]
 fn exactly_the_jobs_with_no_ttl_and_no_waiter_get_one() {
-    for (input, rows) in need!(charts()) {
+    for (input, rows) in charts() {
         let outcome = render("--kube-version 1.34.3 --format json", &input);
         let report = Report(serde_json::from_str(&outcome.stderr).unwrap());
         assert_eq!(report.jobs().count(), rows.len());
@@ -68,8 +68,9 @@ fn exactly_the_jobs_with_no_ttl_and_no_waiter_get_one() {
 }
 
 #[test]
+#[ignore = "needs a corpus"]
 fn lint_agrees_with_the_table() {
-    for (input, rows) in need!(charts()) {
+    for (input, rows) in charts() {
         let report = lint("--kube-version 1.34.3", &input);
         for [file, name, hook, policy, ttl, waiters, deleter] in &rows {
             let is_deleted = !hook.is_empty() && policy.contains("hook-succeeded")
@@ -86,8 +87,9 @@ fn lint_agrees_with_the_table() {
 }
 
 #[test]
+#[ignore = "needs a corpus"]
 fn before_1_23_the_output_is_stable_and_has_no_new_error() {
-    for (input, _) in need!(charts()) {
+    for (input, _) in charts() {
         let output = render("--kube-version 1.20", &input).stdout;
         assert!(output.starts_with(&input));
         assert!(render("--kube-version 1.20", &output).stdout == output);
@@ -98,17 +100,58 @@ fn before_1_23_the_output_is_stable_and_has_no_new_error() {
 }
 
 #[test]
+#[ignore = "needs a corpus"]
 fn karmada_gets_what_its_maintainers_did_by_hand() {
-    let before = need!(read("karmada-pre5442.1.34.3.yaml"));
+    let before = read("karmada-pre5442.1.34.3.yaml");
     let output = render("--kube-version 1.34", &before).stdout;
     let report = lint("", &output);
     assert_eq!(report.job("rel-static-resource")["on_success"], "ttl");
     assert!(report.jobs().all(|job| job["name"] != "rel-post-install"));
 
-    let gated = need!(read("karmada-post5442.1.22.4.yaml"));
+    let gated = read("karmada-post5442.1.22.4.yaml");
     assert!(render("--kube-version 1.22", &gated).stdout == gated);
 
-    let also_deletes_a_secret = need!(read("karmada-pre5305.1.34.3.yaml"));
+    let also_deletes_a_secret = read("karmada-pre5305.1.34.3.yaml");
     let output = render("--kube-version 1.34", &also_deletes_a_secret).stdout;
     assert_eq!(lint("", output).job("rel-post-install")["hook"], true);
+}
+
+#[test]
+#[ignore = "needs a corpus"]
+fn every_object_is_equal_under_helm_4_with_and_without_us() {
+    let [_, helm4] = tools::helms();
+    let sandbox = Sandbox::with(&helm4);
+    // Through a file, since a render may hold braces that are not meant for Helm.
+    sandbox.chart("chart", "{{ .Files.Get \"render.yaml\" }}");
+    for (input, _) in charts() {
+        sandbox.write("chart/render.yaml", &input);
+        let template = |flags| {
+            let call = sandbox.helm("template rel chart").args(flags).env("JOBSWEEP_KEEP", "*");
+            let output = call.run().success().stdout;
+            let mut objects: Vec<_> = output.split("\n---").flat_map(lenient_documents).collect();
+            objects.sort_by_cached_key(|object| object.to_string());
+            objects
+        };
+        let (without, with) = (template(""), template("--post-renderer jobsweep"));
+        assert_eq!(without.len(), with.len());
+        let unequal = without.iter().filter(|object| !with.contains(object));
+        assert_eq!(unequal.map(|object| &object["metadata"]["name"]).collect::<Vec<_>>(), [""; 0]);
+    }
+}
+
+/// The objects of one document, where the last duplicate key wins and a list is unpacked.
+fn lenient_documents(text: &str) -> Vec<Value> {
+    let mut document: Value = serde_yaml::from_str(&format!("{text}\n")).unwrap();
+    let mut objects = match document.get_mut("items").map(Value::take) {
+        Some(Value::Array(items)) => items,
+        _ => Vec::from_iter((!document.is_null()).then_some(document)),
+    };
+    // Helm 4 drops an empty `annotations` along with its own.
+    for metadata in objects.iter_mut().filter_map(|object| object["metadata"].as_object_mut()) {
+        metadata.retain(|key, value| {
+            key != "annotations" || value.as_object().is_some_and(|it| !it.is_empty())
+        });
+    }
+    objects.iter_mut().for_each(Value::sort_all_objects);
+    objects
 }

@@ -10,11 +10,11 @@ use anyhow::{Context, Result, bail};
 
 use super::Status;
 use super::args::FixArgs;
+use crate::apply::render;
 use crate::chart::{Chart, Files, SourceFile};
 use crate::fix::{self, CleanupHook, Edit, Lens};
 use crate::host::{chart_files, files};
 use crate::report::write_diff;
-use crate::rewrite;
 use crate::rules::Preferences;
 use summary::Summary;
 use workbench::Workbench;
@@ -29,7 +29,7 @@ fn fix(args: &FixArgs, preferences: &Preferences) -> Result<()> {
         bail!("this is not a chart's folder, with a Chart.yaml and templates to edit");
     }
     let chart = chart_files::load(&args.path, args.common.max_input_size)?;
-    let options = rewrite::Options { ttl: args.deployment.ttl, ..Default::default() };
+    let options = render::Options::default();
     let lens =
         Lens { chart: &chart, preferences, options: &options, namespace: &args.chart.namespace };
     let (workbench, before) = Workbench::open(

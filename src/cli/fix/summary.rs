@@ -7,7 +7,7 @@ use crate::chart::Chart;
 use crate::fix::{CleanupHook, Edit, Job, Repair, Snapshot, State, ttl_lines};
 use crate::host::files;
 use crate::manifest::Policy;
-use crate::wording::{self, printable, printable_lines};
+use crate::text::wording::{self, printable, printable_lines};
 
 pub struct Summary<'s, 'c> {
     pub chart: &'c Chart,
@@ -70,8 +70,8 @@ impl Summary<'_, '_> {
             let scope = if has_got_ttl { " for Kubernetes before 1.23" } else { "" };
             let head = format!(
                 "{}:{}: Could not fix `{}`{scope}",
-                job.place.file,
-                job.place.line,
+                job.location.file,
+                job.location.line,
                 printable(&job.name)
             );
             let (place, lines) = match (&job.state, job.hook, job.wanted_ttl) {
@@ -81,10 +81,7 @@ impl Summary<'_, '_> {
                     );
                 }
                 (_, Some(hook), _) => ("annotations", vec![hook.policy_line(Policy::Succeeded)]),
-                (_, None, seconds) => (
-                    "`spec`",
-                    ttl_lines(seconds.unwrap_or(crate::rewrite::DEFAULT_TTL), self.is_gated),
-                ),
+                (_, None, seconds) => ("`spec`", ttl_lines(seconds.unwrap_or(600), self.is_gated)),
             };
             let lines: String = lines.iter().map(|line| format!("    {line}\n")).collect();
             format!("{head}: {}. Get this into its {place}:\n{lines}", self.repair.excuse(job))

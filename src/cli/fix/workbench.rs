@@ -9,8 +9,8 @@ use crate::fix::{Lens, Snapshot, reconciled};
 use crate::host::chart_files;
 use crate::host::helm::VersionRefused;
 use crate::host::renderer::{NeedsCluster, Renderer};
+use crate::manifest::version::{KubeVersion, VersionSource};
 use crate::parallel;
-use crate::version::{KubeVersion, VersionSource};
 
 pub struct Workbench<'l, 'c> {
     lens: Lens<'l, 'c>,

@@ -7,15 +7,15 @@ use tempfile::TempDir;
 
 use super::linter::Linter;
 use crate::chart::{ChangingNames, Chart, ValuesFile, Variant, next_revision};
-use crate::fate::{Operation, Target};
+use crate::fate::Operation;
 use crate::finding::{Failure, Report, Run};
 use crate::host::helm::VersionRefused;
 use crate::host::manifests::Manifests;
 use crate::host::renderer::NeedsCluster;
 use crate::host::{chart_files, files};
+use crate::manifest::Stream;
+use crate::manifest::version::{KubeVersion, VersionSource};
 use crate::parallel;
-use crate::stream::Stream;
-use crate::version::{KubeVersion, VersionSource};
 
 /// A run, and what it had to leave out.
 type Checked = (Run, Option<NeedsCluster>);
@@ -141,8 +141,7 @@ impl Check<'_> {
 fn changing_names(one: &Manifests, other: &Manifests) -> ChangingNames {
     let compare = || {
         let (one, other) = (Stream::read(&one.source).ok()?, Stream::read(&other.source).ok()?);
-        let target = Target::default();
-        Some(ChangingNames::between(&one.objects(&target).ok()?, &other.objects(&target).ok()?))
+        Some(ChangingNames::between(&one.objects(false).ok()?, &other.objects(false).ok()?))
     };
     compare().unwrap_or_default()
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use crate::analysis::{Analysis, Revision};
+use crate::apply::render;
 use crate::chart::{ChangingNames, Chart, Variant};
 use crate::cli::args::LintArgs;
 use crate::fate::{Operation, Target};
@@ -13,10 +14,9 @@ use crate::host::inputs::{self, Input};
 use crate::host::manifests::Manifests;
 use crate::host::renderer::Renderer;
 use crate::host::{chart_files, files};
-use crate::rewrite;
+use crate::manifest::Stream;
+use crate::manifest::version::{KubeVersion, VersionSource};
 use crate::rules::Preferences;
-use crate::stream::Stream;
-use crate::version::{KubeVersion, VersionSource};
 
 enum Previous {
     Manifests(Manifests<'static>),
@@ -29,7 +29,7 @@ pub struct Linter<'p> {
     pub versions: Vec<(KubeVersion, VersionSource)>,
     pub renderer: Renderer,
     preferences: &'p Preferences,
-    rewrite: Option<rewrite::Options>,
+    rewrite: Option<render::Options>,
     previous: Option<Previous>,
 }
 
@@ -56,10 +56,7 @@ impl<'p> Linter<'p> {
             versions,
             renderer: args.chart.renderer(&args.common)?,
             preferences,
-            rewrite: args.post_rendered.then(|| rewrite::Options {
-                ttl: args.deployment.ttl,
-                cleanup: args.cleanup.options(),
-            }),
+            rewrite: args.post_rendered.then(|| args.cleanup.options()),
             previous: args.previous.as_deref().map(previous).transpose()?,
         })
     }
@@ -106,7 +103,7 @@ impl<'p> Linter<'p> {
         let locator = manifests.locator();
         let mut current =
             Revision::new(&stream, &*locator, &target).map_err(|error| manifests.explain(error))?;
-        render.inspect(|(_, changing)| changing.mark(&mut current.objects));
+        render.inspect(|(_, changing)| current.mark_changing_names(changing));
 
         let rendered;
         let old = match self.previous.as_ref().filter(|_| operation != Some(Operation::Install)) {
@@ -132,9 +129,9 @@ impl<'p> Linter<'p> {
         let analysis = Analysis {
             target: &target,
             preferences: self.preferences,
-            rewrite: self.rewrite.as_ref(),
+            render: self.rewrite.as_ref(),
         };
-        let (run, _) = analysis.run(name.into(), current, previous)?;
+        let run = analysis.run(name.into(), current, previous)?.run;
         Ok(Run { values: variant.values.as_ref().map(|values| values.shown.clone()), ..run })
     }
 }
@@ -163,6 +160,6 @@ fn read_previous(path: &Path, limit: u64) -> Result<Previous> {
     };
     let stream = Stream::read(&manifests.source)?;
     refuse_empty(&stream)?;
-    stream.objects(&Target::default())?;
+    stream.objects(false)?;
     Ok(Previous::Manifests(manifests))
 }

@@ -11,14 +11,15 @@ use anyhow::{Context, Result, bail};
 
 use super::Status;
 use super::args::LintArgs;
-use crate::baseline::Baseline;
+use crate::finding::Baseline;
 use crate::finding::{Action, Failure, Report};
 use crate::host::inputs::{self, Input};
 use crate::host::{files, terminal};
+use crate::parallel;
 use crate::report::{self, Detail, Style};
 use crate::rules::Preferences;
-use crate::source::{BOM, Source};
-use crate::{parallel, wording};
+use crate::text::source::{BOM, Source};
+use crate::text::wording;
 use linter::Linter;
 
 pub fn run(args: &LintArgs, preferences: &Preferences) -> Result<Status> {
@@ -38,6 +39,8 @@ pub fn run(args: &LintArgs, preferences: &Preferences) -> Result<Status> {
         bail!("only one input can be standard input");
     }
     check_all(&Linter::new(args, preferences)?, &inputs, &mut report);
+
+    terminal::say_debug(report.reasons());
 
     // A baseline of some inputs would lose the findings of the others.
     if let Some(path) = args.write_baseline.as_ref().filter(|_| report.failures.is_empty()) {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::host::cluster::{Cluster, Listing};
 use crate::parallel;
-use crate::sweep::{self, Leftover, Resource};
+use crate::sweep::{Leftover, Resource};
 
 const POLL: Duration = Duration::from_millis(500);
 
@@ -80,8 +80,7 @@ fn look(
     anyhow::ensure!(listing.refused.is_empty(), "not allowed to list {}", resource.plural);
     let documents = listing.documents()?;
     let objects = Listing::objects(&documents)?;
-    let present: HashMap<_, _> =
-        objects.iter().map(|object| (sweep::uid(object), object)).collect();
+    let present: HashMap<_, _> = objects.iter().map(|object| (object.uid(), object)).collect();
     group
         .iter_mut()
         .for_each(|leftover| leftover.observe(present.get(leftover.uid.as_str()).copied()));

@@ -14,7 +14,7 @@ use crate::host::helm::Helm;
 use crate::host::{files, terminal};
 use crate::report::SweepReport;
 use crate::sweep::Scope;
-use crate::wording;
+use crate::text::wording;
 
 pub fn run(args: &SweepArgs) -> Result<Status> {
     let asks = args.delete && !args.yes;

@@ -7,9 +7,10 @@ use anyhow::{Context, Result, bail};
 
 use crate::cli::args::SweepArgs;
 use crate::host::cluster::{Cluster, Listing};
+use crate::parallel;
 use crate::report::SweepReport;
 use crate::sweep::{self, Records, ReleaseRecord, Resource, Scope, View};
-use crate::{parallel, wording};
+use crate::text::wording;
 
 pub fn survey(
     cluster: &Cluster,
@@ -33,7 +34,7 @@ pub fn survey(
     let (inside_documents, outside_documents) = (inside.documents()?, outside.documents()?);
     let mut objects = Listing::objects(&inside_documents)?;
     let mut seen = HashSet::new();
-    objects.retain(|object| seen.insert(sweep::uid(object)));
+    objects.retain(|object| seen.insert(object.uid()));
     let in_scope = objects.len();
     objects.extend(Listing::objects(&outside_documents)?);
     let view = View {

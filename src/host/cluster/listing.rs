@@ -8,10 +8,11 @@ use serde::Deserialize;
 
 use super::{Cluster, parse, scope};
 use crate::manifest::{self, Object};
-use crate::source::Fault;
+use crate::parallel;
 use crate::sweep::Resource;
+use crate::text::json;
+use crate::text::source::Fault;
 use crate::yaml::{self, Document};
-use crate::{json, parallel};
 
 #[derive(Default)]
 pub struct Listing {

@@ -7,8 +7,8 @@ use crate::support::*;
 
 const NOTHING: [&str; 0] = [];
 
-fn deploy(site: &Site, manifests: impl IntoIterator<Item = Manifest>) -> Call {
-    let call = site.deploy(manifests).args("--post-renderer jobsweep");
+fn deploy(deployer: &Deployer, manifests: impl IntoIterator<Item = Manifest>) -> Call {
+    let call = deployer.deploy(manifests).args("--post-renderer jobsweep");
     call.env("JOBSWEEP_TTL", "1").env("JOBSWEEP_REPORT", "report.txt")
 }
 
@@ -17,86 +17,97 @@ fn is_ours(name: &str) -> bool {
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn a_failed_target_stays_and_the_release_succeeds() {
-    under_each_helm("1.20", |site| {
+    under_each_helm("1.20", |deployer| {
         let repeated = job("123").set(&["spec", "completions"], 2);
-        deploy(site, [job("broken").failing(), job("no"), repeated]).run().success();
-        let theirs = || Vec::from_iter(site.contents().into_iter().filter(|name| !is_ours(name)));
+        deploy(deployer, [job("broken").failing(), job("no"), repeated]).run().success();
+        let theirs =
+            || Vec::from_iter(deployer.contents().into_iter().filter(|name| !is_ours(name)));
         eventually(["jobs/broken", "pods/broken"], theirs);
-        site.uninstall();
-        eventually(NOTHING, || site.contents());
+        deployer.uninstall();
+        eventually(NOTHING, || deployer.contents());
     });
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn a_slow_target_fails_only_the_hook_form_and_the_report_names_the_way_out() {
-    under_each_helm("1.20", |site| {
-        let deploy = || deploy(site, [job("slow").endless()]).args("--timeout 8s");
-        if site.helm_major == 4 {
+    under_each_helm("1.20", |deployer| {
+        let deploy = || deploy(deployer, [job("slow").endless()]).args("--timeout 8s");
+        if deployer.helm_major == 4 {
             deploy().run().exits(1);
-            assert_says(&site.read("report.txt"), "`--cleanup job` does not wait");
-            eventually(["jobs/slow", "pods/slow"], || site.contents());
+            assert_says(&deployer.read("report.txt"), "`--cleanup job` does not wait");
+            eventually(["jobs/slow", "pods/slow"], || deployer.contents());
         }
         deploy().env("JOBSWEEP_CLEANUP", "job").run().success();
         eventually(true, || {
-            site.cluster.node.failed_containers(&site.name).contains(&"confirm".into())
+            deployer.cluster.node.failed_containers(&deployer.name).contains(&"confirm".into())
         });
-        site.finish("slow");
-        eventually(NOTHING, || site.jobs_and_pods());
+        deployer.finish("slow");
+        eventually(NOTHING, || deployer.jobs_and_pods());
     });
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn the_plain_form_copes_with_a_target_that_is_already_gone() {
-    under_each_helm("1.22", |site| {
-        let call = deploy(site, [job("seed").endless()]).env("JOBSWEEP_CLEANUP", "job");
+    under_each_helm("1.22", |deployer| {
+        let call = deploy(deployer, [job("seed").endless()]).env("JOBSWEEP_CLEANUP", "job");
         call.env("JOBSWEEP_TTL", "15").run().success();
-        site.kubectl("delete job seed").run().success();
-        eventually(NOTHING, || site.jobs_and_pods());
-        assert_eq!(site.cluster.node.failed_containers(&site.name), NOTHING);
+        deployer.kubectl("delete job seed").run().success();
+        eventually(NOTHING, || deployer.jobs_and_pods());
+        assert_eq!(deployer.cluster.node.failed_containers(&deployer.name), NOTHING);
     });
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn a_rollback_is_cleaned_up_too() {
-    under_each_helm("1.22", |site| {
-        deploy(site, [job("first")]).run().success();
-        deploy(site, [job("second")]).run().success();
-        eventually(NOTHING, || site.jobs_and_pods());
-        site.helm("rollback").arg(&site.name).run().success();
-        eventually(NOTHING, || site.jobs_and_pods());
+    under_each_helm("1.22", |deployer| {
+        deploy(deployer, [job("first")]).run().success();
+        deploy(deployer, [job("second")]).run().success();
+        eventually(NOTHING, || deployer.jobs_and_pods());
+        deployer.helm("rollback").arg(&deployer.name).run().success();
+        eventually(NOTHING, || deployer.jobs_and_pods());
     });
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn its_account_may_delete_its_targets_and_no_other_job() {
-    under_each_helm("1.20", |site| {
+    under_each_helm("1.20", |deployer| {
         let rendered = render("--kube-version 1.20", &stream([job("target").endless()])).stdout;
-        site.kubectl("create -f -").stdin(&rendered).run().success();
-        site.apply([job("bystander")]);
+        deployer.kubectl("create -f -").stdin(&rendered).run().success();
+        deployer.apply([job("bystander")]);
 
         let account = name_of(&added_jobs(&rendered)[0]).to_owned();
-        site.write_kubeconfig(
+        deployer.write_kubeconfig(
             "cleanup",
-            &site.cluster.api.token_for(&site.name, &account).unwrap(),
+            &deployer.cluster.api.token_for(&deployer.name, &account).unwrap(),
         );
-        let delete = |job| site.kubectl("--kubeconfig cleanup delete job").arg(job).run();
+        let delete = |job| deployer.kubectl("--kubeconfig cleanup delete job").arg(job).run();
         eventually(Some(0), || delete("target").status);
         assert_says(&delete("bystander").exits(1).stderr, "Forbidden");
-        assert!(site.contents().contains(&"jobs/bystander".into()));
+        assert!(deployer.contents().contains(&"jobs/bystander".into()));
     });
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn its_pod_meets_the_restricted_profile() {
-    under_each_helm("1.34", |site| {
+    under_each_helm("1.34", |deployer| {
         let labels =
             json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
-        site.cluster.api.patch(&format!("/api/v1/namespaces/{}", site.name), labels).unwrap();
+        deployer
+            .cluster
+            .api
+            .patch(&format!("/api/v1/namespaces/{}", deployer.name), labels)
+            .unwrap();
         let admit = |mut pod: serde_json::Value| {
             pod["metadata"]["name"] = "trial".into();
             pod["spec"]["serviceAccountName"] = "default".into();
-            site.cluster.api.post(&site.path_of("pods?dryRun=All"), pod)
+            deployer.cluster.api.post(&deployer.path_of("pods?dryRun=All"), pod)
         };
         let plain = job("seed").0["spec"]["template"].take();
         eventually(true, || {

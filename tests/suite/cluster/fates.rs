@@ -57,15 +57,16 @@ fn for_all(cases: &[Case], step: impl Fn(&Case) + Sync) {
 
 /// Requires that exactly the Jobs with one of these fates remain, and returns their UIDs.
 #[track_caller]
-fn remaining(site: &Site, cases: &[Case], fates: &[&str]) -> BTreeMap<String, String> {
+fn remaining(deployer: &Deployer, cases: &[Case], fates: &[&str]) -> BTreeMap<String, String> {
     let names = || cases.iter().filter(|case| fates.contains(&&*case.fate)).map(|case| &case.name);
     let mut predicted: Vec<_> =
         names().flat_map(|name| [format!("jobs/{name}"), format!("pods/{name}")]).collect();
     predicted.sort();
-    eventually([""; 0], || site.running_jobs());
+    eventually([""; 0], || deployer.running_jobs());
     thread::sleep(Duration::from_secs((2 * TTL_SECONDS).into()));
-    eventually(predicted, || site.contents());
-    site.list("jobs")
+    eventually(predicted, || deployer.contents());
+    deployer
+        .list("jobs")
         .iter()
         .map(|job| (name_of(job).into(), job["metadata"]["uid"].to_string()))
         .collect()
@@ -74,52 +75,56 @@ fn remaining(site: &Site, cases: &[Case], fates: &[&str]) -> BTreeMap<String, St
 fn agrees_on(version: &str) {
     const LINGERING: [&str; 3] = ["next-run", "uninstall", "never"];
     let cases = cases(version);
-    under_each_helm(version, |site| {
+    under_each_helm(version, |deployer| {
         let deploy = |command: &str, Case { name, .. }: &Case| {
-            site.helm(&format!("{command} {name} {name} --disable-openapi-validation")).run()
+            deployer.helm(&format!("{command} {name} {name} --disable-openapi-validation")).run()
         };
         for_all(&cases, |case| {
-            site.chart(&case.name, case.job.to_string());
+            deployer.chart(&case.name, case.job.to_string());
             deploy("install", case).exits(case.is_failing_hook.into());
         });
-        let installed = remaining(site, &cases, &LINGERING);
+        let installed = remaining(deployer, &cases, &LINGERING);
 
         for_all(&cases, |case| _ = deploy("upgrade", case));
-        let upgraded = remaining(site, &cases, &LINGERING);
+        let upgraded = remaining(deployer, &cases, &LINGERING);
         for Case { name, fate, .. } in
             cases.iter().filter(|case| installed.contains_key(&case.name))
         {
             assert_eq!(installed[name] != upgraded[name], fate == "next-run", "{name} is replaced");
         }
 
-        for_all(&cases, |case| _ = site.helm("uninstall").arg(&case.name).run().success());
-        remaining(site, &cases, &["next-run", "never"]);
+        for_all(&cases, |case| _ = deployer.helm("uninstall").arg(&case.name).run().success());
+        remaining(deployer, &cases, &["next-run", "never"]);
     });
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn on_1_20() {
     agrees_on("1.20");
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn on_1_22() {
     agrees_on("1.22");
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn on_1_34() {
     agrees_on("1.34");
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn a_failed_hook_blocks_the_retry_exactly_when_lint_says_so() {
-    under_each_helm("1.34", |site| {
+    under_each_helm("1.34", |deployer| {
         for (policy, blocks) in [("hook-succeeded", true), ("before-hook-creation", false)] {
             let hook = || job(policy).hook("pre-install,pre-upgrade").policy(policy);
-            site.deploy([hook().failing()]).run().exits(1);
-            let retry = site.deploy([hook()]).run();
-            let report = site.jobsweep("lint chart").report();
+            deployer.deploy([hook().failing()]).run().exits(1);
+            let retry = deployer.deploy([hook()]).run();
+            let report = deployer.jobsweep("lint chart").report();
             assert_eq!(report.rules_for(policy).contains(&"failed-hook-blocks-retry"), blocks);
             retry.exits(blocks.into());
         }

@@ -13,10 +13,10 @@ fn label(kind: &Value, name: &str) -> String {
     format!("{} {name}", text(kind))
 }
 
-fn present(site: &Site) -> BTreeSet<String> {
+fn present(deployer: &Deployer) -> BTreeSet<String> {
     let kinds =
         "configmaps,jobs,roles,rolebindings,serviceaccounts,validatingwebhookconfigurations";
-    let listing = site.kubectl(&format!("get {kinds} -o json -l {INSTANCE}={}", site.name));
+    let listing = deployer.kubectl(&format!("get {kinds} -o json -l {INSTANCE}={}", deployer.name));
     let listing = listing.run().success().json();
     items(&listing["items"]).map(|object| label(&object["kind"], name_of(object))).collect()
 }
@@ -28,10 +28,10 @@ fn reported(report: &Report, rules: &[&str]) -> BTreeSet<String> {
 }
 
 /// Lints the chart against what Helm has recorded of the release.
-fn lint_upgrade(site: &Site) -> Report {
-    let recorded = |part| site.helm("get").arg(part).arg(&site.name).run().success().stdout;
-    site.write("previous.yaml", recorded("manifest") + &recorded("hooks"));
-    site.jobsweep("lint chart --previous previous.yaml").report()
+fn lint_upgrade(deployer: &Deployer) -> Report {
+    let recorded = |part| deployer.helm("get").arg(part).arg(&deployer.name).run().success().stdout;
+    deployer.write("previous.yaml", recorded("manifest") + &recorded("hooks"));
+    deployer.jobsweep("lint chart --previous previous.yaml").report()
 }
 
 /// Plain RBAC, and a hook that uses it to delete a ConfigMap.
@@ -50,9 +50,11 @@ fn remover(event: &str, config_map: &str) -> [Manifest; 4] {
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn upgrade_and_uninstall_leave_what_was_predicted() {
-    under_each_helm("1.34", |site| {
-        let guard = |version| webhook(&format!("{}-{version}", site.name), &site.name, "guard");
+    under_each_helm("1.34", |deployer| {
+        let guard =
+            |version| webhook(&format!("{}-{version}", deployer.name), &deployer.name, "guard");
         let always = "pre-install,pre-upgrade";
         let revision = |own: Vec<Manifest>| {
             let shared = [
@@ -67,7 +69,7 @@ fn upgrade_and_uninstall_leave_what_was_predicted() {
             ];
             let all =
                 shared.into_iter().chain(own).chain(remover("pre-delete", "removed-at-uninstall"));
-            all.map(|object| object.labelled(INSTANCE, &site.name)).collect::<Vec<_>>()
+            all.map(|object| object.labelled(INSTANCE, &deployer.name)).collect::<Vec<_>>()
         };
         let old = revision(vec![
             config_map("dropped-plain"),
@@ -80,24 +82,25 @@ fn upgrade_and_uninstall_leave_what_was_predicted() {
         new.extend(remover("post-upgrade", "removed-at-upgrade"));
         let new = revision(new);
 
-        site.deploy(old).run().success();
-        let upgrade = site.deploy(new.clone());
-        let report = lint_upgrade(site);
+        deployer.deploy(old).run().success();
+        let upgrade = deployer.deploy(new.clone());
+        let report = lint_upgrade(deployer);
         upgrade.run().success();
         let stranded = reported(&report, &["left-after-upgrade"]);
         let current = new.iter().map(|Manifest(it)| label(&it["kind"], name_of(it))).collect();
         assert_eq!(stranded.len(), 3);
-        eventually(stranded.clone(), || &present(site) - &current);
+        eventually(stranded.clone(), || &present(deployer) - &current);
 
-        site.uninstall();
+        deployer.uninstall();
         let rules = ["left-after-uninstall", "webhook-outlives-release", "job-never-cleaned"];
-        eventually(&stranded | &reported(&report, &rules), || present(site));
+        eventually(&stranded | &reported(&report, &rules), || present(deployer));
     });
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn an_upgrade_fails_on_an_immutable_field_exactly_when_lint_says_so() {
-    under_each_helm("1.34", |site| {
+    under_each_helm("1.34", |deployer| {
         let seed = || job("seed");
         for (purpose, changed, fails) in [
             ("label", seed().labelled("chart", "2").ttl(600), false),
@@ -105,11 +108,11 @@ fn an_upgrade_fails_on_an_immutable_field_exactly_when_lint_says_so() {
             ("completions", seed().set(&["spec", "completions"], 2), true),
             ("pod", seed().set(&["spec", "template", "metadata", "labels", "chart"], "2"), true),
         ] {
-            let site = &site.neighbour(purpose);
-            site.deploy([seed()]).run().success();
-            let upgrade = site.deploy([changed]);
+            let deployer = &deployer.neighbour(purpose);
+            deployer.deploy([seed()]).run().success();
+            let upgrade = deployer.deploy([changed]);
             let is_predicted =
-                lint_upgrade(site).rules_for("seed").contains(&"job-immutable-on-upgrade");
+                lint_upgrade(deployer).rules_for("seed").contains(&"job-immutable-on-upgrade");
             let stderr = upgrade.run().exits(fails.into()).stderr;
             assert_eq!((is_predicted, stderr.contains("field is immutable")), (fails, fails));
         }

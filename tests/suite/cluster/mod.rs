@@ -8,3 +8,5 @@ mod readme;
 mod rig;
 mod sweep;
 mod sweep_protections;
+mod twins;
+mod upgrades;

@@ -7,14 +7,15 @@ use crate::support::*;
 const DONE: [&str; 2] = ["cargo install --locked --path .", "scripts/test"];
 
 #[test]
+#[ignore = "needs a control plane"]
 fn its_commands_succeed_and_print_what_it_shows() {
     let readme = page("README.md");
-    under_each_helm("1.34", |site| {
-        site.copy("charts-examples");
-        site.copy("fixtures");
+    under_each_helm("1.34", |deployer| {
+        deployer.copy("charts-examples");
+        deployer.copy("fixtures");
         let run = |command: &str| {
-            let call = site.shell(&command.replace("cargo run -q --", "jobsweep"));
-            call.env("KUBECONFIG", "admin").env("KUBECTL_BIN", &site.cluster.kubectl).run()
+            let call = deployer.shell(&command.replace("cargo run -q --", "jobsweep"));
+            call.env("KUBECONFIG", "admin").env("KUBECTL_BIN", &deployer.cluster.kubectl).run()
         };
         for (language, code) in code_blocks(&readme) {
             if language == "console" {
@@ -25,6 +26,6 @@ fn its_commands_succeed_and_print_what_it_shows() {
                 commands.for_each(|command| _ = run(command).success());
             }
         }
-        assert_eq!(site.list("jobs")[0]["spec"][TTL], 600);
+        assert_eq!(deployer.list("jobs")[0]["spec"][TTL], 600);
     });
 }

@@ -12,11 +12,11 @@ use crate::support::*;
 const RBAC: &str = "rbac.authorization.k8s.io";
 
 #[track_caller]
-fn assert_spared(site: &Site, report: &Value, name: &str, reason: &str) {
+fn assert_spared(deployer: &Deployer, report: &Value, name: &str, reason: &str) {
     let found = leftover(report, name);
     assert_says(text(&found["reason"]), reason);
     let live =
-        site.kubectl("get -o json").arg(text(&found["kind"])).arg(name).run().success().json();
+        deployer.kubectl("get -o json").arg(text(&found["kind"])).arg(name).run().success().json();
     assert_eq!(
         (&found["deletable"], &live["metadata"]["deletionTimestamp"]),
         (&json!(false), &Value::Null)
@@ -24,18 +24,19 @@ fn assert_spared(site: &Site, report: &Value, name: &str, reason: &str) {
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn what_an_uninstalled_release_left_may_still_matter() {
-    under_each_helm("1.34", |site| {
-        let name = &site.name;
+    under_each_helm("1.34", |deployer| {
+        let name = &deployer.name;
         let ports = json!([{"port": 443}]);
         let web = deployment("web").waiting_for("awaited").pod("serviceAccountName", "in-use");
         let web = web.pod("volumes", json!([{"name": "a", "configMap": {"name": "mounted"}}]));
-        site.apply([
+        deployer.apply([
             web,
             object("v1", "Service", "guard").set(&["spec", "ports"], ports),
             config_map("owner"),
         ]);
-        let uid = site.list("configmaps")[0]["metadata"]["uid"].clone();
+        let uid = deployer.list("configmaps")[0]["metadata"]["uid"].clone();
         let owner = json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": uid}]);
         let storage =
             json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1"}}});
@@ -75,119 +76,130 @@ fn what_an_uninstalled_release_left_may_still_matter() {
         let as_hook = |object: Manifest| object.hook("post-install").labelled(INSTANCE, name);
         let stranded =
             protected.iter().map(|(object, _)| object.clone()).chain([account("unused")]);
-        site.apply(stranded.map(as_hook));
-        site.apply([job("no-hook").labelled(INSTANCE, name), job("no-label").hook("post-install")]);
-        eventually(["running"], || site.running_jobs());
+        deployer.apply(stranded.map(as_hook));
+        deployer
+            .apply([job("no-hook").labelled(INSTANCE, name), job("no-label").hook("post-install")]);
+        eventually(["running"], || deployer.running_jobs());
 
-        let report = site.sweep_away().args("--keep nam*").run().success().json();
+        let report = deployer.sweep_away().args("--keep nam*").run().success().json();
         assert_eq!(leftover(&report, "unused")["deleted"], true);
         for (Manifest(object), reason) in &protected {
-            assert_spared(site, &report, name_of(object), reason);
+            assert_spared(deployer, &report, name_of(object), reason);
         }
-        site.kubectl("get jobs no-hook no-label").run().success();
+        deployer.kubectl("get jobs no-hook no-label").run().success();
     });
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn a_live_release_keeps_its_current_revision_and_everything_while_it_is_busy() {
-    under_each_helm("1.34", |site| {
+    under_each_helm("1.34", |deployer| {
         let current = || [account("hook").hook("pre-install"), job("seed"), config_map("plain")];
-        site.deploy(current()).run().success();
+        deployer.deploy(current()).run().success();
         thread::scope(|scope| {
             let slow = job("slow").hook("pre-upgrade").endless();
-            let upgrade = scope.spawn(|| site.deploy(current().into_iter().chain([slow])).run());
-            eventually(["slow"], || site.running_jobs());
-            let report = site.sweep_away().run().success().json();
-            site.finish("slow");
-            assert_spared(site, &report, "seed", "operation in progress");
+            let upgrade =
+                scope.spawn(|| deployer.deploy(current().into_iter().chain([slow])).run());
+            eventually(["slow"], || deployer.running_jobs());
+            let report = deployer.sweep_away().run().success().json();
+            deployer.finish("slow");
+            assert_spared(deployer, &report, "seed", "operation in progress");
             upgrade.join().unwrap().success();
         });
-        let report = site.sweep_away().run().success().json();
-        assert_spared(site, &report, "hook", "current revision");
-        assert_eq!(site.contents(), ["configmaps/plain", "serviceaccounts/hook"]);
+        let report = deployer.sweep_away().run().success().json();
+        assert_spared(deployer, &report, "hook", "current revision");
+        assert_eq!(deployer.contents(), ["configmaps/plain", "serviceaccounts/hook"]);
     });
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn nothing_protected_goes_by_way_of_something_else() {
-    under_each_helm("1.34", |site| {
-        let class = format!("{}-fast", site.name);
+    under_each_helm("1.34", |deployer| {
+        let class = format!("{}-fast", deployer.name);
         let service = object("v1", "Service", "db")
             .set(&["spec"], json!({"ports": [{"port": 1}], "selector": {"app": "database"}}));
-        site.strand([
+        deployer.strand([
             config_map("anchor"),
             deployment("database"),
             deployment("serving"),
             object("storage.k8s.io/v1", "StorageClass", &class).set(&["provisioner"], "a"),
         ]);
-        let uid = site.list("configmaps")[0]["metadata"]["uid"].clone();
+        let uid = deployer.list("configmaps")[0]["metadata"]["uid"].clone();
         let owner =
             json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": "anchor", "uid": uid}]);
         let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1"}}, "storageClassName": class});
-        site.apply([
+        deployer.apply([
             service,
             deployment("web").script("serve --database db"),
             object("v1", "Secret", "owned").set(&["metadata", "ownerReferences"], owner),
             object("v1", "PersistentVolumeClaim", "data").set(&["spec"], claim),
         ]);
-        let status = format!("/apis/apps/v1/namespaces/{}/deployments/serving/status", site.name);
-        site.cluster.api.patch(&status, json!({"status": {"replicas": 1}})).unwrap();
+        let status =
+            format!("/apis/apps/v1/namespaces/{}/deployments/serving/status", deployer.name);
+        deployer.cluster.api.patch(&status, json!({"status": {"replicas": 1}})).unwrap();
 
-        let report = site.sweep_away().run().success().json();
-        assert_spared(site, &report, "anchor", "it owns Secret `owned`");
-        assert_spared(site, &report, "database", "Deployment `web` uses it");
-        assert_spared(site, &report, "serving", "still running");
-        assert_spared(site, &report, &class, "PersistentVolumeClaim `data` uses it");
+        let report = deployer.sweep_away().run().success().json();
+        assert_spared(deployer, &report, "anchor", "it owns Secret `owned`");
+        assert_spared(deployer, &report, "database", "Deployment `web` uses it");
+        assert_spared(deployer, &report, "serving", "still running");
+        assert_spared(deployer, &report, &class, "PersistentVolumeClaim `data` uses it");
     });
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn a_hook_that_has_yet_to_run_keeps_its_account() {
-    under_each_helm("1.34", |site| {
-        site.deploy([account("remover").hook("pre-install")]).run().success();
+    under_each_helm("1.34", |deployer| {
+        deployer.deploy([account("remover").hook("pre-install")]).run().success();
         let farewell = job("farewell").hook("pre-delete").pod("serviceAccountName", "remover");
-        site.deploy([farewell]).run().success();
-        let report = site.sweep_away().run().success().json();
-        assert_spared(site, &report, "remover", "the hook Job `farewell` uses it");
-        site.uninstall();
+        deployer.deploy([farewell]).run().success();
+        let report = deployer.sweep_away().run().success().json();
+        assert_spared(deployer, &report, "remover", "the hook Job `farewell` uses it");
+        deployer.uninstall();
     });
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn a_hook_in_another_namespace_is_tied_to_its_live_release() {
-    under_each_helm("1.34", |site| {
-        let away = site.neighbour("away");
+    under_each_helm("1.34", |deployer| {
+        let away = deployer.neighbour("away");
         let hook = account("old").hook("pre-install").within(&away.name);
-        site.deploy([hook.labelled(INSTANCE, &site.name)]).run().success();
-        site.deploy([config_map("plain")]).run().success();
+        deployer.deploy([hook.labelled(INSTANCE, &deployer.name)]).run().success();
+        deployer.deploy([config_map("plain")]).run().success();
         let report = away.sweep("").run().success().json();
         assert_says(text(&leftover(&report, "old")["reason"]), "earlier revision");
     });
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn a_cluster_scoped_object_stays_while_any_namespace_has_a_release_of_that_name() {
-    under_each_helm("1.34", |site| {
-        let role = || object(&format!("{RBAC}/v1"), "ClusterRole", &site.name);
-        site.strand([role(), account("setup")]);
-        let elsewhere = site.neighbour("elsewhere");
-        elsewhere
-            .chart("chart", stream([role().hook("post-install").labelled(INSTANCE, &site.name)]));
-        elsewhere.helm("install").arg(&site.name).arg("chart").run().success();
+    under_each_helm("1.34", |deployer| {
+        let role = || object(&format!("{RBAC}/v1"), "ClusterRole", &deployer.name);
+        deployer.strand([role(), account("setup")]);
+        let elsewhere = deployer.neighbour("elsewhere");
+        elsewhere.chart(
+            "chart",
+            stream([role().hook("post-install").labelled(INSTANCE, &deployer.name)]),
+        );
+        elsewhere.helm("install").arg(&deployer.name).arg("chart").run().success();
 
-        site.sweep_away().run().success();
-        assert_eq!(site.contents(), [""; 0]);
-        site.kubectl("get clusterrole").arg(&site.name).run().success();
+        deployer.sweep_away().run().success();
+        assert_eq!(deployer.contents(), [""; 0]);
+        deployer.kubectl("get clusterrole").arg(&deployer.name).run().success();
     });
 }
 
 /// Writes the kubeconfig `limited`, for a user with these rights in the namespace, who may also see
 /// and delete ClusterRoles.
-fn limit_user(site: &Site, rules: Value) {
-    let name = format!("{}-user", site.name);
+fn limit_user(deployer: &Deployer, rules: Value) {
+    let name = format!("{}-user", deployer.name);
     let grant = |scope: &str, rules: Value| {
         let rbac = |kind| object(&format!("{RBAC}/v1"), &format!("{scope}{kind}"), &name);
-        let subject = json!({"kind": "ServiceAccount", "name": "default", "namespace": site.name});
+        let subject =
+            json!({"kind": "ServiceAccount", "name": "default", "namespace": deployer.name});
         let role = json!({"apiGroup": RBAC, "kind": format!("{scope}Role"), "name": name});
         [
             rbac("Role").set(&["rules"], rules),
@@ -196,51 +208,57 @@ fn limit_user(site: &Site, rules: Value) {
     };
     let cluster_wide =
         json!([{"apiGroups": [RBAC], "resources": ["clusterroles"], "verbs": ["list", "delete"]}]);
-    site.apply(grant("Cluster", cluster_wide).into_iter().chain(grant("", rules)));
-    site.write_kubeconfig("limited", &site.cluster.api.token_for(&site.name, "default").unwrap());
-    eventually(Some(0), || site.kubectl("--kubeconfig limited get jobs").run().status);
+    deployer.apply(grant("Cluster", cluster_wide).into_iter().chain(grant("", rules)));
+    deployer.write_kubeconfig(
+        "limited",
+        &deployer.cluster.api.token_for(&deployer.name, "default").unwrap(),
+    );
+    eventually(Some(0), || deployer.kubectl("--kubeconfig limited get jobs").run().status);
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn a_user_of_one_namespace_deletes_what_is_allowed_and_nothing_cluster_scoped() {
-    under_each_helm("1.34", |site| {
-        let role = object(&format!("{RBAC}/v1"), "ClusterRole", &site.name);
-        site.strand([role, config_map("forbidden"), account("allowed")]);
+    under_each_helm("1.34", |deployer| {
+        let role = object(&format!("{RBAC}/v1"), "ClusterRole", &deployer.name);
+        deployer.strand([role, config_map("forbidden"), account("allowed")]);
         limit_user(
-            site,
+            deployer,
             json!([
                 {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]},
                 {"apiGroups": [""], "resources": ["serviceaccounts"], "verbs": ["delete"]},
             ]),
         );
-        let report = site.sweep_away().args("--kubeconfig limited").run().exits(1).json();
-        assert_spared(site, &report, &site.name, "not every namespace could be checked");
+        let report = deployer.sweep_away().args("--kubeconfig limited").run().exits(1).json();
+        assert_spared(deployer, &report, &deployer.name, "not every namespace could be checked");
         assert_says(text(&leftover(&report, "forbidden")["reason"]), "Forbidden");
         assert_eq!(leftover(&report, "allowed")["deleted"], true);
     });
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn hidden_records_do_not_mean_that_a_release_is_gone() {
-    under_each_helm("1.34", |site| {
-        site.deploy([account("hook").hook("pre-install").labelled(INSTANCE, &site.name)])
+    under_each_helm("1.34", |deployer| {
+        deployer
+            .deploy([account("hook").hook("pre-install").labelled(INSTANCE, &deployer.name)])
             .run()
             .success();
         limit_user(
-            site,
+            deployer,
             json!([
                 {"apiGroups": ["apps", "batch", RBAC], "resources": ["*"], "verbs": ["*"]},
                 {"apiGroups": [""], "resources": ["configmaps", "persistentvolumeclaims", "pods", "services", "serviceaccounts"], "verbs": ["*"]},
             ]),
         );
-        let report = site.sweep_away().args("--kubeconfig limited").run().success().json();
-        assert_spared(site, &report, "hook", "could not be read in full");
+        let report = deployer.sweep_away().args("--kubeconfig limited").run().success().json();
+        assert_spared(deployer, &report, "hook", "could not be read in full");
 
-        let record = site.path_of(&format!("secrets/sh.helm.release.v1.{}.v1", site.name));
-        site.cluster.api.patch(&record, json!({"stringData": {"release": "damaged"}})).unwrap();
+        let record = deployer.path_of(&format!("secrets/sh.helm.release.v1.{}.v1", deployer.name));
+        deployer.cluster.api.patch(&record, json!({"stringData": {"release": "damaged"}})).unwrap();
         assert_spared(
-            site,
-            &site.sweep_away().run().success().json(),
+            deployer,
+            &deployer.sweep_away().run().success().json(),
             "hook",
             "could not be read in full",
         );
@@ -248,21 +266,28 @@ fn hidden_records_do_not_mean_that_a_release_is_gone() {
 }
 
 #[test]
+#[ignore = "needs a control plane"]
 fn a_release_on_a_later_page_of_helm_list_is_seen() {
-    under_each_helm("1.34", |site| {
-        site.deploy([account("hook").hook("pre-install").labelled(INSTANCE, &site.name)])
+    under_each_helm("1.34", |deployer| {
+        deployer
+            .deploy([account("hook").hook("pre-install").labelled(INSTANCE, &deployer.name)])
             .run()
             .success();
         for name in (0..300).map(|number| format!("a-{number}")) {
             let release = json!({
-                "name": name, "namespace": site.name, "version": 1, "info": {"status": "uninstalled"},
+                "name": name, "namespace": deployer.name, "version": 1, "info": {"status": "uninstalled"},
                 "chart": {"metadata": {"apiVersion": "v2", "name": "a", "version": "1.0.0"}},
             });
             let record = object("v1", "Secret", &format!("sh.helm.release.v1.{name}.v1"))
                 .set(&["metadata", "labels"], json!({"owner": "helm", "name": name}))
                 .set(&["stringData", "release"], BASE64_STANDARD.encode(release.to_string()));
-            site.cluster.api.post(&site.path_of("secrets"), record.0).unwrap();
+            deployer.cluster.api.post(&deployer.path_of("secrets"), record.0).unwrap();
         }
-        assert_spared(site, &site.sweep_away().run().success().json(), "hook", "current revision");
+        assert_spared(
+            deployer,
+            &deployer.sweep_away().run().success().json(),
+            "hook",
+            "current revision",
+        );
     });
 }

@@ -14,6 +14,7 @@ fn place(finding: &Value) -> String {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn passes_values_namespace_and_release_name_to_helm() {
     under_each_helm(|sandbox, _| {
         let name = "{{ .Release.Name }}-{{ .Release.Namespace }}-{{ .Values.a }}-{{ .Values.b }}";
@@ -26,6 +27,7 @@ fn passes_values_namespace_and_release_name_to_helm() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn tries_ci_values_unless_given_values() {
     under_each_helm(|sandbox, _| {
         sandbox.chart("shop", only_if(".Values.seed", job("seed")));
@@ -39,6 +41,7 @@ fn tries_ci_values_unless_given_values() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn merges_the_install_and_the_upgrade() {
     under_each_helm(|sandbox, _| {
         let first = only_if(".Release.IsInstall", job("first"));
@@ -53,6 +56,7 @@ fn merges_the_install_and_the_upgrade() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn checks_the_oldest_version_that_a_chart_admits() {
     under_each_helm(|sandbox, _| {
         sandbox.chart("shop", stream([job("seed")]));
@@ -75,6 +79,7 @@ fn checks_the_oldest_version_that_a_chart_admits() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn points_into_the_template_also_of_a_subchart() {
     under_each_helm(|sandbox, _| {
         let hook = job("{{ .Chart.Name }}").hook("pre-install");
@@ -100,6 +105,7 @@ fn points_into_the_template_also_of_a_subchart() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn reads_archives_and_folders_of_charts() {
     under_each_helm(|sandbox, _| {
         sandbox.chart("source/packed", only_if(".Values.seed", job("packed")));
@@ -119,6 +125,7 @@ fn reads_archives_and_folders_of_charts() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn a_broken_chart_gives_helms_message_and_the_others_are_still_checked() {
     under_each_helm(|sandbox, _| {
         sandbox.chart("charts/broken", "{{ fail \"set a password\" }}");
@@ -135,6 +142,7 @@ fn a_broken_chart_gives_helms_message_and_the_others_are_still_checked() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn compares_with_a_previous_chart() {
     under_each_helm(|sandbox, _| {
         sandbox.chart("old/shop", stream([job("seed"), account("setup").hook("pre-install")]));
@@ -146,6 +154,7 @@ fn compares_with_a_previous_chart() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn notices_hook_names_that_change() {
     under_each_helm(|sandbox, _| {
         for (suffix, piles_up) in [
@@ -168,6 +177,7 @@ fn notices_hook_names_that_change() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn a_baseline_tells_apart_two_changing_names_from_one_template() {
     under_each_helm(|sandbox, _| {
         let [old, new] =

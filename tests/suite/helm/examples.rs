@@ -2,12 +2,13 @@
 
 use std::fs;
 
-use crate::support::tools::{helms, need};
+use crate::support::tools::helms;
 use crate::support::*;
 
 #[test]
+#[ignore = "needs Helm"]
 fn example_charts_match_their_snapshots() {
-    let [helm3, helm4] = need!(helms());
+    let [helm3, helm4] = helms();
     let (sandbox, under_helm4) = (Sandbox::with(&helm3), Sandbox::with(&helm4));
     sandbox.copy("charts-examples");
     under_helm4.copy("charts-examples");

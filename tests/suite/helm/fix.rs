@@ -30,6 +30,7 @@ fn with_ttl(template: &str, lines: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn gates_a_ttl_unless_the_chart_requires_1_23() {
     under_each_helm(|sandbox, _| {
         let template = stream([job("seed")]);
@@ -44,6 +45,7 @@ fn gates_a_ttl_unless_the_chart_requires_1_23() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn works_inside_blocks_beside_random_values_and_keeps_line_endings() {
     under_each_helm(|sandbox, _| {
         let inner = job("seed-{{ . }}").annotated("token", "{{ randAlphaNum 16 }}");
@@ -58,6 +60,7 @@ fn works_inside_blocks_beside_random_values_and_keeps_line_endings() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn a_hook_gets_a_policy_that_keeps_before_hook_creation() {
     under_each_helm(|sandbox, _| {
         let hook = || job("setup").hook("pre-install");
@@ -70,6 +73,7 @@ fn a_hook_gets_a_policy_that_keeps_before_hook_creation() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn a_policy_from_the_values_is_left_for_the_user_and_matters_only_before_1_23() {
     under_each_helm(|sandbox, _| {
         let hook = job("setup").hook("pre-install").policy("{{ .Values.policy }}");
@@ -82,6 +86,7 @@ fn a_policy_from_the_values_is_left_for_the_user_and_matters_only_before_1_23() 
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn a_ttl_from_the_values_still_wins() {
     under_each_helm(|sandbox, _| {
         let optional =
@@ -94,6 +99,7 @@ fn a_ttl_from_the_values_still_wins() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn lists_what_it_must_not_or_cannot_touch() {
     under_each_helm(|sandbox, _| {
         let waiting = stream([job("migrate"), deployment("web").waiting_for("migrate")]);
@@ -121,6 +127,7 @@ fn lists_what_it_must_not_or_cannot_touch() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn a_waiter_that_only_an_upgrade_has_holds_the_job() {
     under_each_helm(|sandbox, _| {
         let waiter = super::only_if(".Release.IsUpgrade", deployment("web").waiting_for("migrate"));
@@ -137,6 +144,7 @@ fn a_waiter_that_only_an_upgrade_has_holds_the_job() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn drops_an_edit_that_changes_anything_else() {
     under_each_helm(|sandbox, _| {
         let checksum = r#"{{ include "shop/templates/all.yaml" . | sha256sum }}"#;
@@ -152,6 +160,7 @@ fn drops_an_edit_that_changes_anything_else() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn diff_writes_nothing_and_applies_as_a_patch() {
     under_each_helm(|sandbox, _| {
         let template = stream([job("seed")]);
@@ -164,6 +173,7 @@ fn diff_writes_nothing_and_applies_as_a_patch() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn the_hook_that_it_prints_waits_only_for_jobs_that_are_rendered() {
     under_each_helm(|sandbox, _| {
         let seed = super::only_if("$on", job("seed"));
@@ -177,6 +187,7 @@ fn the_hook_that_it_prints_waits_only_for_jobs_that_are_rendered() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn it_follows_the_settings_of_lint() {
     under_each_helm(|sandbox, _| {
         sandbox.chart("shop", stream([job("seed")]));
@@ -187,6 +198,7 @@ fn it_follows_the_settings_of_lint() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn each_way_that_it_prints_passes_the_gate_before_1_23() {
     under_each_helm(|sandbox, _| {
         sandbox.copy("charts-examples/plain-job");

@@ -7,11 +7,11 @@ mod plugin;
 mod post_renderer;
 mod recipes;
 
-use crate::support::tools::{Helm, helms, need};
+use crate::support::tools::{Helm, helms};
 use crate::support::{Manifest, Sandbox};
 
 fn under_each_helm(test: impl Fn(&Sandbox, &Helm)) {
-    for helm in need!(helms()) {
+    for helm in helms() {
         println!("Helm {}", helm.major);
         test(&Sandbox::with(&helm), &helm);
     }

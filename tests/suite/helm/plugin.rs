@@ -1,14 +1,15 @@
 //! `jobsweep plugin`, and the Helm 3 that may share Helm 4's plugin folder.
 
-use crate::support::tools::{helms, need};
+use crate::support::tools::helms;
 use crate::support::*;
 
 const FOLDER: &str = ".home/.local/share/helm/plugins";
 const TEMPLATE: &str = "template shop chart --post-renderer jobsweep";
 
 #[test]
+#[ignore = "needs Helm"]
 fn uninstall_undoes_install() {
-    let [_, helm4] = need!(helms());
+    let [_, helm4] = helms();
     let sandbox = Sandbox::with(&helm4);
     sandbox.chart("chart", stream([job("seed")]));
     assert_says(&sandbox.jobsweep("plugin install").run().success().stderr, "Helm 3");
@@ -21,8 +22,9 @@ fn uninstall_undoes_install() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn works_from_and_into_folders_with_awkward_names() {
-    let [_, helm4] = need!(helms());
+    let [_, helm4] = helms();
     let sandbox = Sandbox::with(&helm4);
     sandbox.chart("chart", stream([job("seed")]));
     sandbox.shell(&format!("install -D '{BINARY}' 'my $tools/jobsweep'")).run().success();
@@ -34,8 +36,9 @@ fn works_from_and_into_folders_with_awkward_names() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn refuses_to_disable_the_plugins_of_a_helm_3() {
-    let [helm3, helm4] = need!(helms());
+    let [helm3, helm4] = helms();
     let sandbox = Sandbox::with(&helm3);
     assert!(!sandbox.path(FOLDER).exists(), "Helm 3 needs no plugin");
     let plugin = "name: hello\nversion: 1.0.0\ncommand: echo hi\n";

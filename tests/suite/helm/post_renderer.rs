@@ -1,6 +1,6 @@
 //! `helm --post-renderer jobsweep`: what comes out, what we learn from Helm, and what the user sees.
 
-use super::under_each_helm;
+use super::{only_if, under_each_helm};
 use crate::support::*;
 
 const TEMPLATE: &str = "template shop chart --post-renderer jobsweep";
@@ -10,6 +10,7 @@ fn with_a_waiter() -> String {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn adds_a_ttl_with_and_without_arguments() {
     under_each_helm(|sandbox, _| {
         sandbox.chart("chart", with_a_waiter());
@@ -25,6 +26,7 @@ fn adds_a_ttl_with_and_without_arguments() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn only_helm_4_shows_us_hooks() {
     under_each_helm(|sandbox, helm| {
         sandbox.chart("chart", stream([job("setup").hook("pre-install")]));
@@ -36,6 +38,7 @@ fn only_helm_4_shows_us_hooks() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn takes_the_version_and_the_timeout_from_helm_unless_hermetic() {
     under_each_helm(|sandbox, helm| {
         sandbox.chart("chart", stream([job("seed")]));
@@ -53,6 +56,7 @@ fn takes_the_version_and_the_timeout_from_helm_unless_hermetic() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn finds_helm_through_a_wrapper_script() {
     under_each_helm(|sandbox, helm| {
         sandbox.chart("chart", stream([job("seed")]));
@@ -69,6 +73,7 @@ fn finds_helm_through_a_wrapper_script() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn a_pipe_from_helm_has_no_caller() {
     under_each_helm(|sandbox, _| {
         sandbox.chart("chart", stream([job("seed")]));
@@ -78,6 +83,7 @@ fn a_pipe_from_helm_has_no_caller() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn a_chart_that_renders_nothing_still_does() {
     under_each_helm(|sandbox, _| {
         sandbox.chart("chart", "");
@@ -91,6 +97,7 @@ mod what_the_user_sees {
     use super::*;
 
     #[test]
+    #[ignore = "needs Helm"]
     fn the_report_is_in_helms_stderr_and_no_secret_is() {
         under_each_helm(|sandbox, _| {
             sandbox.chart("chart", with_a_waiter());
@@ -104,6 +111,7 @@ mod what_the_user_sees {
     }
 
     #[test]
+    #[ignore = "needs Helm"]
     fn the_report_is_on_the_terminal_once() {
         under_each_helm(|sandbox, _| {
             sandbox.chart("chart", with_a_waiter());
@@ -115,6 +123,7 @@ mod what_the_user_sees {
     }
 
     #[test]
+    #[ignore = "needs Helm"]
     fn a_failure_says_why_once() {
         under_each_helm(|sandbox, _| {
             sandbox.chart("chart", with_a_waiter());
@@ -131,6 +140,7 @@ mod what_the_user_sees {
     }
 
     #[test]
+    #[ignore = "needs Helm"]
     fn merged_streams_stay_yaml() {
         under_each_helm(|sandbox, _| {
             sandbox.chart("chart", with_a_waiter());
@@ -141,6 +151,7 @@ mod what_the_user_sees {
     }
 
     #[test]
+    #[ignore = "needs Helm"]
     fn no_audience_fails_nothing() {
         under_each_helm(|sandbox, _| {
             sandbox.chart("chart", with_a_waiter());
@@ -151,6 +162,7 @@ mod what_the_user_sees {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn under_helm_4_an_error_goes_to_the_report_file_too() {
     under_each_helm(|sandbox, helm| {
         sandbox.chart("shop", stream([job("seed")]));
@@ -163,5 +175,96 @@ fn under_helm_4_an_error_goes_to_the_report_file_too() {
         if helm.major == 4 {
             assert_says(&sandbox.read("report.txt"), "not a duration");
         }
+    });
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_hook_that_waits_holds_its_job_even_where_helm_3_hides_it() {
+    under_each_helm(|sandbox, helm| {
+        let gate = only_if(".Values.gate", job("gate").hook("pre-upgrade").waiting_for("seed"));
+        sandbox.chart("chart", stream([job("seed")]) + &gate);
+        sandbox.write("gate.yaml", "gate: true");
+        let render =
+            |flags| sandbox.helm(TEMPLATE).args(flags).env("JOBSWEEP_REPORT", "report.txt");
+        assert_eq!(ttl_of(&render("").run().success().stdout, "seed"), Some(600));
+        for flags in ["--set gate=true", "-f gate.yaml --dependency-update"] {
+            assert_eq!(ttl_of(&render(flags).run().success().stdout, "seed"), None);
+            let flags_the_hook = sandbox.read("report.txt").contains("Job `gate` stays after");
+            assert_eq!(flags_the_hook, helm.major == 3);
+        }
+        render("-f -").stdin("gate: true").run().success();
+        let says_so = sandbox.read("report.txt").contains("values come from standard input");
+        assert_eq!(says_so, helm.major == 3);
+        assert!(!sandbox.was_contacted());
+    });
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn folded_scalars_come_out_as_they_do_without_a_post_renderer() {
+    let scalars = "  a: >\n    serve \\\n      --all\n    one\n    line\n\n    two\n  b: >2-\n      in\n    x\n\n    y\n  c: >+\n    kept\n\n  d: e\n";
+    under_each_helm(|sandbox, helm| {
+        sandbox.chart("chart", format!("{}data:\n{scalars}", config_map("texts")));
+        let without = sandbox.helm("template shop chart").run().success().stdout;
+        let with = sandbox.helm(TEMPLATE).env("JOBSWEEP_REPORT", "report.txt").run().success();
+        assert_eq!(documents(&with.stdout), documents(&without));
+        assert_eq!(sandbox.read("report.txt").contains("ConfigMap `texts`"), helm.major == 4);
+    });
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn knows_helm_by_any_name_and_names_the_report_after_the_release() {
+    under_each_helm(|sandbox, helm| {
+        sandbox.chart("chart", stream([job("seed")]));
+        sandbox.call("cp").arg(&helm.program).arg("deploy").run().success();
+        let call = sandbox
+            .call(sandbox.path("deploy"))
+            .args("-v 0")
+            .args(TEMPLATE)
+            .args("-n a --timeout 20m");
+        let call = call.env("JOBSWEEP_REPORT", "reports/{namespace}.{release}.txt");
+        assert_eq!(ttl_of(&call.run().success().stdout, "seed"), Some(1200));
+        assert_says(&sandbox.read("reports/a.shop.txt"), "Gave 1 Job a TTL");
+    });
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn says_what_each_helm_does_behind_our_back() {
+    under_each_helm(|sandbox, helm| {
+        let item = |name, data| {
+            format!(
+                "- {{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {data}}}\n"
+            )
+        };
+        sandbox.chart(
+            "chart",
+            format!(
+                "apiVersion: v1\nkind: List\nitems:\n{}{}",
+                item("a", "&d {}"),
+                item("b", "*d")
+            ),
+        );
+        sandbox.helm(TEMPLATE).args("--output-dir out").env("JOBSWEEP_REPORT", "report.txt").run();
+        let said =
+            if helm.major == 3 { "what --output-dir writes" } else { "Helm 4 splits a `List`" };
+        assert_says(&sandbox.read("report.txt"), said);
+    });
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn debug_names_programs_and_reasons_but_no_argument() {
+    under_each_helm(|sandbox, helm| {
+        sandbox.chart("chart", with_a_waiter());
+        let call = sandbox.helm(TEMPLATE).args("--set password=hunter2").env("JOBSWEEP_DEBUG", "1");
+        call.env("JOBSWEEP_REPORT", "report.txt").run().success();
+        let report = sandbox.read("report.txt");
+        assert_says(&report, "Job `seed`: ttl, as it gets a TTL of 600 s");
+        assert_says(&report, "Deployment `web` needs it");
+        assert_eq!(report.contains("helm template: succeeded"), helm.major == 3);
+        assert_omits(&report, "hunter2");
     });
 }

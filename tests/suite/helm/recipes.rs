@@ -6,6 +6,7 @@ use crate::support::*;
 const RECIPES: &str = "docs/recipes.md";
 
 #[test]
+#[ignore = "needs Helm"]
 fn the_argo_cd_plugin_gives_only_hooks_a_ttl_and_fails_when_helm_does() {
     let plugin = documents(&code_under(RECIPES, "Argo CD")).remove(0);
     let step = &plugin["spec"]["generate"];
@@ -25,6 +26,7 @@ fn the_argo_cd_plugin_gives_only_hooks_a_ttl_and_fails_when_helm_does() {
 }
 
 #[test]
+#[ignore = "needs Helm"]
 fn the_snapshot_test_fails_exactly_when_the_output_changes() {
     under_each_helm(|sandbox, _| {
         let check = || sandbox.shell(&code_under(RECIPES, "Snapshot tests"));

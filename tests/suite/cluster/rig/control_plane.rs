@@ -15,8 +15,8 @@ use super::node::Node;
 use crate::support::tools::{Helm, find, helms};
 use crate::support::{Process, Sandbox, text};
 
-const CONTROLLERS: &str =
-    "job,ttl-after-finished,garbagecollector,serviceaccount,serviceaccount-token";
+const CONTROLLERS: &str = "job,ttl-after-finished,garbagecollector,serviceaccount,serviceaccount-token,\
+     deployment,replicaset,clusterrole-aggregation";
 const AUDITED: &str = "audited";
 
 pub struct ControlPlane {
@@ -30,14 +30,14 @@ pub struct ControlPlane {
 }
 
 impl ControlPlane {
-    pub fn start(version: &str) -> Result<Self, String> {
+    pub fn start(version: &str) -> Self {
         let server = |program| find(&format!("server-{version}"), program);
         let programs =
-            [find("etcd", "etcd")?, server("kube-apiserver")?, server("kube-controller-manager")?];
-        let (helms, kubectl) = (helms()?, find("kubectl", "kubectl")?);
+            [find("etcd", "etcd"), server("kube-apiserver"), server("kube-controller-manager")];
+        let (helms, kubectl) = (helms(), find("kubectl", "kubectl"));
         // Another program may take a free port before ours binds it.
         let attempt = || Self::attempt(version, &programs, &helms, &kubectl);
-        Ok(attempt().or_else(|_| attempt()).unwrap_or_else(|logs| panic!("{logs}")))
+        attempt().or_else(|_| attempt()).unwrap_or_else(|logs| panic!("{logs}"))
     }
 
     fn attempt(

@@ -2,22 +2,20 @@
 
 mod api;
 mod control_plane;
+mod deployer;
 mod node;
-mod site;
 
 use std::thread;
 use std::time::{Duration, Instant};
 
 pub use control_plane::ControlPlane;
+pub use deployer::Deployer;
 pub use node::Played;
-pub use site::Site;
-
-use crate::support::tools::need;
 
 /// Starts that version of Kubernetes, and runs the test under both Helms at once.
-pub fn under_each_helm(version: &str, test: impl Fn(&Site) + Sync) {
-    let cluster = need!(ControlPlane::start(version));
-    at_once(&cluster.helms, |helm| test(&Site::new(&cluster, helm, "shop")));
+pub fn under_each_helm(version: &str, test: impl Fn(&Deployer) + Sync) {
+    let cluster = ControlPlane::start(version);
+    at_once(&cluster.helms, |helm| test(&Deployer::new(&cluster, helm, "shop")));
 }
 
 pub fn at_once<T: Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {

@@ -1,7 +1,8 @@
 //! Stands in for a node, as there is no container runtime.
 //!
 //! A Pod of kubectl images has its commands run by the real kubectl, under its own ServiceAccount
-//! and with no shell. Any other Pod succeeds, unless [`Played`] says otherwise.
+//! and with no shell. Any other Pod succeeds, or as a server becomes ready, unless
+//! [`Played`] says otherwise.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -23,7 +24,7 @@ const TICK: Duration = Duration::from_millis(150);
 /// How the node is to play a Job's Pods.
 pub trait Played {
     fn failing(self) -> Self;
-    /// It runs until the test ends it.
+    /// It runs until the test ends it. A Deployment's Pod never becomes ready.
     fn endless(self) -> Self;
 }
 
@@ -97,6 +98,13 @@ impl State {
         let set_phase = |phase: &str| {
             self.api.patch(&format!("{}/status", path_of(pod)), json!({"status": {"phase": phase}}))
         };
+        if pod["spec"]["restartPolicy"] == "Always" {
+            let is_stuck = pod["metadata"]["annotations"][PHASE].is_string();
+            let ready =
+                json!([{"type": "Ready", "status": if is_stuck { "False" } else { "True" }}]);
+            let status = json!({"status": {"phase": "Running", "conditions": ready}});
+            return self.api.patch(&format!("{}/status", path_of(pod)), status).map(drop);
+        }
         set_phase("Running")?;
         let phase = match pod["metadata"]["annotations"][PHASE].as_str() {
             Some(phase) => phase,

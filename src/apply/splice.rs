@@ -1,0 +1,60 @@
+//! Writes changes into rendered manifests, and keeps every other byte.
+
+use crate::finding::Change;
+use crate::manifest::{Object, TTL_KEY};
+use crate::parallel;
+use crate::text::source::{Splice, line_break, line_start};
+use crate::text::wording::printable;
+use crate::yaml::{self, Node, Obstacle};
+
+/// Documents that one thread edits and re-reads at a time.
+const BATCH: usize = 64;
+
+pub fn of(object: &Object, change: &Change) -> Result<Splice, Obstacle> {
+    let document = object.node.document;
+    let replace = |path: &[&str], text| {
+        yaml::replace_text(object.node.at(path).ok_or(Obstacle::Unverifiable)?, text)
+    };
+    match change {
+        Change::SetTtl { seconds } => ttls(&[(object, *seconds)]).remove(0),
+        Change::SetDeletePolicy { annotation, value } => {
+            replace(&["metadata", "annotations", annotation], value)
+        }
+        Change::Rename { name } => replace(&["metadata", "name"], name),
+        Change::Remove if fills_its_document(object) => {
+            Ok(Splice { span: document.extent(), text: String::new() })
+        }
+        Change::Remove => Err(Obstacle::SharesDocument),
+    }
+}
+
+/// One result for each Job. A document is read again once, however many Jobs it holds.
+pub fn ttls(jobs: &[(&Object, u32)]) -> Vec<Result<Splice, Obstacle>> {
+    let specs: Vec<_> =
+        jobs.iter().map(|(job, ttl)| (job.node.get("spec").unwrap_or(job.node), *ttl)).collect();
+    let documents: Vec<_> =
+        specs.chunk_by(|a, b| std::ptr::eq(a.0.document, b.0.document)).collect();
+    let batches: Vec<_> = documents.chunks(BATCH).collect();
+    let edit = |batch: &&[&[(Node, u32)]]| {
+        batch.iter().flat_map(|specs| yaml::set_keys(TTL_KEY, specs)).collect::<Vec<_>>()
+    };
+    parallel::map(&batches, edit).into_iter().flatten().collect()
+}
+
+/// A comment above the object's `key`. None where that is not on a line of its own, or is JSON.
+pub fn comment(object: &Object, key: &str, comment: &str) -> Option<Splice> {
+    let (key, _) = object.node.entry(key)?;
+    let (text, start) = (key.document.text, key.span().range().start);
+    let line = line_start(text, start);
+    let indent = &text[line..start];
+    let is_json = text[object.node.span().range()].starts_with('{');
+    if line == 0 && key.document.has_separator() || is_json || !indent.trim().is_empty() {
+        return None;
+    }
+    let comment = format!("{indent}# {}{}", printable(comment), line_break(text, start));
+    Some(Splice::insert(key.document.offset + line, comment))
+}
+
+fn fills_its_document(object: &Object) -> bool {
+    object.node.document.roots().map(|root| root.span().range()).eq([object.node.span().range()])
+}

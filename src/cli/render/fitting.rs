@@ -1,0 +1,122 @@
+//! Fits render to the Helm that calls it, where the flags leave that open.
+
+use anyhow::Result;
+
+use crate::apply::render::{self, CleanupOptions, Form};
+use crate::cli::args::{CleanupForm, RenderArgs};
+use crate::fate::Target;
+use crate::host::caller::{Caller, Purpose};
+use crate::manifest::version::{KubeVersion, VersionSource};
+use crate::text::source::Source;
+use crate::text::{duration, wording};
+use crate::yaml::folded;
+
+/// One for each of the two rewrites that Helm 4 makes.
+const KNOWN_DAMAGE: usize = 2;
+
+pub struct Fitting<'f> {
+    pub args: &'f RenderArgs,
+    /// None in a pipe, and under `--hermetic`.
+    pub helm: Option<&'f Caller>,
+    pub is_helm3: bool,
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Fitting<'_> {
+    pub fn target(&mut self) -> Result<Target> {
+        let (args, helm) = (self.args, self.helm);
+        let mut target = args.deployment.target(&args.common)?;
+        let helms_timeout = helm.and_then(|helm| duration::parse(helm.args.timeout.as_ref()?).ok());
+        target.helm_timeout =
+            args.deployment.helm_timeout.or(helms_timeout).unwrap_or(target.helm_timeout);
+
+        let (version, source) = if let Some(version) = &args.kube_version {
+            (Ok(version.clone()), VersionSource::Settings)
+        } else if let Some(version) = args.deployment.argo_cd_version()? {
+            (Ok(version), VersionSource::ArgoCd)
+        } else if let Some(text) = helm.and_then(|helm| helm.args.kube_version.as_ref()) {
+            let problem = |_| "Helm's --kube-version names no minor version".into();
+            (text.parse().map_err(problem), VersionSource::Helm)
+        } else if let Some(helm) =
+            helm.filter(|it| it.args.purpose(self.is_helm3) != Purpose::Offline)
+        {
+            let problem = |cause| format!("could not ask the cluster for its version ({cause})");
+            (helm.cluster_version(args.common.limits()).map_err(problem), VersionSource::Cluster)
+        } else {
+            return Ok(target);
+        };
+        Ok(version.map(|version| target.at(version, source)).unwrap_or_else(|problem| {
+            let assumed = KubeVersion::ASSUMED;
+            self.warnings
+                .push(format!("{problem}, so {assumed} is assumed; --kube-version sets it."));
+            target
+        }))
+    }
+
+    pub fn options(&mut self) -> render::Options {
+        if self.is_helm3 && self.helm.is_some_and(|helm| helm.args.has_output_dir()) {
+            self.warnings.push(
+                "Helm 3 does not post-render what --output-dir writes, so those files get no TTL; \
+                 redirect the output of `helm template` instead."
+                    .into(),
+            );
+        }
+        let options = self.args.cleanup.options();
+        render::Options { cleanup: self.with_workable_form(options.cleanup), ..options }
+    }
+
+    /// Takes the other form where the calling Helm would mishandle this one.
+    fn with_workable_form(&self, options: CleanupOptions) -> CleanupOptions {
+        let (form, reason) = match (options.form, self.helm) {
+            (Some(Form::Hook), Some(_)) if self.is_helm3 => {
+                (Form::Job, "Helm 3 takes no hook from a post-renderer")
+            }
+            (Some(Form::Job), Some(helm)) if !self.is_helm3 && helm.args.waits_for_jobs() => {
+                (Form::Hook, "Helm 4's --wait-for-jobs would wait out a plain one's pause")
+            }
+            _ => return options,
+        };
+        CleanupOptions { form: Some(form), reason, ..options }
+    }
+
+    pub fn warn_of_cleanup_form(&mut self, used: &CleanupOptions) {
+        self.warnings.push(match (self.args.cleanup.cleanup, used.form) {
+            (CleanupForm::Hook, Some(Form::Job)) | (CleanupForm::Job, Some(Form::Hook)) => {
+                format!("--cleanup was overruled, because {}.", used.reason)
+            }
+            (_, Some(Form::Hook)) if self.is_helm3 && self.args.report.report.is_none() => {
+                "Helm 3 would never run the added hook; to deploy with --hermetic, add `--cleanup job`.".into()
+            }
+            _ => return,
+        });
+    }
+
+    /// The input with its folded scalars as the chart wrote them, if the calling Helm 4 harms any.
+    pub fn undo_folding_damage(&mut self, input: &Source) -> Option<Source> {
+        let helm = self.helm.filter(|_| !self.is_helm3)?;
+        let damage = Some(folded::damage(input.text())).filter(|it| !it.is_empty())?;
+        let is_known = match helm.blank_lines_added_to_folded(self.args.common.limits()) {
+            Ok(0) => return None,
+            lines => lines == Ok(KNOWN_DAMAGE),
+        };
+        let (repaired, lost): (Vec<_>, Vec<_>) =
+            damage.into_iter().partition(|it| is_known && it.repair.is_some());
+        let objects = |list: &[folded::Damage]| wording::some_of(list.iter().map(|it| &it.object));
+        if !lost.is_empty() {
+            self.warnings.push(format!(
+                "under any post-renderer, Helm 4 may change the line breaks of a folded (`>`) \
+                 scalar in {}, and that could not be undone; write it with `|`.",
+                objects(&lost)
+            ));
+        }
+        if !repaired.is_empty() {
+            self.notes.push(format!(
+                "Undid Helm 4's damage to folded (`>`) scalars in {}.",
+                objects(&repaired)
+            ));
+        }
+        let splices: Vec<_> = repaired.into_iter().filter_map(|it| it.repair).flatten().collect();
+        Some(input.spliced(&splices))
+    }
+}

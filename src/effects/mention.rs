@@ -1,0 +1,179 @@
+//! Finds references to Jobs in text whose program we do not know: arguments, variables and
+//! scripts in other languages. A name alone is no reference; the words around it decide.
+
+use crate::effects::shell::UNKNOWN;
+use crate::manifest::Index;
+use crate::manifest::Selector;
+
+const WAIT_WORDS: &[&str] =
+    &["wait", "depend", "ready", "readiness", "until", "block", "require", "after"];
+/// A name that follows one of these belongs to something else.
+const OTHER_KINDS: &[&str] = &[
+    "account", "claim", "cm", "configmap", "configmaps", "cronjob", "cronjobs", "daemonset",
+    "database", "db", "deploy", "deployment", "deployments", "host", "hostname", "namespace",
+    "pvc", "queue", "secret", "secrets", "service", "serviceaccount", "services", "statefulset",
+    "svc", "url", "user",
+];
+/// As in `JOB_QUEUE`, which names no Job.
+const BELONGINGS: &[&str] = &["account", "configmap", "queue", "secret", "serviceaccount"];
+const JOB_CLIENTS: &[&str] =
+    &["namespaced_job", "NamespacedJob", "BatchV1", "apis/batch", "'kubectl'", "\"kubectl\""];
+const COMMENTS_AND_PRINTS: &[&str] = &[
+    "#", "//", "-- ", "echo ", "printf ", "print(", "print ", "puts ", "console.", "log.",
+    "logger.", "logging.",
+];
+/// How many lines after the word "job" a name may stand, as in a YAML list.
+const CONTEXT_LINES: usize = 8;
+
+/// What is known before the text is read.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Context {
+    /// The container's name or image says that it waits.
+    pub waits: bool,
+    /// The text around says that it is about Jobs.
+    pub is_about_jobs: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Mention<'t> {
+    pub name: &'t str,
+    pub is_certain: bool,
+}
+
+pub fn says_wait(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    WAIT_WORDS.iter().any(|word| text.contains(word))
+}
+
+/// "job" in any case, unless it is part of "cronjob".
+pub fn says_job(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    memchr::memchr2_iter(b'j', b'J', bytes).any(|at| {
+        let is_cron = bytes[at.saturating_sub(4)..at].eq_ignore_ascii_case(b"cron");
+        bytes.get(at..at + 3).is_some_and(|word| word.eq_ignore_ascii_case(b"job")) && !is_cron
+    })
+}
+
+pub fn uses_job_client(code: &str) -> bool {
+    JOB_CLIENTS.iter().any(|client| code.contains(client))
+}
+
+/// The `-migrate` of `{release}-migrate`, whose start we cannot see.
+pub fn name_endings(line: &str) -> impl Iterator<Item = &str> {
+    let is_ending = |(start, token): &(usize, &str)| {
+        token.len() > 2 && token.starts_with('-') && line[..*start].ends_with([UNKNOWN, '}'])
+    };
+    tokens(line).filter(is_ending).map(|(_, token)| token)
+}
+
+/// The runs of characters that an object's name can have, with their offsets.
+pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut offset = 0;
+    let is_gap = |byte: &u8| !(byte.is_ascii_alphanumeric() || b"-_.".contains(byte));
+    text.as_bytes().split(is_gap).filter_map(move |run| {
+        let start = offset;
+        offset += run.len() + 1;
+        (!run.is_empty()).then(|| (start, text[start..start + run.len()].trim_end_matches('.')))
+    })
+}
+
+/// The references in one command, variable or line.
+pub fn in_line<'t>(index: &Index, line: &'t str, context: Context) -> Vec<Mention<'t>> {
+    if !tokens(line).any(|(_, token)| index.is_job_name(token)) {
+        return Vec::new();
+    }
+    let others = || tokens(line).map(|(_, token)| token).filter(|token| !index.is_job_name(token));
+    let is_about_jobs = context.is_about_jobs || others().any(says_job);
+    let line_waits = others().any(says_wait);
+    let waits = context.waits || line_waits;
+
+    let mut mentions = Vec::new();
+    let mut introducer = "";
+    for (start, name) in tokens(line) {
+        if !index.is_job_name(name) {
+            introducer = name;
+            continue;
+        }
+        let (before, after) = (&line[..start], &line[start + name.len()..]);
+        let is_introduced = says_job(introducer) && !ends_in(BELONGINGS, introducer);
+        if is_address(before, after)
+            || !is_introduced && (before.ends_with('/') || ends_in(OTHER_KINDS, introducer))
+        {
+            continue;
+        }
+        let has_namesake = || {
+            index
+                .named(name, None)
+                .any(|id| matches!(index.objects[id].kind, "Service" | "Secret" | "ConfigMap"))
+        };
+        let is_distinctive = name.contains('-') || line_waits;
+        if is_about_jobs || waits && is_distinctive && !has_namesake() {
+            let is_listed = before.ends_with(',') && is_about_jobs;
+            let is_certain = (is_introduced || is_listed) && (waits || line.contains("apis/batch"));
+            mentions.push(Mention { name, is_certain });
+        }
+    }
+    mentions
+}
+
+fn is_address(before: &str, after: &str) -> bool {
+    let has_port =
+        after.strip_prefix(':').is_some_and(|port| port.starts_with(|c: char| c.is_ascii_digit()));
+    // Jenkins and Prometheus have such URLs, while the Kubernetes API says `/jobs/`.
+    let is_in_url =
+        before.ends_with("/job/") && before.rsplit(' ').take(1).any(|it| it.contains("://"));
+    has_port || is_in_url || before.ends_with("//") || before.ends_with('@')
+}
+
+/// Whether the last word of a flag's or a variable's name, `name` aside, is one of these.
+fn ends_in(words: &[&str], introducer: &str) -> bool {
+    let introducer = introducer.to_ascii_lowercase();
+    let mut parts = introducer.rsplit(['-', '_', '.']).filter(|part| *part != "name");
+    parts.next().is_some_and(|last| words.contains(&last))
+}
+
+/// The lines of a file or a script that may refer to a Job, each with its context.
+pub fn lines(text: &str, context: Context) -> impl Iterator<Item = (&str, Context)> {
+    let has_job = says_job(text);
+    let has_client = has_job && uses_job_client(text);
+    let is_relevant = context.waits || has_job;
+    let mut lines_left = 0;
+    let lines = text.lines().take_while(move |_| is_relevant).map(str::trim);
+    let code =
+        lines.filter(|line| !COMMENTS_AND_PRINTS.iter().any(|start| line.starts_with(start)));
+    code.filter_map(move |line| {
+        let is_about_jobs = has_client || lines_left > 0;
+        let is_bare_item = line.strip_prefix("- ").is_some_and(|item| !item.contains(' '));
+        let opens_list =
+            says_job(line) && (is_bare_item || line.ends_with([':', '[', '(', '\\', ',']));
+        lines_left = if opens_list { CONTEXT_LINES } else { usize::saturating_sub(lines_left, 1) };
+        (is_about_jobs || context.waits || says_job(line))
+            .then_some((line, Context { is_about_jobs, ..context }))
+    })
+}
+
+/// The label selector in `-l app=x`, `labelSelector=app%3Dx`, `JOB_SELECTOR=app=x` or
+/// `"labels": {"app": "x"}`.
+pub fn selector(line: &str) -> Option<Selector> {
+    let line = line.replace("%3D", "=").replace("%2C", ",").replace("%2F", "/");
+    let start = tokens(&line).find_map(|(start, token)| {
+        let lower = token.to_ascii_lowercase();
+        if lower.ends_with("selector") && !lower.contains("field")
+            || lower.ends_with("labels")
+            || lower.ends_with("label")
+        {
+            return Some(start + token.len());
+        }
+        let is_attached =
+            token.starts_with("-l") && line[start + token.len()..].starts_with(['=', '/']);
+        (token == "-l" || is_attached).then_some(start + 2)
+    })?;
+    let rest = line[start..].trim_start_matches(['=', ':', ' ', '"', '\'']);
+    let is_set = rest.split([' ', '(']).nth(1) == Some("in");
+    let text = match rest.strip_prefix('{') {
+        Some(json) => json.split('}').next()?.replace(['"', ' '], "").replace(':', "="),
+        None if is_set => return Some(Selector::parse(rest.split_inclusive(')').next()?)),
+        None => rest.split([' ', '&', '"', '\'']).next()?.to_owned(),
+    };
+    text.contains('=').then(|| Selector::parse(&text))
+}

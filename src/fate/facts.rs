@@ -1,0 +1,64 @@
+//! What is known of an object beyond its own text.
+
+use super::Member;
+use crate::manifest::{SourceTemplate, Ttl};
+
+/// How an object came to be known.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Provenance {
+    #[default]
+    Input,
+    /// Render added it.
+    Added,
+    /// Helm 3 will run this hook, but does not let a post-renderer edit it.
+    HiddenHook,
+    /// A hook of the deployed revision, which a rollback may run again.
+    RecordedHook,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Facts {
+    pub provenance: Provenance,
+    /// Set if its name changes between renders: which of its template's objects of this kind it is.
+    pub number_in_template: Option<u16>,
+    /// The TTL that render gives it.
+    pub(super) given_ttl: Option<u32>,
+    /// Why render could not see to its deletion.
+    pub(super) left_alone: Option<&'static str>,
+}
+
+impl Facts {
+    pub fn of(provenance: Provenance) -> Self {
+        Self { provenance, ..Self::default() }
+    }
+}
+
+impl Member<'_, '_> {
+    fn facts(self) -> Facts {
+        self.release.facts[self.id]
+    }
+
+    pub fn provenance(self) -> Provenance {
+        self.facts().provenance
+    }
+
+    /// Its TTL once render's edits are made.
+    pub fn ttl(self) -> Ttl {
+        self.facts().given_ttl.map_or(self.stated_ttl, Ttl::Seconds)
+    }
+
+    pub fn why_left_alone(self) -> Option<&'static str> {
+        self.facts().left_alone
+    }
+
+    /// Whether every run gives it another name.
+    pub fn has_changing_name(self) -> bool {
+        self.has_generated_name || self.facts().number_in_template.is_some()
+    }
+
+    /// What tells it apart from one render to the next, where its name does not.
+    pub fn lasting_name(self) -> Option<Box<str>> {
+        let number = self.facts().number_in_template?;
+        Some(format!("{}#{number}", SourceTemplate::of(self.node.document)?.template).into())
+    }
+}

@@ -1,0 +1,180 @@
+//! What became of every Job, in one run and in a whole report.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Finding, Severity};
+use crate::fate::Fate;
+use crate::manifest::Progress;
+use crate::manifest::version::{KubeVersion, VersionSource};
+use crate::text::wording;
+
+/// What render did to a Job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    None,
+    TtlAdded,
+    /// It is a target of the added cleanup Job.
+    CleanupAdded,
+    Added,
+    Removed,
+    /// It has run, and this upgrade has Helm delete it.
+    LeftOut,
+}
+
+impl Action {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::TtlAdded => "ttl-added",
+            Self::CleanupAdded => "cleanup-added",
+            Self::Added => "added",
+            Self::Removed => "removed",
+            Self::LeftOut => "left-out",
+        }
+    }
+
+    pub fn drops_the_job(self) -> bool {
+        matches!(self, Self::Removed | Self::LeftOut)
+    }
+}
+
+/// What render saw of a plain Job in the cluster, and what it made of that.
+#[derive(Debug, Clone, Serialize)]
+pub struct UpgradeStep {
+    /// None if the Job is not in the cluster.
+    #[serde(serialize_with = "progress_or_gone")]
+    pub live: Option<Progress>,
+    pub changed: bool,
+    pub runs_again: bool,
+    /// None if it is left out.
+    pub ttl: Option<u32>,
+    pub renamed_to: Option<String>,
+}
+
+fn progress_or_gone<S: serde::Serializer>(
+    live: &Option<Progress>,
+    out: S,
+) -> Result<S::Ok, S::Error> {
+    match live {
+        Some(progress) => progress.serialize(out),
+        None => out.serialize_str("gone"),
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Verdict {
+    pub name: Box<str>,
+    pub namespace: Option<Box<str>>,
+    pub action: Action,
+    pub on_success: Fate,
+    pub on_failure: Fate,
+    pub hook: bool,
+    /// Helm never creates it, because of an unknown hook event.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub skipped: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upgrade: Option<Box<UpgradeStep>>,
+    #[serde(skip)]
+    pub lasting_name: Option<Box<str>>,
+    /// Why it got this verdict, if `--debug` asks.
+    #[serde(skip)]
+    pub reason: Option<Box<str>>,
+}
+
+impl Verdict {
+    /// Equal for the same Job in another render.
+    pub fn identity(&self) -> (Box<str>, Option<Box<str>>) {
+        (self.lasting_name.as_ref().unwrap_or(&self.name).clone(), self.namespace.clone())
+    }
+}
+
+/// One input, judged with one values file for one version.
+#[derive(Debug, Clone)]
+pub struct Run {
+    pub input: Arc<str>,
+    pub values: Option<String>,
+    pub version: KubeVersion,
+    pub version_source: VersionSource,
+    pub jobs: Vec<Verdict>,
+    pub findings: Vec<Finding>,
+    /// What render changed, and what follows from that.
+    pub notes: Vec<String>,
+}
+
+impl Run {
+    /// Takes in the Jobs and findings that only another render of the same chart has.
+    pub fn merge(&mut self, other: Self) {
+        let known: HashSet<_> = self.jobs.iter().map(Verdict::identity).collect();
+        self.jobs.extend(other.jobs.into_iter().filter(|job| !known.contains(&job.identity())));
+
+        let keys = |finding: &Finding| {
+            finding.subjects().map(|subject| (finding.rule, subject.identity())).collect::<Vec<_>>()
+        };
+        let known: HashSet<_> = self.findings.iter().flat_map(keys).collect();
+        let is_new = |finding: &Finding| !keys(finding).iter().all(|key| known.contains(key));
+        self.findings.extend(other.findings.into_iter().filter(is_new));
+
+        // A waiter that only one render has still rules out the TTL that the other would advise.
+        let overruled =
+            |finding: &Finding| Some((finding.kin.overrules?, finding.subject.identity()));
+        let overruled: HashSet<_> = self.findings.iter().filter_map(overruled).collect();
+        self.findings.retain(|it| !overruled.contains(&(it.rule, it.subject.identity())));
+    }
+}
+
+/// An input that could not be checked.
+#[derive(Debug, Clone, Serialize)]
+pub struct Failure {
+    pub input: String,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(input: String, error: &impl fmt::Display) -> Self {
+        Self { input, message: format!("{error:#}") }
+    }
+}
+
+/// Every Job's fates, and the findings.
+#[derive(Debug, Clone, Default)]
+pub struct Report {
+    pub(crate) runs: Vec<Run>,
+    pub(crate) failures: Vec<Failure>,
+    /// Shown even with `--quiet`.
+    pub(crate) warnings: Vec<String>,
+    /// What `--debug` has to say, where standard error reaches nobody.
+    pub(crate) debug: Vec<String>,
+}
+
+impl Report {
+    /// The findings, in the order of the input.
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.runs.iter().flat_map(|run| &run.findings)
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        self.runs.extend(other.runs);
+        self.failures.extend(other.failures);
+        self.warnings.extend(other.warnings);
+    }
+
+    /// One line for each Job, on why it got its verdict.
+    pub(crate) fn reasons(&self) -> impl Iterator<Item = String> {
+        self.runs.iter().flat_map(|run| {
+            run.jobs.iter().filter_map(move |job| {
+                let (fate, reason) = (job.on_success.name(), job.reason.as_ref()?);
+                let input = wording::input(&run.input);
+                Some(format!("{input} on {}: Job `{}`: {fate}, as {reason}", run.version, job.name))
+            })
+        })
+    }
+
+    pub(crate) fn reaches(&self, level: Option<Severity>) -> bool {
+        level.is_some_and(|level| self.findings().any(|finding| finding.severity >= level))
+    }
+}

@@ -1,0 +1,111 @@
+//! Finds the calling Helm among this process's ancestors.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use memchr::memmem;
+
+use super::{Caller, HelmArgs};
+
+/// Enough for a wrapper script or two, and a pipeline inside them.
+const MAX_ANCESTORS: usize = 8;
+
+struct Process {
+    parent: Option<u32>,
+    command: Vec<OsString>,
+}
+
+#[derive(Default)]
+struct Details {
+    program: Option<PathBuf>,
+    directory: Option<PathBuf>,
+    environment: Vec<OsString>,
+}
+
+impl Caller {
+    pub fn find() -> Option<Self> {
+        let mut pid = system::process(std::process::id())?.parent?;
+        for _ in 0..MAX_ANCESTORS {
+            let Process { parent, command } = system::process(pid)?;
+            let args = HelmArgs::parse(command.get(1..).unwrap_or_default());
+            if args.has_post_renderer {
+                let Details { program, directory, environment } = system::details(pid);
+                let called = Path::new(command.first()?);
+                let program = program.unwrap_or_else(|| called.into());
+                if has_helms_name(called) || is_built_from_helm(&program) {
+                    return Some(Self { pid, args, program, directory, environment });
+                }
+            }
+            pid = parent?;
+        }
+        None
+    }
+}
+
+/// `helm`, `helm3` or `helm-v4.2.0`, but not helmfile or the helm-diff plugin.
+fn has_helms_name(program: &Path) -> bool {
+    let name = program.file_name().unwrap_or_default().to_string_lossy();
+    name.contains("helm") && !name.contains("helmfile") && !name.contains("diff")
+}
+
+/// Go writes the main package's path into every program. A program that only embeds Helm has
+/// another, and must not be run with Helm's arguments.
+fn is_built_from_helm(program: &Path) -> bool {
+    let bytes = fs::read(program).unwrap_or_default();
+    memmem::find(&bytes, concat!("path", "\t", "helm.sh/helm/v").as_bytes()).is_some()
+        && memmem::find(&bytes, b"/cmd/helm\nmod\t").is_some()
+}
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::os::unix::ffi::OsStringExt;
+
+    use super::{Details, OsString, Process, fs};
+
+    fn words(pid: u32, file: &str) -> Vec<OsString> {
+        let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
+        let words = bytes.strip_suffix(&[0]).unwrap_or(&bytes).split(|&byte| byte == 0);
+        words.filter(|_| !bytes.is_empty()).map(|word| OsString::from_vec(word.into())).collect()
+    }
+
+    pub fn process(pid: u32) -> Option<Process> {
+        // `PID (NAME) STATE PARENT …`, where the name may hold anything.
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        let parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok();
+        Some(Process { parent, command: words(pid, "cmdline") })
+    }
+
+    pub fn details(pid: u32) -> Details {
+        let link = |name| fs::read_link(format!("/proc/{pid}/{name}")).ok();
+        Details { program: link("exe"), directory: link("cwd"), environment: words(pid, "environ") }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+
+    use super::{Details, Process};
+
+    fn read<T>(pid: u32, take: impl FnOnce(&sysinfo::Process) -> T) -> Option<T> {
+        let (mut system, pid) = (System::new(), Pid::from_u32(pid));
+        let wanted = ProcessRefreshKind::everything().without_tasks();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, wanted);
+        system.process(pid).map(take)
+    }
+
+    pub fn process(pid: u32) -> Option<Process> {
+        read(pid, |it| Process { parent: it.parent().map(Pid::as_u32), command: it.cmd().to_vec() })
+    }
+
+    pub fn details(pid: u32) -> Details {
+        let details = read(pid, |process| Details {
+            program: process.exe().map(Into::into),
+            directory: process.cwd().map(Into::into),
+            environment: process.environ().to_vec(),
+        });
+        details.unwrap_or_default()
+    }
+}

@@ -1,0 +1,23 @@
+//! What `--debug` says about the programs that were run.
+
+use std::process::Command;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// Only the program and its verb are kept, since the other arguments may hold secrets.
+pub(super) fn record(command: &Command, ending: &str, time: Duration) {
+    let verb = command.get_args().next().unwrap_or_default().display();
+    let line = format!(
+        "ran {} {verb}: {ending} after {} ms",
+        command.get_program().display(),
+        time.as_millis()
+    );
+    LINES.lock().unwrap_or_else(PoisonError::into_inner).push(line);
+}
+
+/// The lines since the last call.
+pub fn take() -> Vec<String> {
+    std::mem::take(&mut LINES.lock().unwrap_or_else(PoisonError::into_inner))
+}

@@ -1,0 +1,39 @@
+//! Which template made a document, as Helm records it.
+
+use crate::yaml::Document;
+
+const HELM4_ANNOTATION: &str = "postrenderer.helm.sh/postrender-filename";
+
+pub struct SourceTemplate<'a> {
+    /// Such as `shop/charts/db/templates/job.yaml`.
+    pub template: &'a str,
+    /// Where the template's own text starts in the document.
+    pub offset: usize,
+}
+
+impl<'a> SourceTemplate<'a> {
+    pub fn of(document: &'a Document<'a>) -> Option<Self> {
+        Self::from_annotation(document).or_else(|| Self::from_comment(document.text))
+    }
+
+    fn from_annotation(document: &'a Document<'a>) -> Option<Self> {
+        let root = document.roots().next()?;
+        let template = root.text_at(&["metadata", "annotations", HELM4_ANNOTATION])?;
+        let offset = document.text.len() - document.text.trim_start_matches(['\r', '\n']).len();
+        Some(Self { template, offset })
+    }
+
+    fn from_comment(text: &'a str) -> Option<Self> {
+        let is_preamble = |line: &&str| line.trim().is_empty() || line.starts_with('#');
+        let mut offset = 0;
+        text.split_inclusive('\n').take_while(is_preamble).find_map(|line| {
+            offset += line.len();
+            Some(Self { template: line.strip_prefix("# Source: ")?.trim(), offset })
+        })
+    }
+}
+
+/// Helm 4 annotates every object that it hands to a post-renderer; Helm 3 annotates none.
+pub fn is_from_helm4(input: &[u8]) -> bool {
+    memchr::memmem::find(input, HELM4_ANNOTATION.as_bytes()).is_some()
+}
