@@ -49,6 +49,7 @@ fn obstacle(job: Member) -> Option<String> {
         () if job.is_exempt() => "--keep names it",
         () if job.is_kept_on_purpose() => "an annotation keeps it",
         () if job.ttl() == Ttl::Invalid => "its TTL is invalid",
+        () if job.rerun_hazard().is_some() => "it must not run twice",
         () if job.is_recreated_by_controller() => "a GitOps controller would create it again",
         () => job.why_left_alone()?,
     };

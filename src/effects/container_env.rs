@@ -1,13 +1,16 @@
 //! The variables and files that the release gives a container.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
-use crate::effects::shell::UNKNOWN;
-use crate::manifest::Index;
-use crate::manifest::{Container, Object};
+use super::shell::UNKNOWN;
+use crate::manifest::{Container, Id, Index};
 use crate::yaml::{DocumentSpan, Node};
+
+/// Stands for the Pod's own namespace, where the manifest does not state that.
+pub const OWN_NAMESPACE: &str = "\u{fffd}own\u{fffd}";
+/// Each variable may repeat the one before it, so their joint growth needs a bound.
+const MAX_GROWTH: usize = 256 * 1024;
 
 /// A variable's or a file's name and content.
 #[derive(Debug, Clone)]
@@ -18,146 +21,174 @@ pub struct Text<'a> {
     pub span: DocumentSpan<'a>,
 }
 
+/// A ConfigMap or Secret of the release, as a container refers to it.
+#[derive(Debug, Clone, Copy)]
+pub struct Holder<'a> {
+    pub id: Id,
+    reference: DocumentSpan<'a>,
+}
+
 pub struct ContainerEnv<'i, 'a> {
     pub index: &'i Index<'a>,
-    pub namespace: Option<&'a str>,
-    pub container: Container<'a>,
+    namespace: Option<&'a str>,
+    pub variables: Vec<Text<'a>>,
+    places: HashMap<Cow<'a, str>, usize>,
+    growth: usize,
+    /// The files that are mounted one by one, named by their paths.
+    pub files: Vec<Text<'a>>,
+    /// The holders that are mounted whole, each with its directory.
+    pub folders: Vec<(&'a str, Holder<'a>)>,
 }
 
-impl<'a> ContainerEnv<'_, 'a> {
-    pub fn variables(&self) -> Vec<Text<'a>> {
-        let (mut variables, mut growth) = (Vec::new(), 0);
-        for source in self.container.node.items_at(&["envFrom"]) {
-            let prefix = source.text_at(&["prefix"]).unwrap_or_default();
-            for (key, kind) in [("configMapRef", "ConfigMap"), ("secretRef", "Secret")] {
-                let entries = source.get(key).map(|reference| self.data(kind, reference, None));
-                let prefixed =
-                    |text: Text<'a>| Text { name: format!("{prefix}{}", text.name).into(), ..text };
-                variables.extend(entries.into_iter().flatten().map(prefixed));
-            }
+impl<'a> Holder<'a> {
+    pub fn entry(self, index: &Index<'a>, key: &str) -> Option<Text<'a>> {
+        let (name, entry) = index.data(self.id).get_key_value(key)?;
+        let is_secret = index.objects[self.id].kind == "Secret";
+        let span = if is_secret { self.reference } else { entry.node.span() };
+        Some(Text { name: (*name).into(), content: entry.text()?, span })
+    }
+
+    pub fn entries(self, index: &Index<'a>) -> impl Iterator<Item = Text<'a>> {
+        index.data(self.id).keys().filter_map(move |key| self.entry(index, key))
+    }
+}
+
+impl<'i, 'a> ContainerEnv<'i, 'a> {
+    pub fn new(index: &'i Index<'a>, namespace: Option<&'a str>, container: Container<'a>) -> Self {
+        let (variables, files, folders) = Default::default();
+        let mut env =
+            Self { index, namespace, variables, places: HashMap::new(), growth: 0, files, folders };
+        container.node.items_at(&["envFrom"]).for_each(|source| env.add_all_of(source));
+        container.node.items_at(&["env"]).for_each(|variable| env.add_variable(variable));
+        for mount in container.node.items_at(&["volumeMounts"]) {
+            let volume = container.volume(mount);
+            let sources =
+                volume.iter().flat_map(|it| it.items_at(&["projected", "sources"]).chain([*it]));
+            sources.for_each(|source| env.add_mount(mount, source));
         }
-        for variable in self.container.node.items_at(&["env"]) {
-            let Some(name) = variable.text_at(&["name"]) else { continue };
-            let (content, span) = match variable.get("valueFrom") {
-                Some(source) => self.referenced_value(source),
-                None => {
-                    let value = variable.get("value");
-                    let text = value.and_then(Node::text).unwrap_or_default();
-                    (expand(text, &variables, &mut growth), value.unwrap_or(variable).span())
+        env
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        Some(&self.variables[*self.places.get(name)?].content)
+    }
+
+    pub fn own_namespace(&self) -> &'a str {
+        self.namespace.unwrap_or(OWN_NAMESPACE)
+    }
+
+    /// The file at `path`, which may be relative to a directory that we do not know.
+    pub fn file(&self, path: &str) -> Option<Text<'a>> {
+        let relative = path.trim_start_matches([UNKNOWN, '.']).trim_start_matches('/');
+        let is_there =
+            |full: &str| full.strip_suffix(relative).is_some_and(|rest| rest.ends_with('/'));
+        let in_folder = |(directory, holder): &(&str, Holder<'a>)| {
+            let key = relative.rsplit('/').next()?;
+            let name = Some(format!("{directory}/{key}")).filter(|name| is_there(name))?;
+            Some(Text { name: name.into(), ..holder.entry(self.index, key)? })
+        };
+        let single = self.files.iter().find(|file| is_there(&file.name)).cloned();
+        single.or_else(|| self.folders.iter().find_map(in_folder))
+    }
+
+    /// Every mounted file at or below `path`.
+    pub fn files_under(&self, path: &str) -> Vec<Text<'a>> {
+        let path = path.trim_end_matches('/');
+        let is_under = |name: &str| {
+            name.strip_prefix(path).is_some_and(|it| it.is_empty() || it.starts_with('/'))
+        };
+        let folders = self.folders.iter().filter(|(directory, _)| is_under(directory));
+        let files = self.files.iter().filter(|file| is_under(&file.name)).cloned();
+        let all: Vec<_> =
+            files.chain(folders.flat_map(|(_, holder)| holder.entries(self.index))).collect();
+        if all.is_empty() { Vec::from_iter(self.file(path)) } else { all }
+    }
+
+    /// Replaces `$(NAME)` as the kubelet does, leaving names that it does not know.
+    pub fn expand(&mut self, text: &'a str) -> Cow<'a, str> {
+        let mut pieces = text.split("$(");
+        let first = pieces.next().unwrap_or_default();
+        if self.variables.is_empty() || first.len() == text.len() {
+            return text.into();
+        }
+        let mut expanded = first.to_owned();
+        for piece in pieces {
+            let known =
+                piece.split_once(')').and_then(|(name, rest)| Some((self.variable(name)?, rest)));
+            match known {
+                Some((value, rest)) if self.growth + value.len() <= MAX_GROWTH => {
+                    expanded.extend([value, rest]);
+                    self.growth += value.len();
                 }
-            };
-            variables.push(Text { name: name.into(), content, span });
-        }
-        variables
-    }
-
-    fn referenced_value(&self, source: Node<'a>) -> (Cow<'a, str>, DocumentSpan<'a>) {
-        let stored = [("configMapKeyRef", "ConfigMap"), ("secretKeyRef", "Secret")]
-            .iter()
-            .find_map(|(key, kind)| {
-                let reference = source.get(key)?;
-                self.data(kind, reference, Some(reference.text_at(&["key"])?)).pop()
-            });
-        let is_namespace = source.text_at(&["fieldRef", "fieldPath"]) == Some("metadata.namespace");
-        match (stored, self.namespace) {
-            (Some(text), _) => (text.content, text.span),
-            (None, Some(namespace)) if is_namespace => (namespace.into(), source.span()),
-            _ => (UNKNOWN.to_string().into(), source.span()),
-        }
-    }
-
-    /// The files from the release's ConfigMaps and Secrets, named by their paths.
-    pub fn files(&self) -> Vec<Text<'a>> {
-        let mut files = Vec::new();
-        for mount in self.container.node.items_at(&["volumeMounts"]) {
-            let mut volumes = self.container.pod.spec.items_at(&["volumes"]);
-            let is_mounted = |volume: &Node| volume.text_at(&["name"]) == mount.text_at(&["name"]);
-            let Some(volume) = volumes.find(is_mounted) else { continue };
-            let directory = mount.text_at(&["mountPath"]).unwrap_or_default().trim_end_matches('/');
-            let only = mount.text_at(&["subPath"]).filter(|path| !path.is_empty());
-            for source in volume.items_at(&["projected", "sources"]).chain([volume]) {
-                files.extend(self.volume_files(source, only).into_iter().map(|file| {
-                    let path = only
-                        .map_or_else(|| format!("{directory}/{}", file.name), |_| directory.into());
-                    Text { name: path.into(), ..file }
-                }));
+                _ => expanded.extend(["$(", piece]),
             }
         }
-        files
+        expanded.into()
     }
 
-    fn volume_files(&self, source: Node<'a>, only: Option<&str>) -> Vec<Text<'a>> {
-        let kinds = [("configMap", "ConfigMap"), ("secret", "Secret")];
-        let found = kinds.iter().find_map(|(key, kind)| Some((source.get(key)?, *kind)));
-        let Some((reference, kind)) = found else { return Vec::new() };
-        if reference.items_at(&["items"]).next().is_none() {
-            return self.data(kind, reference, only);
-        }
-        let renamed = |item: Node<'a>| {
-            let path =
-                item.text_at(&["path"]).filter(|path| only.is_none_or(|only| only == *path))?;
-            let file = self.data(kind, reference, Some(item.text_at(&["key"])?)).pop()?;
-            Some(Text { name: path.into(), ..file })
-        };
-        reference.items_at(&["items"]).filter_map(renamed).collect()
+    fn define(&mut self, variable: Text<'a>) {
+        self.places.insert(variable.name.clone(), self.variables.len());
+        self.variables.push(variable);
     }
 
-    /// The entries of the ConfigMap or Secret that `reference` names, or `only` one of them.
-    fn data(&self, kind: &str, reference: Node<'a>, only: Option<&str>) -> Vec<Text<'a>> {
-        let Some(name) = reference.get("name").or_else(|| reference.get("secretName")) else {
-            return Vec::new();
-        };
-        let holders = self.index.find(kind, name.text().unwrap_or_default(), self.namespace);
-        holders.flat_map(|holder| entries(holder, name.span(), only)).collect()
+    /// The holder that `source` names under one of the two keys, and that reference.
+    fn holder(
+        &self,
+        source: Node<'a>,
+        [config_map, secret]: [&str; 2],
+    ) -> Option<(Holder<'a>, Node<'a>)> {
+        let kinds = [(config_map, "ConfigMap"), (secret, "Secret")];
+        let (reference, kind) =
+            kinds.iter().find_map(|(key, kind)| Some((source.get(key)?, *kind)))?;
+        let name = reference.get("name").or_else(|| reference.get("secretName"))?;
+        let mut namesakes = self.index.named(name.text()?, self.namespace);
+        let id = namesakes.find(|&id| self.index.objects[id].kind == kind)?;
+        Some((Holder { id, reference: name.span() }, reference))
     }
-}
 
-fn entries<'a>(
-    holder: &Object<'a>,
-    reference: DocumentSpan<'a>,
-    only: Option<&str>,
-) -> Vec<Text<'a>> {
-    let is_secret = holder.kind == "Secret";
-    let mut texts = Vec::new();
-    for field in ["data", "stringData", "binaryData"] {
-        let Some(data) = holder.node.get(field) else { continue };
-        let is_encoded = field == "binaryData" || is_secret && field == "data";
-        let wanted: Vec<_> = match only {
-            Some(key) => data.entry(key).into_iter().collect(),
-            None => data.entries().into_values().collect(),
-        };
-        texts.extend(wanted.into_iter().filter_map(|(key, value)| {
-            let decoded = |text| String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok();
-            let content =
-                if is_encoded { decoded(value.text()?)?.into() } else { value.text()?.into() };
-            let span = if is_secret { reference } else { value.span() };
-            Some(Text { name: key.text()?.into(), content, span })
-        }));
-    }
-    texts
-}
-
-/// Replaces `$(NAME)` as the kubelet does, leaving names that it does not know.
-pub fn expand<'a>(text: &'a str, variables: &[Text], growth: &mut usize) -> Cow<'a, str> {
-    // Each variable may repeat the one before it, so their joint growth needs a bound.
-    const MAX_GROWTH: usize = 256 * 1024;
-    let mut pieces = text.split("$(");
-    let first = pieces.next().unwrap_or_default();
-    if variables.is_empty() || first.len() == text.len() {
-        return text.into();
-    }
-    let mut expanded = first.to_owned();
-    for piece in pieces {
-        let known = piece.split_once(')').and_then(|(name, rest)| {
-            Some((&variables.iter().rfind(|variable| variable.name == name)?.content, rest))
-        });
-        match known {
-            Some((value, rest)) if *growth + value.len() <= MAX_GROWTH => {
-                *growth += value.len();
-                expanded.extend([value, rest]);
-            }
-            _ => expanded.extend(["$(", piece]),
+    fn add_all_of(&mut self, source: Node<'a>) {
+        let Some((holder, _)) = self.holder(source, ["configMapRef", "secretRef"]) else { return };
+        let prefix = source.text_at(&["prefix"]).unwrap_or_default();
+        for text in holder.entries(self.index) {
+            self.define(Text { name: format!("{prefix}{}", text.name).into(), ..text });
         }
     }
-    expanded.into()
+
+    fn add_variable(&mut self, variable: Node<'a>) {
+        let Some(name) = variable.text_at(&["name"]).map(Cow::from) else { return };
+        let Some(source) = variable.get("valueFrom") else {
+            let value = variable.get("value");
+            let content = self.expand(value.and_then(Node::text).unwrap_or_default());
+            return self.define(Text { name, content, span: value.unwrap_or(variable).span() });
+        };
+        let stored = (self.holder(source, ["configMapKeyRef", "secretKeyRef"]))
+            .and_then(|(holder, reference)| holder.entry(self.index, reference.text_at(&["key"])?));
+        let content = match source.text_at(&["fieldRef", "fieldPath"]) {
+            Some("metadata.namespace") => self.own_namespace().into(),
+            _ => UNKNOWN.to_string().into(),
+        };
+        let (content, span) =
+            stored.map_or((content, source.span()), |text| (text.content, text.span));
+        self.define(Text { name, content, span });
+    }
+
+    fn add_mount(&mut self, mount: Node<'a>, source: Node<'a>) {
+        let Some((holder, reference)) = self.holder(source, ["configMap", "secret"]) else {
+            return;
+        };
+        let directory = mount.text_at(&["mountPath"]).unwrap_or_default().trim_end_matches('/');
+        let only = mount.text_at(&["subPath"]).filter(|path| !path.is_empty());
+        let item = |item: Node<'a>| item.text_at(&["key"]).zip(item.text_at(&["path"]));
+        let mut items: Vec<_> = reference.items_at(&["items"]).filter_map(item).collect();
+        match only {
+            None if items.is_empty() => return self.folders.push((directory, holder)),
+            Some(key) if items.is_empty() => items.push((key, key)),
+            _ => items.retain(|(_, path)| only.is_none_or(|only| only == *path)),
+        }
+        for (key, path) in items {
+            let name =
+                only.map_or_else(|| format!("{directory}/{path}").into(), |_| directory.into());
+            self.files.extend(holder.entry(self.index, key).map(|text| Text { name, ..text }));
+        }
+    }
 }

@@ -9,15 +9,17 @@ const WAIT_WORDS: &[&str] =
     &["wait", "depend", "ready", "readiness", "until", "block", "require", "after"];
 /// A name that follows one of these belongs to something else.
 const OTHER_KINDS: &[&str] = &[
-    "account", "claim", "cm", "configmap", "configmaps", "cronjob", "cronjobs", "daemonset",
-    "database", "db", "deploy", "deployment", "deployments", "host", "hostname", "namespace",
-    "pvc", "queue", "secret", "secrets", "service", "serviceaccount", "services", "statefulset",
-    "svc", "url", "user",
+    "account", "addr", "address", "claim", "cm", "configmap", "configmaps", "cronjob", "cronjobs",
+    "daemonset", "database", "db", "deploy", "deployment", "deployments", "endpoint", "h", "host",
+    "hostname", "namespace", "pvc", "queue", "secret", "secrets", "server", "service",
+    "serviceaccount", "services", "statefulset", "svc", "uri", "url", "user",
 ];
 /// As in `JOB_QUEUE`, which names no Job.
 const BELONGINGS: &[&str] = &["account", "configmap", "queue", "secret", "serviceaccount"];
 const JOB_CLIENTS: &[&str] =
-    &["namespaced_job", "NamespacedJob", "BatchV1", "apis/batch", "'kubectl'", "\"kubectl\""];
+    &["namespaced_job", "NamespacedJob", "BatchV1", "batchv1", "batch/v1", "apis/batch", "kubectl"];
+const JOB_LISTINGS: &[&str] =
+    &["list_namespaced_job", "listNamespacedJob", "list_job_for_all", "listJobForAll"];
 const COMMENTS_AND_PRINTS: &[&str] = &[
     "#", "//", "-- ", "echo ", "printf ", "print(", "print ", "puts ", "console.", "log.",
     "logger.", "logging.",
@@ -54,16 +56,47 @@ pub fn says_job(text: &str) -> bool {
     })
 }
 
-pub fn uses_job_client(code: &str) -> bool {
-    JOB_CLIENTS.iter().any(|client| code.contains(client))
+/// Whether code shows a sign of reading Jobs: a client, or an API path.
+pub fn reads_jobs(code: &str) -> bool {
+    says_job(code) && JOB_CLIENTS.iter().any(|client| code.contains(client))
 }
 
-/// The `-migrate` of `{release}-migrate`, whose start we cannot see.
+/// Whether the line asks for every Job, with nothing that we could follow to narrow that down.
+pub fn lists_all_jobs(line: &str) -> bool {
+    let words: Vec<_> = line.split([' ', ',', '"', '\'']).filter(|word| !word.is_empty()).collect();
+    let is_end = |word: Option<&&str>| word.is_none_or(|it| it.starts_with(['|', ')', ']', '-']));
+    let has_bare_get = line.contains("kubectl")
+        && (1..words.len())
+            .any(|at| words[at - 1] == "get" && words[at] == "jobs" && is_end(words.get(at + 1)));
+    let has_bare_path =
+        words.iter().any(|word| word.contains("/batch/v1/") && word.ends_with("/jobs"));
+    let has_client_call = JOB_LISTINGS.iter().any(|call| line.contains(call));
+    (has_bare_get || has_bare_path || has_client_call) && selector(line).is_none()
+}
+
+/// The `-migrate` of `{release}-migrate` or of `release + "-migrate"`, whose start we cannot see.
 pub fn name_endings(line: &str) -> impl Iterator<Item = &str> {
-    let is_ending = |(start, token): &(usize, &str)| {
-        token.len() > 2 && token.starts_with('-') && line[..*start].ends_with([UNKNOWN, '}'])
+    let endings = tokens(line).filter_map(|(start, token)| match token.strip_prefix('s') {
+        Some(ending) if line[..start].ends_with('%') => Some(ending),
+        _ => line[..start].ends_with([UNKNOWN, '}', ')', '"', '\'']).then_some(token),
+    });
+    endings
+        .filter(|ending| ending.len() > 2 && ending.starts_with('-') && !ending.starts_with("--"))
+}
+
+/// Each label of a Job whose key and value stand side by side in the line, with that value.
+pub fn labels<'t>(index: &Index, line: &'t str) -> Vec<(Selector, &'t str)> {
+    let words: Vec<_> = tokens(line).map(|(_, token)| token).collect();
+    let label = |pair: &[&'t str]| {
+        let keys = index.job_label_keys(pair[1]).iter();
+        let key = keys.copied().find(|key| {
+            key.rsplit('/')
+                .next()
+                .is_some_and(|it| pair[0].rsplit('.').next() == it.rsplit('.').next())
+        })?;
+        Some((Selector::equal(key, pair[1]), pair[1]))
     };
-    tokens(line).filter(is_ending).map(|(_, token)| token)
+    words.windows(2).filter_map(label).collect()
 }
 
 /// The runs of characters that an object's name can have, with their offsets.
@@ -97,7 +130,10 @@ pub fn in_line<'t>(index: &Index, line: &'t str, context: Context) -> Vec<Mentio
         let (before, after) = (&line[..start], &line[start + name.len()..]);
         let is_introduced = says_job(introducer) && !ends_in(BELONGINGS, introducer);
         if is_address(before, after)
-            || !is_introduced && (before.ends_with('/') || ends_in(OTHER_KINDS, introducer))
+            || !is_introduced
+                && (before.ends_with('/')
+                    || after.starts_with('/')
+                    || ends_in(OTHER_KINDS, introducer))
         {
             continue;
         }
@@ -135,8 +171,8 @@ fn ends_in(words: &[&str], introducer: &str) -> bool {
 /// The lines of a file or a script that may refer to a Job, each with its context.
 pub fn lines(text: &str, context: Context) -> impl Iterator<Item = (&str, Context)> {
     let has_job = says_job(text);
-    let has_client = has_job && uses_job_client(text);
-    let is_relevant = context.waits || has_job;
+    let has_client = context.is_about_jobs || has_job && reads_jobs(text);
+    let is_relevant = context.waits || has_job || has_client;
     let mut lines_left = 0;
     let lines = text.lines().take_while(move |_| is_relevant).map(str::trim);
     let code =

@@ -1,27 +1,31 @@
-//! What one workload does to the other objects of its release.
+//! What a workload may need, surely deletes, or cannot do twice.
+//!
+//! Doubt has a direction: *may need* is enough to keep a Job, and only *surely deletes* is enough
+//! to call one cleaned.
 
+mod api;
+mod backstop;
 mod container_env;
-mod kubectl;
-mod kubectl_calls;
+mod listings;
 mod mention;
 mod program;
+mod requests;
+mod rerun;
 mod selection;
 pub mod shell;
-mod unknown_programs;
-mod vague_calls;
 
+pub use backstop::{MountedFolder, needs_in_folder};
 pub use container_env::ContainerEnv;
 pub use mention::tokens;
-pub use program::is_shell;
+pub use rerun::RerunHazard;
 pub use selection::{Selection, Which};
 
-use crate::effects::shell::UNKNOWN;
-use crate::manifest::{Container, Object};
-use crate::manifest::{Id, Index};
+use crate::manifest::{Id, Index, Object};
 use crate::yaml::DocumentSpan;
-use mention::Context;
-use program::{Program, is_kubectl};
-use vague_calls::VagueCalls;
+use container_env::OWN_NAMESPACE;
+use listings::BlindRequest;
+use program::Program;
+use shell::is_unknown;
 
 /// Something that may hang or fail once the selected Jobs are gone.
 pub struct Need<'a> {
@@ -32,94 +36,145 @@ pub struct Need<'a> {
     pub awaits_success: bool,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    /// Only when something has gone wrong, or by a command that may be refused.
+    Possible,
+    /// It is meant to happen, but depends on something that is not followed.
+    Probable,
+    Sure,
+}
+
 pub struct Removal<'a> {
     pub selection: Selection,
     pub span: DocumentSpan<'a>,
+    pub certainty: Certainty,
     pub only_if_succeeded: bool,
-    /// kubectl does it under the Pod's own ServiceAccount.
-    pub needs_own_rights: bool,
+    /// The verbs that kubectl needs for it under the Pod's own ServiceAccount.
+    pub verbs: &'static [&'static str],
 }
 
 #[derive(Default)]
 pub struct Effects<'a> {
     pub needs: Vec<Need<'a>>,
     pub removals: Vec<Removal<'a>>,
+    /// Mounted ConfigMaps and Secrets whose files a program that we cannot follow may read.
+    pub folders: Vec<MountedFolder<'a>>,
+    /// What it waits for or checks, and so can fail on.
+    pub checked: Vec<Selection>,
+    /// It can also fail on something that is no object's state, such as a file.
+    pub has_other_check: bool,
     /// It may delete objects beyond `removals`.
     pub is_opaque: bool,
     /// It does more than wait, read, print and delete.
     pub has_other_effects: bool,
+    /// For a plain Job, why it must not run a second time.
+    pub rerun_hazard: Option<RerunHazard<'a>>,
 }
 
 impl<'a> Effects<'a> {
-    pub fn doubt_removals(&mut self) {}
-
     pub fn of(index: &Index<'a>, id: Id) -> Self {
         let workload = &index.objects[id];
+        let is_plain_job = workload.is_job() && workload.hook.is_none();
         let mut effects = Self::default();
         for container in workload.containers() {
-            let program =
-                Program::read(&ContainerEnv { index, namespace: workload.namespace, container });
-            let (program, effects) = (&program, &mut effects);
-            Reader { index, workload, container, program, effects, vague_calls: None }.read();
+            let may_read_jobs =
+                index.job_rights(container.pod.service_account_name(), workload.namespace).reads;
+            let says_wait = [container.name(), container.image().base_name()]
+                .into_iter()
+                .any(mention::says_wait);
+            let reads_all = is_plain_job || workload.hook.is_some() || may_read_jobs;
+            let program = &Program::read(index, workload, container, reads_all);
+            if is_plain_job && effects.rerun_hazard.is_none() {
+                effects.rerun_hazard = rerun::hazard(program);
+            }
+            let effects = &mut effects;
+            Reader {
+                index,
+                workload,
+                program,
+                effects,
+                says_wait,
+                may_read_jobs,
+                blind: Vec::new(),
+                lists_jobs: false,
+            }
+            .read();
         }
         effects
     }
+
+    /// For a workload that may never run.
+    pub fn doubt_removals(&mut self) {
+        self.removals.iter_mut().for_each(|removal| removal.certainty = Certainty::Possible);
+    }
 }
 
+/// Works out the effects of one container.
 struct Reader<'r, 'a> {
     index: &'r Index<'a>,
     workload: &'r Object<'a>,
-    container: Container<'a>,
-    program: &'r Program<'a>,
+    program: &'r Program<'r, 'a>,
     effects: &'r mut Effects<'a>,
-    vague_calls: Option<VagueCalls<'a>>,
+    /// Its name or its image's says that it waits.
+    says_wait: bool,
+    /// Its account has rights on Jobs, or it was seen to ask for one.
+    may_read_jobs: bool,
+    blind: Vec<BlindRequest<'a>>,
+    /// It hands a list of Jobs on to other commands.
+    lists_jobs: bool,
 }
 
 impl<'a> Reader<'_, 'a> {
     fn read(&mut self) {
-        let program = self.program;
-        let waits = mention::says_wait(self.container.name())
-            || mention::says_wait(self.container.image().base_name());
-        let context = Context { waits, is_about_jobs: false };
-        let has_prelude = program.variables.iter().any(|variable| variable.name == "BASH_ENV");
-        let mut is_understood = program.unfollowed_scripts.is_empty() && !has_prelude;
-        for step in &program.steps {
-            self.effects.has_other_effects |= step.command.writes_file;
-            if is_kubectl(step.command.program()) {
-                is_understood &= self.kubectl(step, context);
-            } else if !step.is_inert() {
-                is_understood = false;
-                self.unknown_command(step, context);
+        let (program, trace) = (self.program, &self.program.trace);
+        let checked_before = self.effects.checked.len();
+        let mut unfollowed = Vec::new();
+        for (id, call) in
+            trace.calls.iter().enumerate().filter(|(_, call)| !call.command.is_inert())
+        {
+            let requests = api::requests(&call.command);
+            let understood = requests.iter().filter(|request| self.request(request, id)).count();
+            if requests.is_empty() || understood < requests.len() {
+                unfollowed.push(&*call.command);
             }
         }
-        self.resolve_vague_calls();
-        if !is_understood {
+        self.resolve_blind_requests();
+
+        let reads_file = program.commands().any(|command| {
+            command.program() == "cat"
+                && command.arguments().iter().any(|it| !it.contains("serviceaccount/"))
+        });
+        let checks_no_object =
+            trace.tests_files || reads_file || self.effects.checked.len() == checked_before;
+        self.effects.has_other_check |= trace.fails_on_check && checks_no_object;
+        self.effects.has_other_effects |= trace.writes_file || self.names_a_job_that_it_spares();
+        let has_prelude = program.env.variable("BASH_ENV").is_some();
+        if !unfollowed.is_empty() || !trace.unparsed.is_empty() || trace.is_cut_short || has_prelude
+        {
             self.effects.is_opaque = true;
             self.effects.has_other_effects = true;
-            self.search_unread_texts(context);
+            self.search_what_was_not_followed(&unfollowed);
         }
     }
 
-    /// A bare name means the Job next door, or else one of that name anywhere.
-    fn need_named(&mut self, name: &str, span: DocumentSpan<'a>, is_certain: bool) {
-        let mut selection = self.selection("jobs", Which::Named(name.into()), None);
-        let is_next_door = self.index.find("Job", name, self.workload.namespace).next().is_some();
-        selection.namespace.take_if(|_| !is_next_door);
-        self.need(selection, span, is_certain && is_next_door);
+    /// A cleanup that names a Job and does not delete it is not what its author meant it to be.
+    fn names_a_job_that_it_spares(&self) -> bool {
+        let deleted: Vec<_> = self.effects.removals.iter().map(|it| &it.selection.which).collect();
+        let is_spared =
+            |name: String| !is_unknown(&name) && !deleted.contains(&&Which::Named(name));
+        !deleted.is_empty() && self.jobs_in_texts().into_iter().any(is_spared)
     }
 
     fn need(&mut self, selection: Selection, span: DocumentSpan<'a>, is_certain: bool) {
         self.effects.needs.push(Need { selection, span, is_certain, awaits_success: false });
     }
 
+    /// With no `namespace`, it selects in the workload's own.
     fn selection(&self, resource: &str, which: Which, namespace: Option<&str>) -> Selection {
-        let namespace = namespace
+        let namespace = (namespace.filter(|name| *name != OWN_NAMESPACE))
             .or(self.workload.namespace)
             .filter(|name| !is_unknown(name) && !name.contains('$'));
         Selection { resource: resource.into(), which, namespace: namespace.map(Into::into) }
     }
-}
-
-fn is_unknown(text: &str) -> bool {
-    text.contains(UNKNOWN)
 }

@@ -1,30 +1,16 @@
-//! What a container runs, as a flat list of commands: shells are opened and wrappers taken off.
+//! What one container runs, with the way back from each command to the manifest.
 
-use std::rc::Rc;
+use std::collections::HashSet;
 
-use memchr::memmem;
-
-use super::container_env::{ContainerEnv, Text, expand};
-use crate::effects::shell::{self, Command, Script, UNKNOWN, Variables, base_name};
-use crate::text::source::floor_boundary;
+use super::container_env::{ContainerEnv, Text};
+use super::shell::{self, Command, File, Trace, base_name, is_shell};
+use super::{api, mention};
+use crate::manifest::{Container, Index, Object};
 use crate::yaml::{DocumentSpan, Node};
 
-const MAX_NESTING: usize = 8;
-/// How much script is followed in one container. A ConfigMap holds no more.
-const MAX_SCRIPT_BYTES: usize = 1 << 20;
-/// How far past one command the next is sought in the YAML.
-const SEARCH_WINDOW: usize = 16 * 1024;
-
-const PRINTERS: &[&str] = &["echo", "printf", "logger", ":"];
-/// Programs that only wait, read or compute, and so change nothing in a cluster.
-const INERT: &[&str] = &[
-    "", "[", "[[", "basename", "break", "cat", "cd", "continue", "cut", "date", "dirname", "egrep",
-    "exit", "expr", "false", "grep", "head", "jq", "read", "return", "seq", "set", "shift",
-    "sleep", "tail", "test", "tr", "true", "uniq", "wc",
-];
-/// Programs that only run the command that follows their own arguments.
-const WRAPPERS: &[&str] =
-    &["busybox", "command", "dumb-init", "env", "exec", "nohup", "timeout", "tini", "xargs"];
+/// What stands for the program of an image that is run with no `command`.
+pub const ENTRY_POINT: &str = "-entry-point";
+const NAMESPACE_FILE: &str = "serviceaccount/namespace";
 const EXEC_ACTIONS: [&[&str]; 5] = [
     &["lifecycle", "postStart", "exec", "command"],
     &["lifecycle", "preStop", "exec", "command"],
@@ -32,328 +18,171 @@ const EXEC_ACTIONS: [&[&str]; 5] = [
     &["readinessProbe", "exec", "command"],
     &["livenessProbe", "exec", "command"],
 ];
+/// A script with none of these, and no Job's name, neither reads nor deletes anything of ours, and
+/// runs no other script.
+const SIGNS: &[&str] = &["kubectl", "oc ", "/api", ".sh", "eval", "source ", ". /", "./"];
 
-pub fn is_shell(program: &str) -> bool {
-    matches!(program, "sh" | "bash" | "ash" | "dash" | "zsh" | "ksh")
+pub struct Program<'i, 'a> {
+    pub container: Container<'a>,
+    pub env: ContainerEnv<'i, 'a>,
+    pub trace: Trace,
+    /// The mounted files that a command names, but that were not followed as shell scripts.
+    pub named_files: Vec<Text<'a>>,
 }
 
-pub fn is_kubectl(program: &str) -> bool {
-    matches!(program, "kubectl" | "oc")
-}
-
-#[derive(Debug, Clone)]
-pub struct Site<'a> {
-    pub span: DocumentSpan<'a>,
-    /// For a command that is a YAML list, its items.
-    arguments: Option<Rc<[Node<'a>]>>,
-}
-
-impl<'a> Site<'a> {
-    /// The argument that holds `text`, or else the whole command.
-    pub fn span_of(&self, text: &str) -> DocumentSpan<'a> {
-        let mut arguments = self.arguments.iter().flat_map(|nodes| nodes.iter()).take(256);
-        let holds_it = |node: &&Node| node.text().is_some_and(|argument| argument.contains(text));
-        arguments.find(holds_it).map_or(self.span, |node| node.span())
-    }
-}
-
-#[derive(Debug)]
-pub struct Step<'a> {
-    pub command: Command,
-    pub site: Site<'a>,
-}
-
-impl Step<'_> {
-    pub fn only_prints(&self) -> bool {
-        let is_shown = !self.command.is_piped && !self.command.writes_file;
-        is_one_of(PRINTERS, &self.command) || is_one_of(&["cat"], &self.command) && is_shown
-    }
-
-    pub fn is_inert(&self) -> bool {
-        self.only_prints() || is_one_of(INERT, &self.command)
-    }
-}
-
-/// `/usr/bin/test` is the standard program, but `/app/test` could be anything.
-fn is_one_of(standard_programs: &[&str], command: &Command) -> bool {
-    let folder = command.words.first().and_then(|path| Some(path.rsplit_once('/')?.0));
-    standard_programs.contains(&command.program())
-        && matches!(folder, None | Some("/bin" | "/usr/bin"))
-}
-
-/// A mounted file, and how much of it is known to run.
-pub struct File<'a> {
-    pub text: Text<'a>,
-    /// Its commands are among the steps.
-    pub is_opened: bool,
-    /// Some command names it.
-    pub is_named: bool,
-}
-
-pub struct Program<'a> {
-    pub steps: Vec<Step<'a>>,
-    pub variables: Vec<Text<'a>>,
-    pub files: Vec<File<'a>>,
-    /// Scripts that could not be followed in full, to be searched as plain text.
-    pub unfollowed_scripts: Vec<Text<'a>>,
-    pub sets_kubeconfig: bool,
-    shell_variables: Variables,
-    script_bytes: usize,
-}
-
-impl<'a> Program<'a> {
-    pub fn read(container_env: &ContainerEnv<'_, 'a>) -> Self {
-        let container = container_env.container;
-        let file = |text| File { text, is_opened: false, is_named: false };
-        let mut program = Self {
-            steps: Vec::new(),
-            variables: container_env.variables(),
-            files: container_env.files().into_iter().map(file).collect(),
-            unfollowed_scripts: Vec::new(),
-            sets_kubeconfig: false,
-            shell_variables: Variables::default(),
-            script_bytes: 0,
+impl<'i, 'a> Program<'i, 'a> {
+    /// With `reads_all`, every script is parsed, and not only those that may concern a Job.
+    pub fn read(
+        index: &'i Index<'a>,
+        workload: &Object<'a>,
+        container: Container<'a>,
+        reads_all: bool,
+    ) -> Self {
+        let mut env = ContainerEnv::new(index, workload.namespace, container);
+        let mut words = |nodes: Vec<Node<'a>>| -> Vec<String> {
+            nodes
+                .into_iter()
+                .map(|node| env.expand(node.text().unwrap_or_default()).into_owned())
+                .collect()
         };
-        let arguments: Rc<[Node]> = container.arguments().collect();
-        let entry_point = container.first_command_word().is_none().then(|| {
-            entry_point(
-                container.image().base_name(),
-                arguments.first().and_then(|node| node.text()),
-            )
-        });
-        program.run_list(entry_point.flatten(), arguments, container.image_node().span());
-        for action in EXEC_ACTIONS.iter().filter_map(|path| container.node.at(path)) {
-            program.run_list(None, action.items().collect(), action.span());
+        let mut command = words(container.arguments().collect());
+        let actions = EXEC_ACTIONS.iter().filter_map(|path| container.node.at(path));
+        let mut others: Vec<_> = actions.map(|action| words(action.items().collect())).collect();
+        if container.first_command_word().is_none() {
+            let program =
+                entry_point(container.image().base_name(), command.first().map(String::as_str));
+            command.splice(..0, program);
         }
-        if let Some(script) = container.own_script() {
-            program.run_own_script(script);
+        // A workflow engine's script does not always state its language, so it is read both ways.
+        if let Some(script) = container.own_script().and_then(Node::text) {
+            others.extend(
+                [["sh", "-c", script], ["script", "-", script]]
+                    .map(|it| it.map(String::from).into()),
+            );
         }
-        let assignments = program.steps.iter().flat_map(|step| &step.command.assignments);
-        let names = program.variables.iter().map(|variable| &*variable.name);
-        program.sets_kubeconfig =
-            names.chain(assignments.map(String::as_str)).any(|text| text.starts_with("KUBECONFIG"));
-        program
+        let trace = shell::trace(
+            command,
+            others,
+            &mut ScriptView { env: &env, reads_all, deleted: HashSet::new() },
+        );
+        let named_files = named_files(&env, &trace);
+        Self { container, env, trace, named_files }
     }
 
-    /// Its language is not always stated, so it is searched as text as well.
-    fn run_own_script(&mut self, script: Node<'a>) {
-        let content = script.text().unwrap_or_default();
-        self.run_script(content, script.span(), &Command::default(), 0);
-        self.note_unfollowed(content, script.span());
+    pub fn commands(&self) -> impl Iterator<Item = &Command> + Clone {
+        self.trace.calls.iter().map(|call| &*call.command)
     }
 
-    fn run_list(
-        &mut self,
-        entry_point: Option<String>,
-        arguments: Rc<[Node<'a>]>,
-        fallback: DocumentSpan<'a>,
-    ) {
-        let texts = arguments.iter().map(|node| node.text().unwrap_or_default());
-        let mut growth = 0;
-        let words = texts.map(|text| expand(text, &self.variables, &mut growth).into_owned());
-        let command =
-            Command { words: entry_point.into_iter().chain(words).collect(), ..Command::default() };
-        let span = arguments.first().map_or(fallback, |node| node.span());
-        self.run(command, Site { span, arguments: Some(arguments) }, 0);
+    pub fn sets_kubeconfig(&self) -> bool {
+        self.env.variable("KUBECONFIG").is_some()
+            || self.trace.texts.iter().any(|it| it.starts_with("KUBECONFIG="))
     }
 
-    fn run(&mut self, mut command: Command, site: Site<'a>, nesting: usize) {
-        let is_leaf = is_one_of(PRINTERS, &command) || is_one_of(INERT, &command);
-        if is_leaf || is_kubectl(command.program()) || nesting == MAX_NESTING {
-            return self.steps.push(Step { command, site });
+    /// Where the command is written, or else the argument that holds `text`.
+    pub fn span_of(&self, command: &Command, text: &str) -> DocumentSpan<'a> {
+        if let Some(file) = command.file.as_ref().and_then(|path| self.env.file(path)) {
+            return file.span.find(&command.written).unwrap_or(file.span);
         }
-        if let Some(start) = self.wrapped_command(&command) {
-            let wrapper =
-                Command { words: command.words.drain(..start).collect(), ..Command::default() };
-            if wrapper.program() == "xargs" {
-                command.words.push(UNKNOWN.into());
-            }
-            let sets_variables = wrapper.program() == "env" && start > 1;
-            if sets_variables || !WRAPPERS.contains(&wrapper.program()) {
-                self.steps.push(Step { command: wrapper, site: site.clone() });
-            }
-            return self.run(command, site, nesting + 1);
-        }
-        if !self.open(&command, &site, nesting) {
-            self.note_named_files(&command);
-            self.steps.push(Step { command, site });
-        } else if command.writes_file || !command.assignments.is_empty() {
-            self.steps.push(Step {
-                command: Command { words: Vec::new(), stdin: None, ..command },
-                site,
-            });
-        }
+        let mut arguments = self.container.arguments().take(256);
+        let holder = arguments.find(|node| node.text().is_some_and(|it| it.contains(text)));
+        let holder = holder.or_else(|| self.container.arguments().next()).map(Node::span);
+        let written = self.container.node.span().find(&command.written);
+        written.or(holder).unwrap_or_else(|| self.span_in_container(text))
     }
 
-    /// Where the real command starts in `timeout 60 kubectl …` or `retry sh -c …`.
-    fn wrapped_command(&self, command: &Command) -> Option<usize> {
-        let program = command.program();
-        if is_shell(program)
-            || matches!(program, "." | "source")
-            || self.script_file(command.words.first()?).is_some()
-        {
-            return None;
-        }
-        let is_wrapper = WRAPPERS.contains(&program);
-        let starts_command = |word: &String| {
-            let is_own_argument =
-                word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || word.contains('=');
-            is_kubectl(base_name(word))
-                || is_shell(base_name(word))
-                || is_wrapper && !is_own_argument
-        };
-        command.arguments().iter().position(starts_command).map(|index| index + 1)
+    pub fn span_in_container(&self, text: &str) -> DocumentSpan<'a> {
+        self.container.node.span().find(text).unwrap_or_else(|| self.container.image_node().span())
     }
+}
 
-    /// Runs the script that `command` hands to a shell, if there is one to be seen.
-    fn open(&mut self, command: &Command, site: &Site<'a>, nesting: usize) -> bool {
-        let operands = match command.program() {
-            "eval" => {
-                self.run_script(&command.arguments().join(" "), site.span, command, nesting);
-                return true;
-            }
-            "." | "source" => command.arguments(),
-            program if is_shell(program) => shell_operands(command.arguments()),
-            _ => &command.words,
-        };
-        let is_shell = is_shell(command.program());
-        let options = &command.words[..command.words.len() - operands.len()];
-        let is_inline = |option: &String| {
-            option.starts_with('-') && !option.starts_with("--") && option.contains('c')
-        };
-        match operands {
-            [script, rest @ ..] if is_shell && options.iter().any(is_inline) => {
-                self.shell_variables.define_arguments(rest.get(1..).unwrap_or_default());
-                let item =
-                    site.arguments.as_ref().and_then(|nodes| nodes.iter().rev().nth(rest.len()));
-                self.run_script(
-                    script,
-                    item.map_or(site.span, |node| node.span()),
-                    command,
-                    nesting,
-                );
-            }
-            [path, rest @ ..] => {
-                let Some(index) = self.script_file(path) else { return false };
-                if !self.can_follow(&self.files[index].text.content) {
-                    return false;
-                }
-                self.shell_variables.define_arguments(rest);
-                // A script that runs twice with other arguments counts twice, but not in a loop.
-                let was_opened = std::mem::replace(&mut self.files[index].is_opened, true);
-                if !was_opened || nesting <= 1 {
-                    let Text { content, span, .. } = self.files[index].text.clone();
-                    self.run_script(&content, span, command, nesting);
-                }
-            }
-            [] => {
-                let piped = self.steps.last().filter(|step| step.command.is_piped).map(|step| {
-                    step.command
-                        .stdin
-                        .clone()
-                        .or_else(|| step.only_prints().then(|| step.command.arguments().join(" ")))
-                });
-                let Some(script) = command.stdin.clone().or(piped.flatten()) else { return false };
-                self.run_script(&script, site.span, command, nesting);
-            }
-        }
-        true
-    }
+/// The container as a script sees it.
+struct ScriptView<'e, 'i, 'a> {
+    env: &'e ContainerEnv<'i, 'a>,
+    reads_all: bool,
+    /// The Jobs that the script has deleted so far.
+    deleted: HashSet<String>,
+}
 
-    /// The mounted shell script at `path`, which may be relative to an unknown directory.
-    fn script_file(&self, path: &str) -> Option<usize> {
-        let relative = path.trim_start_matches([UNKNOWN, '.']).trim_start_matches('/');
-        self.files.iter().position(|File { text, .. }| {
-            let is_there = text.name.strip_suffix(relative).is_some_and(|rest| rest.ends_with('/'));
-            is_there && is_shell_script(text)
+impl shell::Container for ScriptView<'_, '_, '_> {
+    fn variable(&self, name: &str) -> Option<&str> {
+        self.env.variable(name).or(match name {
+            "KUBERNETES_SERVICE_HOST" | "KUBERNETES_PORT_443_TCP_ADDR" => Some("kubernetes"),
+            _ => None,
         })
     }
 
-    fn note_named_files(&mut self, command: &Command) {
-        for file in &mut self.files {
-            let name = base_name(&file.text.name);
-            file.is_named |= command.words.iter().any(|word| word.ends_with(name));
+    fn file(&mut self, path: &str) -> Option<File> {
+        if path.ends_with(NAMESPACE_FILE) {
+            return Some(File { path: path.into(), content: self.env.own_namespace().into() });
         }
+        let Text { name, content, .. } = self.env.file(path)?;
+        Some(File { path: name.into(), content: content.into() })
     }
 
-    fn note_unfollowed(&mut self, script: &str, span: DocumentSpan<'a>) {
-        self.unfollowed_scripts.push(Text {
-            name: "".into(),
-            content: script.to_owned().into(),
-            span,
-        });
+    fn could_matter(&self, script: &str, arguments: &[String]) -> bool {
+        let has_sign = |text: &str| {
+            mention::says_job(text)
+                || SIGNS.iter().any(|sign| text.contains(sign))
+                || mention::tokens(text).any(|(_, token)| self.env.index.is_job_name(token))
+        };
+        let is_passed_on =
+            |variable: &Text| script.contains(&*variable.name) && has_sign(&variable.content);
+        let folders = self.env.folders.iter().map(|(directory, _)| *directory);
+        let mut mounts = folders.chain(self.env.files.iter().map(|file| &*file.name));
+        self.reads_all
+            || has_sign(script)
+            || arguments.iter().any(|argument| has_sign(argument))
+            || mounts.any(|path| script.contains(path))
+            || self.env.variables.iter().any(is_passed_on)
     }
 
-    fn can_follow(&self, script: &str) -> bool {
-        self.script_bytes + script.len() <= MAX_SCRIPT_BYTES
-    }
-
-    fn run_script(
-        &mut self,
-        script: &str,
-        within: DocumentSpan<'a>,
-        shell: &Command,
-        nesting: usize,
-    ) {
-        if self.shell_variables.is_empty() {
-            self.variables.iter().for_each(|v| self.shell_variables.define(&v.name, &v.content));
+    /// A release's own Jobs are there to be read and deleted, until the script has deleted them.
+    fn expects_success(&mut self, command: &Command) -> bool {
+        let requests = api::requests(command);
+        let [request] = &requests[..] else { return false };
+        let is_there = |operand: &api::Operand| match &operand.name {
+            Some(name) if operand.resource == "jobs" => {
+                self.env.index.is_job_name(name) && !self.deleted.contains(name)
+            }
+            name => name.is_none() && operand.resource == "jobs",
+        };
+        let may_be_gone = request.awaits("delete") || request.deletes() && request.ignores_missing;
+        let is_expected = may_be_gone
+            || request.operands.iter().all(is_there) && !request.awaits("condition=failed");
+        if request.deletes() {
+            self.deleted.extend(request.operands.iter().filter_map(|operand| operand.name.clone()));
         }
-        let mut parsed = Script { commands: Vec::new(), is_complete: false };
-        if self.can_follow(script) {
-            self.script_bytes += script.len();
-            parsed = shell::parse(script, &mut self.shell_variables);
-        }
-        if !parsed.is_complete {
-            self.note_unfollowed(script, within);
-        }
-        parsed.commands.sort_by_key(|command| command.span.start);
-        let mut span =
-            DocumentSpan::new(within.document, within.range().start..within.range().start);
-        for mut command in parsed.commands {
-            span = find_after(span, &script[command.span.clone()]).unwrap_or(span);
-            command.may_fail |= shell.may_fail;
-            self.run(command, Site { span, arguments: None }, nesting + 1);
-        }
+        is_expected && !request.is_doubtful && !request.operands.is_empty()
     }
 }
 
 /// The program that an image runs when the container states no `command`.
 fn entry_point(image: &str, first_argument: Option<&str>) -> Option<String> {
     match first_argument.map(base_name) {
-        Some(first) if is_shell(first) || is_kubectl(first) => None,
+        Some(first) if is_shell(first) || matches!(first, "kubectl" | "oc") => None,
         _ if first_argument.is_some_and(|first| first.starts_with('/')) => None,
         Some("-c" | "-ec" | "-ce") => Some("sh".into()),
         Some(_) if image.contains("kubectl") => Some("kubectl".into()),
-        _ => Some(format!("{image}-entry-point")),
+        _ => Some(format!("{image}{ENTRY_POINT}")),
     }
 }
 
-/// What follows a shell's own options.
-fn shell_operands(mut arguments: &[String]) -> &[String] {
-    while let [option, rest @ ..] = arguments
-        && option.starts_with(['-', '+'])
-    {
-        let takes_value = option.ends_with('o') && !option.starts_with("--");
-        arguments = rest.get(usize::from(takes_value)..).unwrap_or_default();
+fn named_files<'a>(env: &ContainerEnv<'_, 'a>, trace: &Trace) -> Vec<Text<'a>> {
+    if env.files.is_empty() && env.folders.is_empty() {
+        return Vec::new();
     }
-    arguments
-}
-
-fn is_shell_script(file: &Text) -> bool {
-    match file.content.trim_start().strip_prefix("#!") {
-        Some(rest) => {
-            rest.lines().take(1).flat_map(str::split_whitespace).map(base_name).any(is_shell)
-        }
-        None => base_name(&file.name).rsplit_once('.').is_none_or(|(_, ending)| is_shell(ending)),
-    }
-}
-
-/// Where the first line of a command stands in the YAML, at or after `previous`.
-fn find_after<'a>(previous: DocumentSpan<'a>, command: &str) -> Option<DocumentSpan<'a>> {
-    let text = previous.document.text.as_bytes();
-    let line = command[..floor_boundary(command, 200)].lines().next()?.trim_end();
-    let from = (previous.range().start + usize::from(!previous.range().is_empty())).min(text.len());
-    let window = &text[from..text.len().min(from + SEARCH_WINDOW)];
-    let start = from + memmem::find(window, line.as_bytes()).filter(|_| !line.is_empty())?;
-    Some(DocumentSpan::new(previous.document, start..start + line.len()))
+    let is_parsed =
+        |script: &&shell::Script| !trace.unparsed.iter().any(|it| it.file == script.file);
+    let followed = trace.scripts.iter().filter(is_parsed).filter(|_| !trace.is_cut_short);
+    let mut seen: HashSet<String> =
+        followed.filter_map(|script| Some(script.file.as_deref()?.into())).collect();
+    let commands =
+        trace.calls.iter().map(|call| &call.command).filter(|command| !command.only_prints());
+    let words =
+        commands.flat_map(|command| &command.words).flat_map(|word| word.rsplit('=').next());
+    let paths = words.chain(trace.scripts.iter().filter_map(|script| script.file.as_deref()));
+    paths
+        .filter_map(|path| env.file(path))
+        .filter(|file| seen.insert(file.name.to_string()))
+        .collect()
 }

@@ -9,6 +9,8 @@ pub enum Which {
     /// A name, in which [`UNKNOWN`] stands for any text.
     Named(String),
     Labelled(Selector),
+    /// Those of the labelled Pods that have come to an end.
+    Ended(Selector),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -25,11 +27,20 @@ impl Selection {
         !matches!(&self.which, Which::Named(name) if !name.contains(UNKNOWN))
     }
 
+    pub fn of_ended_pods(self) -> Self {
+        match self.which {
+            Which::Labelled(selector) => Self { which: Which::Ended(selector), ..self },
+            _ => self,
+        }
+    }
+
     /// The objects that it matches for certain.
     pub fn objects(&self, index: &Index) -> Vec<Id> {
         let candidates = match &self.which {
-            Which::Labelled(selector) if self.resource == "jobs" => index.workloads_for(selector),
-            Which::Labelled(_) => (0..index.objects.len()).collect(),
+            Which::Labelled(selector) if self.resource == "jobs" => {
+                index.workloads_for(selector, self.namespace.as_deref())
+            }
+            Which::Labelled(_) | Which::Ended(_) => (0..index.objects.len()).collect(),
             Which::Named(name) => index.named(name, self.namespace.as_deref()).collect(),
         };
         self.filter(index, candidates, |object| self.matches(object))
@@ -38,7 +49,9 @@ impl Selection {
     pub fn matches(&self, object: &Object) -> bool {
         let is_picked = match &self.which {
             Which::Named(name) => object.name == name,
-            Which::Labelled(selector) => selector.matches(|key| object.label(key)),
+            Which::Labelled(selector) | Which::Ended(selector) => {
+                selector.matches(|key| object.label(key))
+            }
         };
         is_picked
             && may_share_namespace(object.namespace, self.namespace.as_deref())
@@ -59,19 +72,27 @@ impl Selection {
             }
             (Which::Named(_), "jobs") => self.objects(index),
             (Which::Labelled(selector), "jobs") => {
-                // A Job with no labels of its own is given its Pods' labels.
-                self.filter(index, index.workloads_for(selector), |object| {
-                    object.is_job()
-                        && selector
-                            .matches(|key| object.label(key).or_else(|| pod_label(object, key)))
-                })
+                self.labelled_jobs(index, index.workloads_for(selector, self.namespace.as_deref()))
             }
-            (Which::Labelled(selector), "pods") if !selector.is_empty() => {
-                let owners = self.filter(index, index.workloads_for(selector), |object| {
-                    !object.pods().is_empty() && selector.matches(|key| pod_label(object, key))
-                });
+            (Which::Named(pod), "pods") => {
+                // A Pod's name is its Job's, a dash and a suffix.
+                let job = pod.rsplit_once('-').map_or("", |(job, _)| job);
+                let jobs = index.named(job, self.namespace.as_deref()).collect();
+                self.filter(index, jobs, |object| object.is_job() && pod.contains(UNKNOWN))
+            }
+            (Which::Labelled(selector) | Which::Ended(selector), "pods")
+                if !selector.is_empty() =>
+            {
+                let owners = self.filter(
+                    index,
+                    index.workloads_for(selector, self.namespace.as_deref()),
+                    |object| {
+                        !object.pods().is_empty() && selector.matches(|key| pod_label(object, key))
+                    },
+                );
                 // A selector that also finds a server's Pods is about the server.
-                let finds_server = owners.iter().any(|&id| index.objects[id].is_long_lived());
+                let finds_server = !matches!(self.which, Which::Ended(_))
+                    && owners.iter().any(|&id| index.objects[id].is_long_lived());
                 owners
                     .into_iter()
                     .filter(|&id| !finds_server && index.objects[id].is_job())
@@ -79,6 +100,21 @@ impl Selection {
             }
             _ => Vec::new(),
         }
+    }
+
+    /// Whether it selects Jobs by labels, and no index can find those.
+    pub fn needs_a_scan_of_jobs(&self) -> bool {
+        self.resource == "jobs"
+            && matches!(&self.which, Which::Labelled(it) if it.required_labels().next().is_none())
+    }
+
+    /// The Jobs among `candidates` that its selector matches.
+    pub fn labelled_jobs(&self, index: &Index, candidates: Vec<Id>) -> Vec<Id> {
+        let Which::Labelled(selector) = &self.which else { return Vec::new() };
+        // A Job with no labels of its own is given its Pods' labels.
+        self.filter(index, candidates, |job| {
+            job.is_job() && selector.matches(|key| job.label(key).or_else(|| pod_label(job, key)))
+        })
     }
 
     fn filter(&self, index: &Index, mut ids: Vec<Id>, wanted: impl Fn(&Object) -> bool) -> Vec<Id> {

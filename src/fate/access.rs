@@ -1,15 +1,6 @@
 //! What exists, and what a Pod may do, at the moment that a hook runs.
 
-use crate::manifest::Index;
-use crate::manifest::{Event, Object, Policy, may_share_namespace, role_allows};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Permission {
-    Granted,
-    Denied,
-    /// A role from outside the release may grant it.
-    Unknown,
-}
+use crate::manifest::{Event, Index, Object, Policy, Rights};
 
 /// A workload at one of its events, or at any time if it is no hook.
 #[derive(Clone, Copy)]
@@ -19,7 +10,7 @@ pub struct Moment<'r, 'a> {
     pub event: Option<Event>,
 }
 
-impl Moment<'_, '_> {
+impl<'a> Moment<'_, 'a> {
     pub fn sees(self, object: &Object) -> bool {
         let Some(now) = self.event else { return !object.is_skipped() };
         let Some(hook) = object.hook else {
@@ -37,34 +28,27 @@ impl Moment<'_, '_> {
             || !hook.has(Policy::Succeeded) && hook.events().any(came_earlier)
     }
 
-    /// Whether its ServiceAccount may delete `resource`, or the one called `name`, in `namespace`.
-    pub fn may_delete(
-        self,
-        resource: &str,
-        name: Option<&str>,
-        namespace: Option<&str>,
-    ) -> Permission {
-        let pods = self.workload.pods();
-        let account = pods.first().map_or("default", |pod| pod.service_account_name());
-        let mut permission = Permission::Denied;
-        for binding in self.index.bindings_of(account, self.workload.namespace) {
-            if !self.sees(binding.0) || !may_share_namespace(binding.0.namespace, namespace) {
-                continue;
+    pub fn account(self) -> &'a str {
+        self.workload.pods().first().map_or("default", |pod| pod.service_account_name())
+    }
+
+    /// Adds what its ServiceAccount may do just then.
+    pub fn add_rights(self, rights: &mut Rights<'a>) {
+        let bindings = self.index.bindings_of(self.account(), self.workload.namespace);
+        for binding in bindings.into_iter().filter(|binding| self.sees(binding.0)) {
+            let mut roles = self.index.roles_of(binding).peekable();
+            if roles.peek().is_none() {
+                rights.add_unknown_role(binding.0.namespace);
             }
-            let (kind, role_name) = binding.role();
-            let roles: Vec<_> = self.index.find(kind, role_name, binding.0.namespace).collect();
-            if roles
-                .iter()
-                .any(|role| self.sees(role) && role_allows(role, "delete", resource, name))
-            {
-                return Permission::Granted;
-            }
-            if roles.is_empty()
-                || roles.iter().any(|role| role.node.get("aggregationRule").is_some())
-            {
-                permission = Permission::Unknown;
-            }
+            roles
+                .filter(|role| self.sees(role))
+                .for_each(|role| rights.add_role(role, binding.0.namespace));
         }
-        permission
+    }
+
+    pub fn rights(self) -> Rights<'a> {
+        let mut rights = Rights::default();
+        self.add_rights(&mut rights);
+        rights
     }
 }

@@ -3,36 +3,18 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Facts, Provenance};
-use crate::effects::{Effects, Removal, Selection};
-use crate::manifest::{Event, Object};
-use crate::manifest::{Id, Index, equal_range};
+use crate::effects::{Certainty, Effects, Need, Removal, RerunHazard, Selection, needs_in_folder};
+use crate::manifest::{Event, Id, Index, Object, equal_range};
 use crate::parallel;
 use crate::yaml::DocumentSpan;
 
 /// Workloads that one thread reads at a time.
 const BATCH: usize = 64;
-/// How many like uses of one broad selection are recorded. Without a bound, many workloads that
-/// each select every Job would take quadratic time and tell nothing new.
+/// Many workloads that each concern many Jobs would take quadratic time and tell nothing new. So
+/// of the links that come in crowds, only this many of a like are recorded.
 const MAX_ALIKE: usize = 4;
-
-/// Counts the uses of broad selections.
-#[derive(Default)]
-struct Tally(HashMap<(Selection, Purpose, bool, bool), usize>);
-
-#[derive(PartialEq, Eq, Hash)]
-enum Purpose {
-    Wait { is_certain: bool },
-    Delete { at_install: bool },
-}
-
-impl Tally {
-    fn admits(&mut self, selection: &Selection, purpose: Purpose, by: &Object) -> bool {
-        !selection.is_broad() || {
-            let key = (selection.clone(), purpose, by.is_long_lived(), by.hook.is_some());
-            *self.0.entry(key).and_modify(|count| *count += 1).or_insert(1) <= MAX_ALIKE
-        }
-    }
-}
+/// A selection that finds more objects than this is a crowd.
+const CROWD: usize = 8;
 
 /// Workload `by` may hang or fail once `job` is gone.
 #[derive(Debug, Clone, Copy)]
@@ -48,7 +30,16 @@ pub struct Wait<'a> {
 pub struct Deletion {
     object: Id,
     pub by: Id,
+    pub certainty: Certainty,
     pub only_if_succeeded: bool,
+}
+
+/// What a cleanup Job can fail a release on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Gate {
+    /// Only on the success of the Jobs that it deletes.
+    TargetsSucceed,
+    Other,
 }
 
 #[derive(Default)]
@@ -59,6 +50,8 @@ pub struct Links<'a> {
     deletions: Vec<Deletion>,
     /// For each Job that provably does nothing but wait for and delete Jobs, those Jobs.
     pure_cleanups: HashMap<Id, Vec<Id>>,
+    pub gates: HashMap<Id, Gate>,
+    pub rerun_hazards: HashMap<Id, RerunHazard<'a>>,
     /// What each workload deletes, whether or not this revision has it.
     pub removals: BTreeMap<Id, Vec<Removal<'a>>>,
     /// Hooks that run something which may delete anything.
@@ -67,8 +60,12 @@ pub struct Links<'a> {
 
 impl<'a> Links<'a> {
     pub fn of(index: &Index<'a>, facts: &[Facts]) -> Self {
-        let mut links = Self::default();
-        let mut tally = Tally::default();
+        let mut builder = Builder {
+            index,
+            links: Self::default(),
+            uses: HashMap::new(),
+            crowded: HashMap::new(),
+        };
         let ids: Vec<Id> = (0..index.objects.len()).collect();
         let read = |batch: &&[Id]| {
             let created = batch.iter().filter(|&&id| !index.objects[id].is_skipped());
@@ -77,93 +74,31 @@ impl<'a> Links<'a> {
                 created.filter(|&&id| !index.jobs.is_empty() || index.objects[id].hook.is_some());
             relevant.map(|&id| (id, Effects::of(index, id))).collect::<Vec<_>>()
         };
-        // A round at a time, so that few workloads' effects is in memory at once.
+        // A round at a time, so that few workloads' effects are in memory at once.
         for round in ids.chunks(BATCH * 64) {
             let batches: Vec<_> = round.chunks(BATCH).collect();
             for (id, mut effects) in parallel::map(&batches, read).into_iter().flatten() {
-                // An earlier revision's hook may never run again, so it cleans nothing for sure.
                 if facts[id].provenance == Provenance::RecordedHook {
                     effects.doubt_removals();
                 }
-                links.add(index, id, effects, &mut tally);
+                builder.add(id, effects);
             }
         }
+        let mut links = builder.links;
         links.waits.sort_by_key(|wait| (wait.job, wait.by, !wait.is_certain));
         links.waits.dedup_by_key(|wait| (wait.job, wait.by));
-        links.deletions.sort_by_key(|deletion| deletion.object);
+        links.deletions.sort_by_key(|deletion| (deletion.object, deletion.by));
         links
-    }
-
-    fn add(&mut self, index: &Index<'a>, by: Id, effects: Effects<'a>, tally: &mut Tally) {
-        let workload = &index.objects[by];
-        let runs_once = workload.is_job() || workload.kind == "Pod";
-        let mut is_pure = workload.is_job() && !effects.is_opaque && !effects.has_other_effects;
-        if effects.is_opaque && workload.hook.is_some() {
-            self.opaque_hooks.push(by);
-        }
-
-        // Whether each deleted object must have succeeded first.
-        let mut deleted = HashMap::new();
-        for removal in effects.removals.iter().filter(|_| runs_once) {
-            let purpose = Purpose::Delete { at_install: workload.runs_on(Event::PostInstall) };
-            let objects = match tally.admits(&removal.selection, purpose, workload) {
-                true => removal.selection.objects(index),
-                false => Vec::new(),
-            };
-            // A Job that states no namespace may not be in the one that the command names.
-            let namespace = removal.selection.namespace.as_deref();
-            is_pure &= objects.iter().all(|&id| {
-                [None, workload.namespace, index.objects[id].namespace].contains(&namespace)
-            });
-            is_pure &= removal.selection.resource == "jobs"
-                && !removal.selection.is_broad()
-                && !objects.is_empty();
-            for object in objects {
-                *deleted.entry(object).or_insert(true) &= removal.only_if_succeeded;
-            }
-        }
-
-        for need in effects.needs {
-            let purpose = Purpose::Wait { is_certain: need.is_certain };
-            if !tally.admits(&need.selection, purpose, workload) && deleted.is_empty() {
-                continue;
-            }
-            for job in need.selection.jobs_at_stake(index).into_iter().filter(|&job| job != by) {
-                let is_own_cleanup = cleans_up_after(workload, &index.objects[job])
-                    && workload.events().all(Event::follows_apply);
-                match deleted.get_mut(&job).filter(|_| is_own_cleanup) {
-                    Some(only_if_succeeded) => *only_if_succeeded |= need.awaits_success,
-                    None => {
-                        is_pure = false;
-                        self.waits.push(Wait {
-                            job,
-                            by,
-                            span: need.span,
-                            is_certain: need.is_certain,
-                        });
-                    }
-                }
-            }
-        }
-
-        let mut targets: Vec<Id> = deleted.keys().copied().filter(|&object| object != by).collect();
-        targets.sort_unstable();
-        if is_pure && !targets.is_empty() {
-            self.pure_cleanups.insert(by, targets);
-        }
-        if !effects.removals.is_empty() {
-            self.removals.insert(by, effects.removals);
-        }
-        let deletion = |(object, only_if_succeeded)| Deletion { object, by, only_if_succeeded };
-        self.deletions.extend(deleted.into_iter().map(deletion));
     }
 
     pub fn waits_for(&self, job: Id) -> &[Wait<'a>] {
         equal_range(&self.waits, |wait| wait.job.cmp(&job))
     }
 
+    /// Every workload that waits for the Job, or might delete it.
     pub fn readers_of(&self, job: Id) -> impl Iterator<Item = Id> {
-        self.waits_for(job).iter().map(|wait| wait.by)
+        let deleters = self.deletions_of(job).iter().map(|deletion| deletion.by);
+        self.waits_for(job).iter().map(|wait| wait.by).chain(deleters)
     }
 
     pub fn deletions_of(&self, object: Id) -> &[Deletion] {
@@ -173,6 +108,177 @@ impl<'a> Links<'a> {
     pub fn pure_cleanup_targets(&self, job: Id) -> Option<&[Id]> {
         self.pure_cleanups.get(&job).map(Vec::as_slice)
     }
+}
+
+/// What tells links apart, as far as any verdict depends on it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Likeness {
+    purpose: Purpose,
+    is_long_lived: bool,
+    is_hook: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Purpose {
+    Wait { is_certain: bool },
+    Delete { at_install: bool },
+    Mount { holder: Id, may_read_jobs: bool },
+}
+
+struct Builder<'b, 'a> {
+    index: &'b Index<'a>,
+    links: Links<'a>,
+    /// How often each crowd has been linked, or each folder searched.
+    uses: HashMap<(Option<Selection>, Likeness), usize>,
+    /// How many selectors that need a scan have found each Job.
+    crowded: HashMap<Likeness, Crowded>,
+}
+
+#[derive(Default)]
+struct Crowded {
+    counts: HashMap<Id, usize>,
+    /// The Jobs that have been asked for too seldom to skip. None until the first crowd.
+    open: Option<Vec<Id>>,
+}
+
+impl<'a> Builder<'_, 'a> {
+    fn add(&mut self, by: Id, mut effects: Effects<'a>) {
+        let workload = &self.index.objects[by];
+        if effects.is_opaque && workload.hook.is_some() {
+            self.links.opaque_hooks.push(by);
+        }
+        self.links.rerun_hazards.extend(effects.rerun_hazard.take().map(|hazard| (by, hazard)));
+        for folder in std::mem::take(&mut effects.folders) {
+            let purpose =
+                Purpose::Mount { holder: folder.holder.id, may_read_jobs: folder.may_read_jobs };
+            let count = self.uses.entry((None, likeness(purpose, workload))).or_default();
+            *count += 1;
+            if *count <= MAX_ALIKE || self.index.data(folder.holder.id).len() <= CROWD {
+                effects.needs.extend(needs_in_folder(self.index, &folder));
+            }
+        }
+        let runs_once = workload.is_job() || workload.kind == "Pod";
+        let (mut deletions, only_deletes_jobs) =
+            self.deletions(by, if runs_once { &effects.removals } else { &[] });
+        let waits_before = self.links.waits.len();
+        effects.needs.iter().for_each(|need| self.add_waits(by, need, &mut deletions));
+
+        let is_target = |id: &Id| *id != by && self.index.objects[*id].is_job();
+        let targets: Vec<Id> = deletions.keys().copied().filter(is_target).collect();
+        let gate = (!targets.is_empty()).then(|| self.gate(&effects, &targets)).flatten();
+        self.links.gates.extend(gate.map(|gate| (by, gate)));
+        let only_cleans = workload.is_job() && only_deletes_jobs && !effects.has_other_effects;
+        if only_cleans
+            && !targets.is_empty()
+            && gate != Some(Gate::Other)
+            && self.links.waits.len() == waits_before
+        {
+            self.links.pure_cleanups.insert(by, targets);
+        }
+        if !effects.removals.is_empty() {
+            self.links.removals.insert(by, effects.removals);
+        }
+        self.links.deletions.extend(deletions.into_values());
+    }
+
+    /// What `find` gives for the selection, or nothing once its crowd has been linked often enough.
+    fn resolve(
+        &mut self,
+        selection: &Selection,
+        likeness: Likeness,
+        find: impl FnOnce(&mut Self) -> Vec<Id>,
+    ) -> Vec<Id> {
+        let key = (Some(selection.clone()), likeness);
+        if self.uses.get(&key).is_some_and(|count| *count >= MAX_ALIKE) {
+            return Vec::new();
+        }
+        let found = find(self);
+        if found.len() > CROWD {
+            *self.uses.entry(key).or_default() += 1;
+        }
+        found
+    }
+
+    /// The deletions by their objects, and whether they are all sure, of named Jobs of the release.
+    fn deletions(&mut self, by: Id, removals: &[Removal]) -> (BTreeMap<Id, Deletion>, bool) {
+        let (index, workload) = (self.index, &self.index.objects[by]);
+        let (mut deletions, mut only_jobs) = (BTreeMap::<Id, Deletion>::new(), true);
+        for &Removal { ref selection, certainty, only_if_succeeded, .. } in removals {
+            let purpose = Purpose::Delete { at_install: workload.runs_on(Event::PostInstall) };
+            let objects =
+                self.resolve(selection, likeness(purpose, workload), |_| selection.objects(index));
+            // A Job that states no namespace may not be in the one that the command names.
+            let namespace = selection.namespace.as_deref();
+            only_jobs &= objects.iter().all(|&id| {
+                [None, workload.namespace, index.objects[id].namespace].contains(&namespace)
+            });
+            only_jobs &=
+                selection.resource == "jobs" && !selection.is_broad() && !objects.is_empty();
+            only_jobs &= certainty == Certainty::Sure;
+            for object in objects {
+                let deletion = Deletion { object, by, certainty, only_if_succeeded };
+                let known = deletions.entry(object).or_insert(deletion);
+                if (certainty, !only_if_succeeded) > (known.certainty, !known.only_if_succeeded) {
+                    *known = deletion;
+                }
+            }
+        }
+        (deletions, only_jobs)
+    }
+
+    fn add_waits(&mut self, by: Id, need: &Need<'a>, deletions: &mut BTreeMap<Id, Deletion>) {
+        let (index, workload) = (self.index, &self.index.objects[by]);
+        let likeness = likeness(Purpose::Wait { is_certain: need.is_certain }, workload);
+        let jobs = match deletions.is_empty() {
+            true => self.resolve(&need.selection, likeness, |it| {
+                it.jobs_worth_linking(&need.selection, likeness)
+            }),
+            false => need.selection.jobs_at_stake(index),
+        };
+        for job in jobs.into_iter().filter(|&job| job != by) {
+            let is_own_cleanup = cleans_up_after(workload, &index.objects[job])
+                && workload.events().all(Event::follows_apply);
+            match deletions.get_mut(&job).filter(|_| is_own_cleanup) {
+                Some(deletion) => deletion.only_if_succeeded |= need.awaits_success,
+                None => self.links.waits.push(Wait {
+                    job,
+                    by,
+                    span: need.span,
+                    is_certain: need.is_certain,
+                }),
+            }
+        }
+    }
+
+    /// A selector such as `step!=a` finds nearly every Job, and each workload may have its own. So
+    /// it is tried only on the Jobs that few such selectors have found yet.
+    fn jobs_worth_linking(&mut self, selection: &Selection, likeness: Likeness) -> Vec<Id> {
+        let index = self.index;
+        if !selection.needs_a_scan_of_jobs() {
+            return selection.jobs_at_stake(index);
+        }
+        let Crowded { counts, open } = self.crowded.entry(likeness).or_default();
+        let open = open.get_or_insert_with(|| index.jobs.clone());
+        let found = selection.labelled_jobs(index, open.clone());
+        found.iter().for_each(|&job| *counts.entry(job).or_default() += 1);
+        open.retain(|job| counts.get(job).is_none_or(|count| *count <= MAX_ALIKE));
+        found
+    }
+
+    fn gate(&self, effects: &Effects, targets: &[Id]) -> Option<Gate> {
+        let is_on_targets = |checked: &Selection| {
+            let jobs = checked.jobs_at_stake(self.index);
+            !jobs.is_empty() && jobs.iter().all(|job| targets.binary_search(job).is_ok())
+        };
+        if effects.has_other_check || !effects.checked.iter().all(is_on_targets) {
+            return Some(Gate::Other);
+        }
+        (!effects.checked.is_empty()).then_some(Gate::TargetsSucceed)
+    }
+}
+
+fn likeness(purpose: Purpose, by: &Object) -> Likeness {
+    Likeness { purpose, is_long_lived: by.is_long_lived(), is_hook: by.hook.is_some() }
 }
 
 /// Whether `cleanup` runs soon after every run of `object`, starting with the install.
@@ -185,8 +291,4 @@ pub fn cleans_up_after(cleanup: &Object, object: &Object) -> bool {
         runs_later || event != event.closing() && hook.runs_on(event.closing())
     };
     hook.runs_on(Event::PostInstall) && object.events().all(is_followed)
-}
-pub enum Gate {
-    TargetsSucceed,
-    Other,
 }

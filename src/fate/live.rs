@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::effects::Effects;
+use crate::effects::{Effects, needs_in_folder};
 use crate::manifest::Object;
 use crate::manifest::{Id, Index};
 
@@ -12,7 +12,9 @@ pub fn needed_jobs(objects: Vec<Object>, is_running: impl Fn(&Object) -> bool) -
     let mut needed = HashMap::new();
     let mut seen = HashSet::new();
     for by in (0..index.objects.len()).filter(|&id| is_running(&index.objects[id])) {
-        let needs = Effects::of(&index, by).needs.into_iter();
+        let Effects { needs, folders, .. } = Effects::of(&index, by);
+        let needs =
+            needs.into_iter().chain(folders.iter().flat_map(|it| needs_in_folder(&index, it)));
         for need in needs.filter(|need| seen.insert(need.selection.clone())) {
             need.selection
                 .jobs_at_stake(&index)

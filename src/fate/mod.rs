@@ -7,19 +7,22 @@ mod live;
 mod stalls;
 mod target;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
+use std::sync::OnceLock;
 
-pub use access::{Moment, Permission};
+pub use access::Moment;
 pub use facts::{Facts, Provenance};
 pub use links::{Gate, Wait};
 pub use live::needed_jobs;
 pub use stalls::Stall;
 pub use target::{DEFAULT_HELM_TIMEOUT, Gitops, Operation, Target};
 
-use crate::effects::Removal;
+use crate::effects::{Certainty, Removal, RerunHazard};
 use crate::manifest::version::TtlSupport;
-use crate::manifest::{Event, Id, Index, JOB_NAME_LABELS, Object, Policy, Ttl, resource_of};
+use crate::manifest::{
+    Access, Event, Id, Index, JOB_NAME_LABELS, Object, Permission, Policy, Rights, Ttl, resource_of,
+};
 use crate::yaml::Node;
 use links::{Links, cleans_up_after};
 
@@ -65,6 +68,8 @@ pub struct Release<'a> {
     index: Index<'a>,
     facts: Vec<Facts>,
     links: Links<'a>,
+    /// For each event, what the hooks that we cannot follow may do then.
+    unseen_rights: OnceLock<HashMap<Event, Rights<'a>>>,
 }
 
 impl<'a> Release<'a> {
@@ -78,7 +83,13 @@ impl<'a> Release<'a> {
     ) -> Self {
         let (objects, facts): (_, Vec<_>) = objects.into_iter().unzip();
         let index = Index::new(objects);
-        Self { target, links: Links::of(&index, &facts), index, facts }
+        Self {
+            target,
+            links: Links::of(&index, &facts),
+            index,
+            facts,
+            unseen_rights: OnceLock::new(),
+        }
     }
 
     pub fn into_objects(self) -> impl Iterator<Item = (Object<'a>, Facts)> {
@@ -141,16 +152,39 @@ impl<'a> Release<'a> {
     /// Whether a hook at such an event deletes `object`, which may be of another revision.
     pub fn would_delete(&self, object: &Object, at: impl Fn(Event) -> bool) -> bool {
         let due = self.links.removals.iter().filter(|(by, _)| self.member(**by).events().any(&at));
-        due.flat_map(|(_, removals)| removals).any(|removal| removal.selection.matches(object))
+        due.flat_map(|(_, removals)| removals).any(|removal| {
+            removal.certainty > Certainty::Possible && removal.selection.matches(object)
+        })
     }
 
     /// Whether a hook that we cannot follow runs at such an event with the right to delete `object`.
     pub fn may_delete_unseen(&self, object: &Object, at: impl Fn(Event) -> bool) -> bool {
-        let moments = self.links.opaque_hooks.iter().flat_map(|&id| self.member(id).moments());
-        moments.filter(|moment| moment.event.is_some_and(&at)).any(|moment| {
-            moment.may_delete(&resource_of(object.kind), Some(object.name), object.namespace)
-                != Permission::Denied
-        })
+        let (resource, name) = (&resource_of(object.kind), Some(object.name));
+        let access = Access {
+            verb: "delete",
+            group: object.group(),
+            resource,
+            name,
+            namespace: object.namespace,
+        };
+        let mut by_event = self.unseen_rights.get_or_init(|| self.rights_of_opaque_hooks()).iter();
+        by_event.any(|(event, rights)| at(*event) && rights.permit(access) != Permission::Denied)
+    }
+
+    fn rights_of_opaque_hooks(&self) -> HashMap<Event, Rights<'a>> {
+        let mut moments: Vec<_> =
+            self.links.opaque_hooks.iter().flat_map(|&id| self.member(id).moments()).collect();
+        // Of the hooks that share an account, the last to run finds the most roles in place.
+        moments.sort_by_key(|moment| std::cmp::Reverse(moment.workload.hook_order()));
+        let (mut by_event, mut seen) = (HashMap::<_, Rights>::new(), HashSet::new());
+        for (moment, event) in
+            moments.into_iter().filter_map(|moment| Some((moment, moment.event?)))
+        {
+            if seen.insert((event, moment.account(), moment.workload.namespace)) {
+                moment.add_rights(by_event.entry(event).or_default());
+            }
+        }
+        by_event
     }
 }
 
@@ -214,24 +248,33 @@ impl<'r, 'a> Member<'r, 'a> {
         }
     }
 
-    /// The cleanup Job that deletes it promptly after that outcome.
+    /// The cleanup Job that surely deletes it, promptly after that outcome.
     pub fn cleanup(self, outcome: Policy) -> Option<Self> {
+        self.prompt_deleter(outcome, Certainty::Sure)
+    }
+
+    /// A cleanup Job that is meant to delete it, in a way that could not be followed.
+    pub fn probable_cleanup(self) -> Option<Self> {
+        self.prompt_deleter(Policy::Succeeded, Certainty::Probable)
+    }
+
+    fn prompt_deleter(self, outcome: Policy, certainty: Certainty) -> Option<Self> {
         let deletions = self.release.links.deletions_of(self.id).iter();
-        let applicable = deletions
-            .filter(|deletion| outcome == Policy::Succeeded || !deletion.only_if_succeeded);
+        let applicable = deletions.filter(|deletion| {
+            deletion.certainty == certainty
+                && (outcome == Policy::Succeeded || !deletion.only_if_succeeded)
+        });
         applicable.map(|deletion| self.release.member(deletion.by)).find(|by| {
             let ran_to_its_end = by.id != self.id || outcome == Policy::Succeeded;
             ran_to_its_end && cleans_up_after(by, &self)
         })
     }
 
-    /// Every Job or Pod that deletes it, at whatever time.
+    /// Every Job or Pod that is meant to delete it, at whatever time.
     pub fn deleters(self) -> impl Iterator<Item = Self> {
-        self.release
-            .links
-            .deletions_of(self.id)
-            .iter()
-            .map(move |deletion| self.release.member(deletion.by))
+        let deletions = self.release.links.deletions_of(self.id).iter();
+        let meant = deletions.filter(|deletion| deletion.certainty > Certainty::Possible);
+        meant.map(move |deletion| self.release.member(deletion.by))
     }
 
     fn goes_at_uninstall(self) -> bool {
@@ -285,7 +328,10 @@ impl<'r, 'a> Member<'r, 'a> {
     pub fn is_safe_to_delete(self) -> bool {
         let is_spoken_for =
             self.is_kept_on_purpose() || self.has_owner() || self.ttl() == Ttl::Invalid;
-        !is_spoken_for && !self.is_held() && !self.is_recreated_by_controller()
+        !is_spoken_for
+            && !self.is_held()
+            && !self.is_recreated_by_controller()
+            && self.rerun_hazard().is_none()
     }
 
     /// The TTL that suits the Job: its annotation's, or else the settings'.
@@ -308,7 +354,7 @@ impl<'r, 'a> Member<'r, 'a> {
     pub fn seekers(self) -> impl Iterator<Item = Self> {
         let readers = self.release.links.readers_of(self.id).map(move |id| self.release.member(id));
         let by_label = self.release.members().filter(move |other| other.selects_job(self.name));
-        readers.chain(self.deleters()).chain(by_label)
+        readers.chain(by_label)
     }
 
     /// Whether it states the label that the Job's Pods get from the Job's name.
@@ -329,8 +375,15 @@ impl<'r, 'a> Member<'r, 'a> {
         is_cleanup_hook.then(|| targets.iter().map(move |&id| self.release.member(id)))
     }
 
+    /// For a cleanup hook, what it can fail the release on.
     pub fn gate(self) -> Option<Gate> {
-        None
+        self.release.links.gates.get(&self.id).copied().filter(|_| self.runs_on(Event::PostInstall))
+    }
+
+    /// Why it must not be deleted and so run again, unless its author has asked for a TTL.
+    pub fn rerun_hazard(self) -> Option<&'r RerunHazard<'a>> {
+        let reruns_anyway = self.has_changing_name() || self.wanted_ttl().is_some();
+        self.release.links.rerun_hazards.get(&self.id).filter(|_| !reruns_anyway)
     }
 
     pub fn removals(self) -> &'r [Removal<'a>] {

@@ -1,8 +1,8 @@
 //! Reasons why a Job never finishes, and so never starts its TTL.
 
 use super::Member;
-use crate::effects::shell::base_name;
-use crate::effects::{ContainerEnv, is_shell};
+use crate::effects::ContainerEnv;
+use crate::effects::shell::{base_name, is_shell};
 use crate::manifest::{Container, Pod};
 use crate::yaml::{DocumentSpan, Node};
 
@@ -61,9 +61,8 @@ impl<'a> Member<'_, 'a> {
         if is_proxy(container) {
             return false;
         }
-        let container_env =
-            ContainerEnv { index: &self.release.index, namespace: self.namespace, container };
-        let files = container_env.files();
+        let files =
+            ContainerEnv::new(&self.release.index, self.namespace, container).files_under("/");
         let written = container.node.descendants().filter_map(Node::text);
         let mut texts = written.chain(files.iter().map(|file| &*file.content));
         texts.any(|text| STOPPERS.iter().any(|stopper| text.contains(stopper)))

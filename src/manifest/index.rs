@@ -1,9 +1,11 @@
 //! Finds objects by name or label without a scan, which keeps large releases linear.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::OnceLock;
 
-use super::{Binding, Object, Selector, may_share_namespace};
+use super::data::Data;
+use super::rbac::JobRights;
+use super::{Binding, Object, Selector};
 use crate::yaml::Node;
 
 /// An object's place in the manifest.
@@ -11,7 +13,10 @@ pub type Id = usize;
 
 pub const JOB_NAME_LABELS: [&str; 2] = ["job-name", "batch.kubernetes.io/job-name"];
 
-type Labelled<'a> = HashMap<(&'a str, &'a str), Vec<Id>>;
+/// Objects with their namespaces, sorted by those.
+type Placed<'a> = Vec<(Option<&'a str>, Id)>;
+/// By a label's key, and then by its value.
+type Labelled<'a> = HashMap<&'a str, HashMap<&'a str, Placed<'a>>>;
 
 pub struct Index<'a> {
     pub objects: Vec<Object<'a>>,
@@ -23,7 +28,11 @@ pub struct Index<'a> {
     jobs_by_ending: OnceLock<Vec<Id>>,
     workloads_by_label: OnceLock<Labelled<'a>>,
     /// Bindings of a whole group are under the empty name.
-    bindings_by_account: OnceLock<HashMap<&'a str, Vec<Id>>>,
+    bindings_by_account: OnceLock<HashMap<&'a str, Placed<'a>>>,
+    /// For each account's name, what it may do with Jobs in each namespace that it is bound from.
+    job_rights: OnceLock<HashMap<&'a str, HashMap<Option<&'a str>, JobRights>>>,
+    job_label_keys: OnceLock<HashMap<&'a str, Vec<&'a str>>>,
+    data: HashMap<Id, OnceLock<Data<'a>>>,
 }
 
 impl<'a> Index<'a> {
@@ -33,6 +42,12 @@ impl<'a> Index<'a> {
         let jobs: Vec<Id> = (0..objects.len()).filter(|&id| objects[id].is_job()).collect();
         Self {
             job_names: jobs.iter().map(|&id| objects[id].name).collect(),
+            data: (0..objects.len())
+                .filter(|&id| matches!(objects[id].kind, "ConfigMap" | "Secret"))
+                .map(|id| (id, OnceLock::new()))
+                .collect(),
+            job_rights: OnceLock::new(),
+            job_label_keys: OnceLock::new(),
             objects,
             jobs,
             by_name,
@@ -85,14 +100,41 @@ impl<'a> Index<'a> {
         fewer.iter().copied().filter(|&id| self.objects[id].is_job()).collect()
     }
 
+    /// The entries of the ConfigMap or Secret `holder`.
+    pub fn data(&self, holder: Id) -> &Data<'a> {
+        self.data[&holder].get_or_init(|| self.objects[holder].data())
+    }
+
     /// The Jobs and other workloads that might match, by their own labels or their Pods'.
-    pub fn workloads_for(&self, selector: &Selector) -> Vec<Id> {
+    pub fn workloads_for(&self, selector: &Selector, namespace: Option<&str>) -> Vec<Id> {
         let labelled = self.workloads_by_label.get_or_init(|| self.label_workloads());
-        let carriers = |label| labelled.get(&label).map_or(&[][..], Vec::as_slice);
-        match selector.required_labels().map(carriers).min_by_key(|ids| ids.len()) {
-            Some(fewest) => fewest.to_vec(),
+        let carriers = |(key, values): (&str, &[String])| {
+            let lists = values.iter().filter_map(|value| labelled.get(key)?.get(value.as_str()));
+            Vec::from_iter(lists.flat_map(|placed| within(placed, namespace)))
+        };
+        let count = |lists: &Vec<&[_]>| lists.iter().map(|list| list.len()).sum::<usize>();
+        match selector.required_labels().map(carriers).min_by_key(count) {
+            Some(fewest) => fewest.into_iter().flatten().map(|&(_, id)| id).collect(),
             None => (0..self.objects.len()).collect(),
         }
+    }
+
+    /// The keys under which a Job carries this value as a label of its own.
+    pub fn job_label_keys(&self, value: &str) -> &[&'a str] {
+        let keys = self.job_label_keys.get_or_init(|| {
+            let labels = self
+                .jobs
+                .iter()
+                .filter_map(|&id| self.objects[id].node.at(&["metadata", "labels"]));
+            let labels =
+                labels.flat_map(Node::entries).filter_map(|(key, (_, it))| Some((it.text()?, key)));
+            let mut keys = HashMap::<_, Vec<_>>::new();
+            for (value, key) in labels.collect::<BTreeSet<_>>() {
+                keys.entry(value).or_default().push(key);
+            }
+            keys
+        });
+        keys.get(value).map_or(&[], Vec::as_slice)
     }
 
     fn label_workloads(&self) -> Labelled<'a> {
@@ -106,35 +148,91 @@ impl<'a> Index<'a> {
             let stated = entries.filter_map(|(key, (_, value))| Some((key, value.text()?)));
             let implied =
                 JOB_NAME_LABELS.iter().filter(|_| object.is_job()).map(|key| (*key, object.name));
-            for label in stated.chain(implied) {
-                let carriers = labelled.entry(label).or_insert_with(|| Vec::with_capacity(1));
-                if carriers.last() != Some(&id) {
-                    carriers.push(id);
+            for (key, value) in stated.chain(implied) {
+                let carriers = labelled
+                    .entry(key)
+                    .or_default()
+                    .entry(value)
+                    .or_insert_with(|| Vec::with_capacity(1));
+                if carriers.last() != Some(&(object.namespace, id)) {
+                    carriers.push((object.namespace, id));
                 }
             }
         }
         labelled
+            .values_mut()
+            .flat_map(HashMap::values_mut)
+            .for_each(|carriers| carriers.sort_unstable());
+        labelled
+    }
+
+    fn bindings_by_account(&self) -> &HashMap<&'a str, Placed<'a>> {
+        self.bindings_by_account.get_or_init(|| {
+            let mut by_account = HashMap::<_, Placed>::new();
+            for (id, object) in self.objects.iter().enumerate() {
+                let Some(binding) = Binding::of(object) else { continue };
+                let group = binding.binds_account_group().then_some(("", None));
+                for (name, namespace) in binding.accounts().chain(group) {
+                    by_account.entry(name).or_default().push((namespace, id));
+                }
+            }
+            by_account.values_mut().for_each(|bindings| bindings.sort_unstable());
+            by_account
+        })
     }
 
     /// The bindings that may apply to a ServiceAccount.
     pub fn bindings_of(&self, account: &str, namespace: Option<&str>) -> Vec<Binding<'_, 'a>> {
-        let by_account = self.bindings_by_account.get_or_init(|| {
-            let mut by_account = HashMap::<_, Vec<Id>>::new();
-            for (id, object) in self.objects.iter().enumerate() {
-                let Some(binding) = Binding::of(object) else { continue };
-                let group = binding.binds_account_group().then_some("");
-                for name in binding.accounts().map(|(name, _)| name).chain(group) {
-                    by_account.entry(name).or_default().push(id);
-                }
-            }
-            by_account
-        });
-        let is_it = |(name, place)| name == account && may_share_namespace(place, namespace);
-        let ids = [account, ""].into_iter().filter_map(|name| by_account.get(name)).flatten();
-        ids.map(|&id| Binding(&self.objects[id]))
-            .filter(|binding| binding.binds_account_group() || binding.accounts().any(is_it))
-            .collect()
+        let lists =
+            [account, ""].into_iter().filter_map(|name| self.bindings_by_account().get(name));
+        let placed = lists.flat_map(|placed| within(placed, namespace)).flatten();
+        placed.map(|&(_, id)| Binding(&self.objects[id])).collect()
     }
+
+    /// The roles of the release that a binding may grant.
+    pub fn roles_of(&self, binding: Binding<'_, 'a>) -> impl Iterator<Item = &Object<'a>> {
+        let (kind, name) = binding.role();
+        self.find(kind, name, binding.0.namespace)
+    }
+
+    /// What a ServiceAccount may do with some Job, at some time.
+    pub fn job_rights(&self, account: &str, namespace: Option<&'a str>) -> JobRights {
+        let by_account = self.job_rights.get_or_init(|| {
+            let rights = |placed: &Placed<'a>| {
+                let mut by_namespace = HashMap::<_, JobRights>::new();
+                for &(namespace, id) in placed {
+                    let binding = Binding(&self.objects[id]);
+                    *by_namespace.entry(namespace).or_default() |=
+                        JobRights::of(binding, self.roles_of(binding));
+                }
+                by_namespace
+            };
+            self.bindings_by_account()
+                .iter()
+                .map(|(account, placed)| (*account, rights(placed)))
+                .collect()
+        });
+        let mut rights = JobRights::default();
+        for by_namespace in [account, ""].into_iter().filter_map(|name| by_account.get(name)) {
+            match namespace {
+                Some(_) => [None, namespace]
+                    .iter()
+                    .filter_map(|it| by_namespace.get(it))
+                    .for_each(|it| rights |= *it),
+                None => by_namespace.values().for_each(|it| rights |= *it),
+            }
+        }
+        rights
+    }
+}
+
+/// The runs of `placed` that may be in `namespace`.
+fn within<'p, 'a>(
+    placed: &'p Placed<'a>,
+    namespace: Option<&str>,
+) -> [&'p [(Option<&'a str>, Id)]; 2] {
+    let run = |wanted: Option<&str>| equal_range(placed, |(namespace, _)| namespace.cmp(&wanted));
+    if namespace.is_some() { [run(None), run(namespace)] } else { [placed, &[]] }
 }
 
 /// The run of a sorted slice for which `compare` says equal.

@@ -1,5 +1,6 @@
 //! Typed views of the Kubernetes objects in a stream.
 
+mod data;
 mod hook;
 mod index;
 mod job_spec;
@@ -16,9 +17,9 @@ pub mod version;
 pub use hook::{ARGO_HOOK, ARGO_POLICY, Event, HELM_HOOK, HELM_POLICY, Hook, Policy, Vocabulary};
 pub use index::{Id, Index, JOB_NAME_LABELS, equal_range};
 pub use job_spec::ImmutableSpec;
-pub use kinds::{built_in_kind, is_cluster_scoped, resource_of};
+pub use kinds::{built_in_kind, group_of, is_cluster_scoped, resource_of};
 pub use pod::{Container, Image, Pod};
-pub use rbac::{Binding, role_allows};
+pub use rbac::{Access, Binding, Permission, Rights};
 pub use selector::Selector;
 pub use source_template::{SourceTemplate, is_from_helm4};
 pub use status::Progress;

@@ -46,7 +46,10 @@ impl<'a> Object<'a> {
 
     /// Whether it goes on starting Pods for as long as the release lives.
     pub fn is_long_lived(&self) -> bool {
-        let runs_once = self.kind == "Pod" || self.kind.ends_with("Job") && self.kind != "CronJob";
+        let repeats = ["Cron", "Scaled", "Scheduled"].iter().any(|word| self.kind.contains(word))
+            || !self.is_job()
+                && ["schedule", "triggers"].iter().any(|key| self.spec(key).is_some());
+        let runs_once = self.kind == "Pod" || self.kind.ends_with("Job") && !repeats;
         self.hook.is_none() && !runs_once
     }
 }
@@ -98,6 +101,12 @@ impl<'a> Container<'a> {
 
     pub fn image_node(self) -> Node<'a> {
         self.node.get("image").unwrap_or(self.node)
+    }
+
+    /// The Pod's volume behind one of its `volumeMounts`.
+    pub fn volume(self, mount: Node<'a>) -> Option<Node<'a>> {
+        let mut volumes = self.pod.spec.items_at(&["volumes"]);
+        volumes.find(|volume| volume.text_at(&["name"]) == mount.text_at(&["name"]))
     }
 
     /// `command`, then `args`.

@@ -1,7 +1,12 @@
 //! Roles and their bindings.
 
+use std::collections::{HashMap, HashSet};
+
 use super::Object;
 use crate::yaml::Node;
+
+/// The built-in roles that let their holder read Jobs.
+const BUILT_IN_READERS: &[&str] = &["admin", "cluster-admin", "edit", "view"];
 
 /// A RoleBinding or a ClusterRoleBinding.
 #[derive(Clone, Copy)]
@@ -40,13 +45,122 @@ impl<'o, 'a> Binding<'o, 'a> {
     }
 }
 
-/// Whether a role lets `verb` be used on `resource`. With no `name`, rules for some names count.
-pub fn role_allows(role: &Object, verb: &str, resource: &str, name: Option<&str>) -> bool {
-    role.node.items_at(&["rules"]).any(|rule: Node| {
-        let covers = |key, wanted| rule.texts_at(&[key]).any(|item| item == "*" || item == wanted);
-        let names: Vec<_> = rule.texts_at(&["resourceNames"]).collect();
-        covers("verbs", verb)
-            && covers("resources", resource)
-            && name.is_none_or(|name| names.is_empty() || names.contains(&name))
-    })
+#[derive(Debug, Clone, Copy, Default)]
+pub struct JobRights {
+    /// A role is known to give some right on Jobs.
+    pub reads: bool,
+    /// A role may let it delete them.
+    pub deletes: bool,
+}
+
+impl JobRights {
+    pub(super) fn of<'o, 'a: 'o>(
+        binding: Binding,
+        roles: impl Iterator<Item = &'o Object<'a>>,
+    ) -> Self {
+        let roles: Vec<_> = roles.collect();
+        let covers =
+            |rule: Node, key, wanted| rule.texts_at(&[key]).any(|it| it == "*" || it == wanted);
+        let rules = roles.iter().flat_map(|role| role.node.items_at(&["rules"]));
+        let on_jobs = |rule: &Node| {
+            covers(*rule, "apiGroups", "batch")
+                && (covers(*rule, "resources", "jobs") || covers(*rule, "resources", "jobs/status"))
+        };
+        let rules: Vec<_> = rules.filter(on_jobs).collect();
+        let outside = roles.is_empty().then(|| binding.role().1);
+        Self {
+            reads: !rules.is_empty()
+                || outside.is_some_and(|name| BUILT_IN_READERS.contains(&name)),
+            deletes: outside.is_some_and(|name| name != "view")
+                || rules.iter().any(|it| covers(*it, "verbs", "delete")),
+        }
+    }
+}
+
+impl std::ops::BitOrAssign for JobRights {
+    fn bitor_assign(&mut self, other: Self) {
+        *self = Self { reads: self.reads || other.reads, deletes: self.deletes || other.deletes };
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Permission {
+    Granted,
+    Denied,
+    /// A role from outside the release may grant it.
+    Unknown,
+}
+
+/// What is asked of the API server. With no `name`, a right to some of the objects is enough.
+#[derive(Debug, Clone, Copy)]
+pub struct Access<'q> {
+    pub verb: &'q str,
+    pub group: &'q str,
+    pub resource: &'q str,
+    pub name: Option<&'q str>,
+    pub namespace: Option<&'q str>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Names<'a> {
+    All,
+    One(&'a str),
+    /// Stands beside every `One`, for a question that names nothing.
+    Some,
+}
+
+/// None among the namespaces stands for any.
+type Namespaces<'a> = HashSet<Option<&'a str>>;
+
+/// The sum of many roles, in a form that answers without a scan.
+#[derive(Debug, Default)]
+pub struct Rights<'a> {
+    /// By verb, group and resource, each of which may be `*`.
+    granted: HashMap<([&'a str; 3], Names<'a>), Namespaces<'a>>,
+    unknown: Namespaces<'a>,
+}
+
+impl<'a> Rights<'a> {
+    pub fn add_role(&mut self, role: &Object<'a>, namespace: Option<&'a str>) {
+        if role.node.get("aggregationRule").is_some() {
+            self.add_unknown_role(namespace);
+        }
+        for rule in role.node.items_at(&["rules"]) {
+            let list =
+                |key| Vec::from_iter(rule.items_at(&[key]).map(|it| it.text().unwrap_or_default()));
+            let mut names: Vec<_> = list("resourceNames").into_iter().map(Names::One).collect();
+            names.push(if names.is_empty() { Names::All } else { Names::Some });
+            for key in combinations([&list("verbs"), &list("apiGroups"), &list("resources")]) {
+                names.iter().for_each(|name| {
+                    _ = self.granted.entry((key, *name)).or_default().insert(namespace)
+                });
+            }
+        }
+    }
+
+    pub fn add_unknown_role(&mut self, namespace: Option<&'a str>) {
+        self.unknown.insert(namespace);
+    }
+
+    pub fn permit(&self, Access { verb, group, resource, name, namespace }: Access) -> Permission {
+        let reaches = |places: &Namespaces| {
+            namespace.is_none() && !places.is_empty()
+                || places.contains(&None)
+                || places.contains(&namespace)
+        };
+        let names = [Names::All, name.map_or(Names::Some, Names::One)];
+        let keys = combinations([&[verb, "*"], &[group, "*"], &[resource, "*"]]);
+        let mut grants =
+            keys.into_iter().flat_map(|key| names.map(|names| self.granted.get(&(key, names))));
+        match grants.any(|places| places.is_some_and(reaches)) {
+            true => Permission::Granted,
+            false if reaches(&self.unknown) => Permission::Unknown,
+            false => Permission::Denied,
+        }
+    }
+}
+
+fn combinations<'t>([verbs, groups, resources]: [&[&'t str]; 3]) -> Vec<[&'t str; 3]> {
+    let pairs = verbs.iter().flat_map(|verb| groups.iter().map(move |group| (*verb, *group)));
+    pairs.flat_map(|(verb, group)| resources.iter().map(move |it| [verb, group, *it])).collect()
 }

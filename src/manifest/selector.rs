@@ -1,4 +1,6 @@
-//! Label selectors as kubectl takes them.
+//! Label selectors, as kubectl takes them and as objects state them.
+
+use crate::yaml::Node;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 struct Requirement {
@@ -21,6 +23,25 @@ impl Selector {
         Self(terms.filter_map(requirement).collect())
     }
 
+    pub fn equal(key: &str, value: &str) -> Self {
+        Self(vec![Requirement { key: key.into(), values: vec![value.into()], is_negated: false }])
+    }
+
+    /// A `LabelSelector`, or a Service's plain map of labels.
+    pub fn read(node: Node) -> Self {
+        let is_plain = !node.states_any(&["matchLabels", "matchExpressions"]);
+        let labels = if is_plain { Some(node) } else { node.get("matchLabels") };
+        let labels = labels.into_iter().flat_map(Node::entries);
+        let equalities = labels
+            .flat_map(|(key, (_, value))| Self::equal(key, value.text().unwrap_or_default()).0);
+        let expressions = node.items_at(&["matchExpressions"]).map(|expression| Requirement {
+            key: expression.text_at(&["key"]).unwrap_or_default().into(),
+            values: expression.texts_at(&["values"]).map(Into::into).collect(),
+            is_negated: matches!(expression.text_at(&["operator"]), Some("NotIn" | "DoesNotExist")),
+        });
+        Self(equalities.chain(expressions).collect())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -32,17 +53,17 @@ impl Selector {
         })
     }
 
-    /// The labels that every match must carry.
-    pub fn required_labels(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().filter_map(|requirement| match requirement.values.as_slice() {
-            [value] if !requirement.is_negated => Some((requirement.key.as_str(), value.as_str())),
-            _ => None,
-        })
+    /// The keys that every match must carry, each with the values that it may have.
+    pub fn required_labels(&self) -> impl Iterator<Item = (&str, &[String])> {
+        let positive = self.0.iter().filter(|it| !it.is_negated && !it.values.is_empty());
+        positive.map(|requirement| (requirement.key.as_str(), requirement.values.as_slice()))
     }
 
-    /// Drops the requirements whose key or values `is_unknown`, so that more may match.
-    pub fn without(mut self, is_unknown: impl Fn(&str) -> bool) -> Self {
-        self.0.retain(|r| !is_unknown(&r.key) && !r.values.iter().any(|value| is_unknown(value)));
+    /// Lets more objects match wherever a key or a value `is_unknown`.
+    pub fn widened(mut self, is_unknown: impl Fn(&str) -> bool) -> Self {
+        let has_unknown_value = |it: &Requirement| it.values.iter().any(|value| is_unknown(value));
+        self.0.retain(|it| !is_unknown(&it.key) && !(it.is_negated && has_unknown_value(it)));
+        self.0.iter_mut().filter(|it| has_unknown_value(it)).for_each(|it| it.values.clear());
         self
     }
 }

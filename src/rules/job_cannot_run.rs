@@ -1,10 +1,12 @@
 use super::{Check, Draft, Example, Rule};
-use crate::effects::shell::base_name;
-use crate::effects::{Removal, Which, is_shell};
-use crate::fate::{Member, Moment, Permission};
+use crate::effects::shell::{base_name, is_shell};
+use crate::effects::{Removal, Which};
+use crate::fate::{Member, Moment};
 use crate::finding::Severity;
 use crate::manifest::version::KubeVersion;
-use crate::manifest::{Container, Event, Image, built_in_kind, is_cluster_scoped};
+use crate::manifest::{
+    Access, Container, Event, Image, Permission, built_in_kind, group_of, is_cluster_scoped,
+};
 
 pub const RULE: Rule = Rule {
     name: "job-cannot-run",
@@ -91,14 +93,20 @@ fn lacks_account<'a>(job: Member<'_, 'a>, moment: Moment) -> Option<Draft<'a>> {
 
 fn lacks_right<'a>(job: Member<'_, 'a>, moment: Moment) -> Option<Draft<'a>> {
     let account = *accounts(job).first()?;
-    let is_refused = |Removal { selection, needs_own_rights, .. }: &Removal| {
+    let is_refused = |Removal { selection, verbs, .. }: &Removal| {
         let name =
             if let Which::Named(name) = &selection.which { Some(name.as_str()) } else { None };
         // Only the cluster knows what a custom resource's short name stands for.
         let Some(kind) = built_in_kind(&selection.resource) else { return false };
         let namespace = selection.namespace.as_deref().filter(|_| !is_cluster_scoped(kind));
-        *needs_own_rights
-            && moment.may_delete(&selection.resource, name, namespace) == Permission::Denied
+        let access = Access {
+            verb: "delete",
+            group: group_of(kind),
+            resource: &selection.resource,
+            name,
+            namespace,
+        };
+        !verbs.is_empty() && moment.rights().permit(access) == Permission::Denied
     };
     let removal = job.removals().iter().find(|removal| is_refused(removal))?;
     let resource = &removal.selection.resource;

@@ -33,13 +33,26 @@ deleted runs again at the next upgrade; if it must not, annotate it `jobsweep/tt
     ..Rule::BASE
 };
 
-fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
+/// Whether it lingers with nobody wanting or needing that.
+pub(super) fn lingers_unasked(job: Member) -> bool {
     // The API server refuses a Job whose TTL has a bad value, so that one never lingers.
     let is_refused = job.ttl() == Ttl::Invalid && job.spec(TTL_KEY).is_some();
-    let fate = job.on_success();
-    if !fate.lingers() || job.is_kept_on_purpose() || job.is_held() || is_refused {
+    job.on_success().lingers() && !job.is_kept_on_purpose() && !job.is_held() && !is_refused
+}
+
+fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
+    if !lingers_unasked(job) || job.rerun_hazard().is_some() {
         return None;
     }
+    if let Some(cleanup) = job.probable_cleanup() {
+        let headline = format!(
+            "{job} may stay after it finishes: {cleanup} is a probable cleanup, but cannot be followed"
+        );
+        let draft = Draft::new(headline, job.span(), "nothing surely deletes it");
+        let draft = draft.also(cleanup.span(), "this is meant to delete it");
+        return Some(draft.help(help(job)).at_most(Severity::Warning));
+    }
+    let fate = job.on_success();
     let how_long = if fate == Fate::Uninstall { "until" } else { "even after" };
     let excuse =
         job.why_left_alone().map(|reason| format!("; render left it alone because {reason}"));

@@ -12,6 +12,7 @@ mod job_held_by_waiter;
 mod job_immutable_on_upgrade;
 mod job_never_cleaned;
 mod job_never_finishes;
+mod job_unsafe_to_rerun;
 mod left_after_uninstall;
 mod left_after_upgrade;
 mod manual;
@@ -37,6 +38,7 @@ use crate::yaml::DocumentSpan;
 pub const ALL: &[&Rule] = &[
     &job_never_cleaned::RULE,
     &job_held_by_waiter::RULE,
+    &job_unsafe_to_rerun::RULE,
     &waiter_loses_job::RULE,
     &ttl_invalid::RULE,
     &ttl_not_guaranteed::RULE,

@@ -3,7 +3,7 @@
 mod build;
 mod edit;
 mod emit;
-pub mod folded;
+pub mod helm4;
 mod node;
 mod repair;
 mod scalar;

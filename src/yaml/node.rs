@@ -70,6 +70,13 @@ impl<'a> DocumentSpan<'a> {
         self.start as usize..self.end as usize
     }
 
+    /// The first `text` inside it.
+    pub fn find(self, text: &str) -> Option<Self> {
+        let inside = self.document.text.get(self.range()).filter(|_| !text.is_empty())?;
+        let start = self.start as usize + inside.find(text)?;
+        Some(Self::new(self.document, start..start + text.len()))
+    }
+
     pub fn offset_in_stream(self) -> usize {
         self.document.offset + self.start as usize
     }

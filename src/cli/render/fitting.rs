@@ -7,12 +7,7 @@ use crate::cli::args::{CleanupForm, RenderArgs};
 use crate::fate::Target;
 use crate::host::caller::{Caller, Purpose};
 use crate::manifest::version::{KubeVersion, VersionSource};
-use crate::text::source::Source;
-use crate::text::{duration, wording};
-use crate::yaml::folded;
-
-/// One for each of the two rewrites that Helm 4 makes.
-const KNOWN_DAMAGE: usize = 2;
+use crate::text::duration;
 
 pub struct Fitting<'f> {
     pub args: &'f RenderArgs,
@@ -90,33 +85,5 @@ impl Fitting<'_> {
             }
             _ => return,
         });
-    }
-
-    /// The input with its folded scalars as the chart wrote them, if the calling Helm 4 harms any.
-    pub fn undo_folding_damage(&mut self, input: &Source) -> Option<Source> {
-        let helm = self.helm.filter(|_| !self.is_helm3)?;
-        let damage = Some(folded::damage(input.text())).filter(|it| !it.is_empty())?;
-        let is_known = match helm.blank_lines_added_to_folded(self.args.common.limits()) {
-            Ok(0) => return None,
-            lines => lines == Ok(KNOWN_DAMAGE),
-        };
-        let (repaired, lost): (Vec<_>, Vec<_>) =
-            damage.into_iter().partition(|it| is_known && it.repair.is_some());
-        let objects = |list: &[folded::Damage]| wording::some_of(list.iter().map(|it| &it.object));
-        if !lost.is_empty() {
-            self.warnings.push(format!(
-                "under any post-renderer, Helm 4 may change the line breaks of a folded (`>`) \
-                 scalar in {}, and that could not be undone; write it with `|`.",
-                objects(&lost)
-            ));
-        }
-        if !repaired.is_empty() {
-            self.notes.push(format!(
-                "Undid Helm 4's damage to folded (`>`) scalars in {}.",
-                objects(&repaired)
-            ));
-        }
-        let splices: Vec<_> = repaired.into_iter().filter_map(|it| it.repair).flatten().collect();
-        Some(input.spliced(&splices))
     }
 }

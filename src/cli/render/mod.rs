@@ -2,6 +2,7 @@
 
 mod delivery;
 mod fitting;
+mod helm4_damage;
 
 use anyhow::{Context, Result, bail};
 
@@ -36,7 +37,7 @@ pub fn run(args: &RenderArgs, preferences: &Preferences) -> Result<Status> {
         notes: Vec::new(),
         warnings: Vec::new(),
     };
-    let repaired = fitting.undo_folding_damage(&input);
+    let repaired = fitting.undo_helm4_damage(&input);
     let source = repaired.as_ref().unwrap_or(&input);
     let Outcome { mut run, splices, warnings } = analyse(source, &mut fitting, preferences)?;
 

@@ -1,33 +1,125 @@
-//! The commands that a shell script may run, or "unknown".
+//! The programs that a container's command may call, and those that it surely does.
 //!
-//! Nothing is executed. Control flow is flattened, so every branch counts, and a variable stands
-//! for every value that it is given.
+//! Nothing is executed. A script is parsed, and then followed along each path that it may take,
+//! with real values where the manifests show them and [`UNKNOWN`] where they do not.
 
-mod parser;
-mod variables;
-mod word;
+mod braces;
+mod builtins;
+mod conditions;
+mod expand;
+mod invoke;
+mod parse;
+mod parse_word;
+mod path;
+mod programs;
+mod run;
+mod syntax;
 
-pub use variables::Variables;
+use std::collections::HashMap;
+use std::rc::Rc;
 
-use crate::text::source::ByteRange;
+use path::{Path, Status};
+use run::{Run, Scope};
 
 /// Stands in a word for text that only running the script would reveal.
 pub const UNKNOWN: char = '\u{fffd}';
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+/// A place in [`Trace::calls`].
+pub type CallId = usize;
+
+/// What a script finds around it.
+pub trait Container {
+    fn variable(&self, name: &str) -> Option<&str>;
+    fn file(&mut self, path: &str) -> Option<File>;
+    /// Whether a script is worth parsing. If not, it counts as an unknown program.
+    fn could_matter(&self, script: &str, arguments: &[String]) -> bool;
+    /// Whether the command fails only if something has gone wrong.
+    fn expects_success(&mut self, command: &Command) -> bool;
+}
+
+#[derive(Debug, Clone)]
+pub struct File {
+    pub path: Rc<str>,
+    pub content: Rc<str>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Script {
+    pub text: Rc<str>,
+    /// Its path, if it is a mounted file.
+    pub file: Option<Rc<str>>,
+}
+
+/// Where a command's standard output goes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Output {
+    /// To the log, or nowhere.
+    #[default]
+    Shown,
+    Piped,
+    Captured,
+    File,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Command {
-    /// The program and its arguments; empty for a bare assignment or redirection.
+    /// The program and its arguments.
     pub words: Vec<String>,
-    /// `NAME=value` words before the program.
-    pub assignments: Vec<String>,
-    /// A here-document or here-string.
-    pub stdin: Option<String>,
+    /// Its standard input, if the script provides one.
+    pub input: Option<Rc<str>>,
+    pub output: Output,
+    /// The call that is piped into it.
+    pub feeder: Option<CallId>,
+    pub is_in_loop: bool,
+    /// The mounted file that it is written in.
+    pub file: Option<Rc<str>>,
+    /// Its first line there. Empty if no script holds it.
+    pub written: String,
+}
+
+/// A command, and what the paths through it have shown.
+#[derive(Debug)]
+pub struct Call {
+    pub command: Rc<Command>,
+    /// Every run in which nothing goes wrong makes it.
+    pub is_sure: bool,
+    /// Some run in which nothing goes wrong makes it.
+    pub is_planned: bool,
+    /// Its failure can fail the container.
+    pub is_fatal: bool,
+    /// Its failure leads to a retry, or to something that is not followed.
+    is_relied_on: bool,
+    runs: usize,
+    tests: usize,
+}
+
+#[derive(Debug, Default)]
+pub struct Trace {
+    pub calls: Vec<Call>,
+    /// Assignments, loop values and tests, which hold words but call nothing.
+    pub texts: Vec<String>,
+    /// Every script that was met.
+    pub scripts: Vec<Script>,
+    pub unparsed: Vec<Script>,
+    /// A limit on work was reached, so calls may be missing.
+    pub is_cut_short: bool,
     pub writes_file: bool,
-    /// Its output feeds the next command.
-    pub is_piped: bool,
-    /// `||` follows it, with something other than an exit.
-    pub may_fail: bool,
-    pub span: ByteRange,
+    pub tests_files: bool,
+    /// It can fail on a test of its own, with no program having failed.
+    pub fails_on_check: bool,
+    last_call: Option<CallId>,
+}
+
+impl Script {
+    fn inline(text: &str) -> Self {
+        Self { text: text.into(), file: None }
+    }
+}
+
+impl From<File> for Script {
+    fn from(File { path, content }: File) -> Self {
+        Self { text: content, file: Some(path) }
+    }
 }
 
 impl Command {
@@ -38,82 +130,82 @@ impl Command {
     pub fn arguments(&self) -> &[String] {
         self.words.get(1..).unwrap_or_default()
     }
+
+    pub fn only_prints(&self) -> bool {
+        programs::only_prints(self)
+    }
+
+    /// Whether it only prints, waits, reads or computes.
+    pub fn is_inert(&self) -> bool {
+        programs::is_inert(self)
+    }
+}
+
+impl Call {
+    fn new(command: Rc<Command>) -> Self {
+        Self {
+            command,
+            is_sure: false,
+            is_planned: false,
+            is_fatal: false,
+            is_relied_on: false,
+            runs: 0,
+            tests: 0,
+        }
+    }
+
+    pub fn is_tested(&self) -> bool {
+        self.tests > 0
+    }
+
+    /// Whether the script expects it to fail at times, and goes on as if it had not.
+    pub fn is_tolerated(&self) -> bool {
+        self.tests >= self.runs && !self.is_fatal && !self.is_relied_on
+    }
+}
+
+/// Follows a container's `command`. Nothing in the `side_commands`, such as probes, is sure to run.
+pub fn trace(
+    command: Vec<String>,
+    side_commands: Vec<Vec<String>>,
+    container: &mut dyn Container,
+) -> Trace {
+    let (ids, scripts) = (HashMap::new(), HashMap::new());
+    let mut run =
+        Run { container, trace: Trace::default(), ids, scripts, scope: Scope::default(), steps: 0 };
+    let ends = run.invoke(command, "", Path::default());
+    run.scope.is_doubtful = true;
+    side_commands.into_iter().for_each(|words| _ = run.invoke(words, "", Path::default()));
+
+    let mut trace = run.trace;
+    for end in &ends {
+        match end.state.status {
+            Status::Success => {}
+            Status::Expected(call) | Status::Unknown(call) => trace.calls[call].is_fatal = true,
+            Status::Failure | Status::Open => {
+                trace.fails_on_check |= end.failed.is_empty();
+                end.failed.iter().for_each(|&call| trace.calls[call].is_fatal = true);
+            }
+        }
+    }
+    let planned: Vec<_> = ends.iter().filter(|end| !end.is_mishap && !trace.is_cut_short).collect();
+    for &call in planned.first().into_iter().flat_map(|end| end.made.iter()) {
+        trace.calls[call].is_sure = planned.iter().all(|end| end.made.contains(&call));
+    }
+    trace
 }
 
 pub fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-#[derive(Debug)]
-pub struct Script {
-    pub commands: Vec<Command>,
-    /// False if the text is broken or too deeply nested, so that commands may be missing.
-    pub is_complete: bool,
+pub fn is_shell(program: &str) -> bool {
+    matches!(program, "sh" | "bash" | "ash" | "dash" | "zsh" | "ksh")
 }
 
-pub fn parse(script: &str, variables: &mut Variables) -> Script {
-    parser::Parser::new(script, variables).run()
+pub fn is_unknown(text: &str) -> bool {
+    text.contains(UNKNOWN)
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn commands(script: &str) -> Vec<String> {
-        let script = parse(script, &mut Variables::default());
-        assert!(script.is_complete);
-        let commands = script.commands.iter().filter(|command| !command.words.is_empty());
-        commands.map(|command| command.words.join("|").replace(UNKNOWN, "?")).collect()
-    }
-
-    #[test]
-    fn finds_every_command() {
-        let cases: &[(&str, &[&str])] = &[
-            ("a 1; b && c | d &\ne # f", &["a|1", "b", "c", "d", "e"]),
-            ("a 'x y' \"z\\\"\" \\\n  w\\ v a#b", &["a|x y|z\"|w v|a#b"]),
-            ("until a; do b; done; if ! c; then d; else e; fi", &["a", "b", "c", "d", "e"]),
-            ("while [[ $(a | b) > 0 ]]; do c; done", &["a", "b", "[[|?|>|0|]]", "c"]),
-            ("x=\"$(a \"b\")\" `c` <(d)", &["a|b", "c", "d", "?|?"]),
-            ("f() { a; }; function g { b; }", &["a", "b"]),
-            ("case $x in a|b) c;; (*) d;; esac; e", &["[[|a", "[[|b", "c", "[[", "[[|*", "d", "e"]),
-            ("a $((1 + $(b))); ((i++))", &["b", "a|?"]),
-            ("cat <<E\n$(a)\nb\nE\nc", &["cat", "a", "c"]),
-            ("cat <<-'E'\n\t$(a)\n\tE\nc", &["cat", "c"]),
-            ("a 2>&1 >/dev/null </x b", &["a|b"]),
-        ];
-        for (script, expected) in cases {
-            assert_eq!(commands(script), *expected, "{script}");
-        }
-    }
-
-    #[test]
-    fn variables_stand_for_all_their_values() {
-        let cases: &[(&str, &[&str])] = &[
-            ("J=x; a job/$J \"${J}-y\" $K-z '$J'", &["a|job/x|x-y|?-z|$J"]),
-            ("for j in x y; do a \"job/$j\"; done", &["a|job/x|job/y"]),
-            ("L='x y'; a $L \"$L\"", &["a|x|y|x y"]),
-            ("L=(x y); a \"${L[@]}\"", &["a|x|y"]),
-            ("export J=x; a ${J:-y} ${K:-z} ${J%x}", &["a|x|z|?"]),
-            ("J=x; read J; a $J", &["read|J", "a|?"]),
-        ];
-        for (script, expected) in cases {
-            assert_eq!(commands(script), *expected, "{script}");
-        }
-    }
-
-    #[test]
-    fn notes_redirections_and_ignored_failures() {
-        let script = parse("a >f; b >&2 || true; c || exit 1", &mut Variables::default());
-        let flags: Vec<_> = script.commands.iter().map(|c| (c.writes_file, c.may_fail)).collect();
-        assert_eq!(flags[..3], [(true, false), (false, true), (false, false)]);
-    }
-
-    #[test]
-    fn broken_and_explosive_scripts_end_quickly() {
-        for script in ["a 'b".to_owned(), "a $(b".to_owned(), "$(".repeat(100_000)] {
-            assert!(!parse(&script, &mut Variables::default()).is_complete);
-        }
-        let doubling = format!("a=x; {} b $a", "a=$a$a;".repeat(200));
-        assert!(commands(&doubling)[0].contains('?'));
-    }
-}
+mod tests;

@@ -52,7 +52,7 @@ impl Look<'_> {
         if self.is_helm3 {
             let names: Vec<_> = plain.iter().map(|job| job.name).collect();
             let deployed = records.as_ref().ok().and_then(|it| Some(it.as_ref()?.revision));
-            match self.caller.render_again(deployed, &names, self.limits) {
+            match self.caller.render_with_hooks(deployed, &names, self.limits) {
                 Ok(render) => seen.hidden_hooks = Some(render),
                 Err(cause) => seen.warnings.push(format!(
                     "could not have Helm 3 render the chart again to see its hooks ({cause}), so a \

@@ -3,10 +3,10 @@
 
 mod ancestors;
 mod args;
-mod hidden_hooks;
 mod look;
 mod probes;
 mod records;
+mod second_render;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

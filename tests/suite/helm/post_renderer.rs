@@ -203,9 +203,10 @@ fn a_hook_that_waits_holds_its_job_even_where_helm_3_hides_it() {
 #[test]
 #[ignore = "needs Helm"]
 fn folded_scalars_come_out_as_they_do_without_a_post_renderer() {
-    let scalars = "  a: >\n    serve \\\n      --all\n    one\n    line\n\n    two\n  b: >2-\n      in\n    x\n\n    y\n  c: >+\n    kept\n\n  d: e\n";
+    let scalars = "  a: >\n    serve \\\n      --all\n    one\n    line\n\n    two\n  b: >2-\n      in\n    x\n\n    y\n  c: >+\n    kept\n\n  d: |\n    last\n";
     under_each_helm(|sandbox, helm| {
-        sandbox.chart("chart", format!("{}data:\n{scalars}", config_map("texts")));
+        sandbox
+            .chart("chart", format!("{}data:\n{scalars}{}", config_map("texts"), account("next")));
         let without = sandbox.helm("template shop chart").run().success().stdout;
         let with = sandbox.helm(TEMPLATE).env("JOBSWEEP_REPORT", "report.txt").run().success();
         assert_eq!(documents(&with.stdout), documents(&without));

@@ -10,13 +10,15 @@ fn tidy(script: &str) -> Manifest {
 }
 
 fn survives(flags: &str, objects: impl IntoIterator<Item = Manifest>) -> bool {
-    documents(&render(flags, &stream(objects)).stdout).iter().any(|it| name_of(it) == "tidy")
+    documents(&render(&format!("{flags} --drop-cleanup-hook"), &stream(objects)).stdout)
+        .iter()
+        .any(|it| name_of(it) == "tidy")
 }
 
 #[test]
 fn from_1_23_it_gives_way_to_a_ttl_and_a_comment() {
     let input = stream([job("seed"), tidy(WAIT_AND_DELETE), account("last")]);
-    let outcome = render("--kube-version 1.23.0-alpha.1", &input);
+    let outcome = render("--kube-version 1.23.0-alpha.1 --drop-cleanup-hook", &input);
     let comment = "# jobsweep: removed the cleanup hook tidy; the TTL deletes this Job, and Helm no longer waits for it.";
     let edited = format!("\n{comment}\nspec:\n  ttlSecondsAfterFinished: 600\n");
     assert_eq!(
@@ -79,4 +81,31 @@ fn one_that_waits_for_an_upgrade_or_a_delete_is_no_prompt_cleanup() {
         let report = lint("", stream([job("seed"), hook]));
         assert_eq!(report.rules_for("seed"), ["job-never-cleaned"], "{events}");
     }
+}
+
+#[test]
+fn a_gate_is_never_removed_unasked() {
+    let rendered = |script, flags: &str| {
+        let outcome =
+            render(&format!("--kube-version 1.34 {flags}"), &stream([job("seed"), tidy(script)]));
+        (outcome.stdout.contains("name: tidy"), outcome.stderr)
+    };
+    for on_its_target in [
+        WAIT_AND_DELETE,
+        "until kubectl get job seed -o jsonpath={.status.succeeded} | grep 1; do sleep 1; done; kubectl delete job seed",
+    ] {
+        let (is_kept, report) = rendered(on_its_target, "");
+        assert!(is_kept && report.contains("`--drop-cleanup-hook` removes it"), "{report}");
+        assert!(!rendered(on_its_target, "--drop-cleanup-hook").0);
+    }
+    for on_something_else in [
+        "kubectl delete job seed; [ -f /data/ready ] || exit 1",
+        "kubectl get secret key; kubectl delete job seed",
+        "kubectl delete job seed; until kubectl get pods | grep Running; do sleep 1; done",
+    ] {
+        let (is_kept, report) = rendered(on_something_else, "--drop-cleanup-hook");
+        assert!(is_kept && report.contains("also checks something else"), "{report}");
+    }
+    let polls = "while [ $(kubectl get pods | grep -v Running | wc -l) -gt 1 ]; do sleep 1; done; kubectl delete job seed";
+    assert!(!rendered(polls, "").0);
 }

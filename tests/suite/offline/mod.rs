@@ -2,6 +2,7 @@
 
 mod added_cleanup;
 mod baselines;
+mod bash_as_judge;
 mod chart_cleanup;
 mod docs;
 mod formats;
@@ -11,6 +12,8 @@ mod lint;
 mod mishaps;
 mod properties;
 mod render;
+mod reruns;
 mod rules;
+mod scripts;
 mod settings;
 mod waiters;

@@ -126,3 +126,12 @@ fn the_library_gives_what_the_command_does() {
     assert_eq!(rendered.report.findings().map(|it| it.name()).collect::<Vec<_>>(), ["a", "b"]);
     assert_eq!(jobsweep::lint(b"a: b\nc: [", &options).unwrap_err().line, 2);
 }
+
+#[test]
+fn failed_ttl_is_for_hooks_that_stay_only_on_failure() {
+    let hook = |name| job(name).hook("pre-install");
+    let input = stream([job("plain"), hook("stays"), hook("goes").policy("hook-succeeded")]);
+    let output = render("--ttl 20m --failed-ttl 1d", &input).stdout;
+    let ttls = ["plain", "stays", "goes"].map(|name| ttl_of(&output, name));
+    assert_eq!(ttls, [1200, 1200, 86_400].map(Some));
+}

@@ -38,6 +38,16 @@ pub fn config_map(name: &str) -> Manifest {
     object("v1", "ConfigMap", name)
 }
 
+/// A ServiceAccount, a Role and its binding, all of one name.
+pub fn rights(name: &str, group: &str, resource: &str, verbs: &str) -> [Manifest; 3] {
+    const RBAC: &str = "rbac.authorization.k8s.io";
+    let rule = json!({"apiGroups": [group], "resources": [resource], "verbs": Vec::from_iter(verbs.split(' '))});
+    let binding = object(&format!("{RBAC}/v1"), "RoleBinding", name)
+        .set(&["roleRef"], json!({"apiGroup": RBAC, "kind": "Role", "name": name}))
+        .set(&["subjects"], [json!({"kind": "ServiceAccount", "name": name})]);
+    [account(name), object(&format!("{RBAC}/v1"), "Role", name).set(&["rules"], [rule]), binding]
+}
+
 /// It has no rules, so the API server never calls it.
 pub fn webhook(name: &str, namespace: &str, service: &str) -> Manifest {
     let webhook = json!({

@@ -113,13 +113,16 @@ impl<'c> Twins<'c> {
             {
                 return Ending::Better;
             }
-            return self.limit(step, had_job, [&control, &twin]).map(Ending::Limited).unwrap_or_else(|| {
-                let steps = &self.life.steps[..=number];
-                Ending::Diverged(format!(
-                    "{steps:?}\n{states:?}\nwithout: {}\nwith: {}",
-                    control.stderr, twin.stderr
-                ))
-            });
+            return self
+                .limit(step, had_job, [&control, &twin])
+                .map(Ending::Limited)
+                .unwrap_or_else(|| {
+                    let steps = &self.life.steps[..=number];
+                    Ending::Diverged(format!(
+                        "{steps:?}\n{states:?}\nwithout: {}\nwith: {}",
+                        control.stderr, twin.stderr
+                    ))
+                });
         }
         Ending::Equal
     }
@@ -194,7 +197,10 @@ impl<'c> Twins<'c> {
             Some(Limit::RollbackRestoresShortTtl)
         } else if is_helm3 && self.life.renames && twin.stderr.contains("no Job with the name") {
             Some(Limit::Helm3RollbackFromUnappliedRename)
-        } else if !had_job && step.waiting == Waiting::ForWorkloads && control.stderr.contains("Job Failed") {
+        } else if !had_job
+            && step.waiting == Waiting::ForWorkloads
+            && control.stderr.contains("Job Failed")
+        {
             Some(Limit::ExpiredFailureRunsAgain)
         } else {
             None

@@ -1,0 +1,209 @@
+//! The commands that a shell runs itself, since they change its state or are its tests.
+
+use std::rc::Rc;
+
+use super::expand::{bounded, separators};
+use super::path::{Flow, Path, Status};
+use super::run::Run;
+use super::syntax::{Assigned, Assignment};
+use super::{UNKNOWN, conditions, is_unknown};
+
+pub const DECLARATIONS: &[&str] = &["declare", "export", "local", "readonly", "typeset"];
+
+impl Run<'_> {
+    pub fn assign(
+        &mut self,
+        Assignment { name, value, appends }: &Assignment,
+        path: &mut Path,
+    ) -> Vec<String> {
+        let mut values = match value {
+            Assigned::Scalar(word) | Assigned::Element(word) => vec![self.text(word, path)],
+            Assigned::Array(words) => self.fields(words, path),
+        };
+        self.trace.texts.push(format!("{name}={}", values.join(" ")));
+        let old = || self.lookup(name, path).unwrap_or_default();
+        match value {
+            Assigned::Scalar(_) if *appends => values = vec![bounded(old().join(" ") + &values[0])],
+            Assigned::Array(_) if *appends => values = [old(), values].concat(),
+            // The unknown item keeps any index from being trusted.
+            Assigned::Element(_) => values = [vec![UNKNOWN.into()], old(), values].concat(),
+            _ => {}
+        }
+        if values.len() > 1024 { vec![UNKNOWN.into()] } else { values }
+    }
+
+    pub fn declare(&mut self, words: &[String], assignments: &[Assignment], path: &mut Path) {
+        let (options, operands): (Vec<_>, Vec<_>) =
+            words[1..].iter().partition(|it| it.starts_with('-'));
+        let has = |letter| options.iter().any(|option| option.contains(letter));
+        let is_local = !matches!(&*words[0], "export" | "readonly") && !has('g');
+        let is_exported = words[0] == "export" || has('x');
+        let declare = |name: &str, values: Option<Vec<String>>, path: &mut Path| {
+            let shell = &mut path.state.shell;
+            if is_local {
+                shell.make_local(name);
+            }
+            match values {
+                // These options change the value that is assigned.
+                _ if ['i', 'l', 'n', 'u', 'A'].into_iter().any(has) => shell.forget(name),
+                Some(values) => shell.set(name, values),
+                None if is_local => shell.set(name, Vec::new()),
+                None if shell.variables.contains_key(name) => {}
+                None => return,
+            }
+            shell.variable(name).is_exported |= is_exported;
+        };
+        let values: Vec<_> = assignments.iter().map(|it| self.assign(it, path)).collect();
+        for (assignment, values) in assignments.iter().zip(values) {
+            declare(&assignment.name, Some(values), path);
+        }
+        for operand in operands {
+            let (name, value) =
+                operand.split_once('=').map_or((&**operand, None), |(a, b)| (a, Some(b)));
+            declare(name, value.map(|value| vec![value.into()]), path);
+        }
+    }
+
+    /// None if `words` is no such command.
+    pub fn builtin(&mut self, words: &[String], path: &mut Path) -> Option<Status> {
+        let arguments: Vec<_> = words[1..].iter().map(String::as_str).collect();
+        let count = arguments.first().map_or(Some(1), |number| number.parse::<usize>().ok());
+        let state = &mut path.state;
+        match &*words[0] {
+            "true" | ":" | "cd" | "shopt" | "umask" | "wait" => {}
+            "false" => return Some(Status::Failure),
+            "break" => state.flow = Flow::Break(count.unwrap_or(1)),
+            "continue" => state.flow = Flow::Continue(count.unwrap_or(1)),
+            name @ ("exit" | "return") => {
+                state.flow = if name == "exit" { Flow::Exit } else { Flow::Return };
+                return Some(match count {
+                    _ if arguments.is_empty() => state.status,
+                    Some(0) => Status::Success,
+                    Some(_) => Status::Failure,
+                    None => Status::Open,
+                });
+            }
+            "shift" => match count.map(|count| state.shell.arguments.get(count..)) {
+                Some(Some(rest)) => state.shell.arguments = rest.into(),
+                Some(None) => return Some(Status::Failure),
+                None => state.shell.arguments = [UNKNOWN.to_string()].into(),
+            },
+            "set" => set(&arguments, path),
+            "unset" if arguments.contains(&"-f") => {
+                Rc::make_mut(&mut state.shell.functions)
+                    .retain(|name, _| !arguments.contains(&&**name));
+            }
+            "unset" => arguments.iter().for_each(|name| state.shell.set(name, Vec::new())),
+            "let" | "mapfile" | "readarray" => {
+                let names = arguments.iter().flat_map(|it| it.split(['=', '+', '-']));
+                names.for_each(|name| state.shell.forget(name));
+            }
+            "printf" if arguments.first() == Some(&"-v") => state.shell.forget(arguments.get(1)?),
+            "read" => return Some(read(&arguments, path)),
+            "getopts" => return Some(getopts(&arguments, path)),
+            name @ ("test" | "[" | "[[") => {
+                let operands =
+                    &arguments[..arguments.len().saturating_sub((name != "test").into())];
+                self.trace.texts.push(operands.join(" "));
+                self.trace.tests_files |= operands
+                    .iter()
+                    .any(|it| matches!(*it, "-d" | "-e" | "-f" | "-r" | "-s" | "-x"));
+                let status = |holds| if holds { Status::Success } else { Status::Failure };
+                return Some(conditions::holds(operands).map_or(Status::Open, status));
+            }
+            _ => return None,
+        }
+        Some(Status::Success)
+    }
+}
+
+/// Applies a shell's options, and returns what follows them.
+pub fn apply_options<'w>(mut words: &'w [&'w str], path: &mut Path) -> &'w [&'w str] {
+    while let [option, rest @ ..] = words
+        && option.starts_with(['-', '+'])
+    {
+        let is_short = !option.starts_with("--");
+        let named = rest.first().filter(|_| is_short && option.ends_with('o'));
+        if is_short && option.contains('e') || named == Some(&"errexit") {
+            path.state.shell.exits_on_error = option.starts_with('-');
+        }
+        words = &rest[usize::from(named.is_some())..];
+        if *option == "--" {
+            break;
+        }
+    }
+    words
+}
+
+fn set(arguments: &[&str], path: &mut Path) {
+    let rest = apply_options(arguments, path);
+    if !rest.is_empty() || arguments.last() == Some(&"--") {
+        path.state.shell.arguments = rest.iter().map(|word| (*word).into()).collect();
+    }
+}
+
+fn read(arguments: &[&str], path: &mut Path) -> Status {
+    let (options, mut names): (Vec<&str>, Vec<&str>) =
+        arguments.iter().partition(|it| it.starts_with('-'));
+    if names.is_empty() {
+        names.push("REPLY");
+    }
+    let is_followed = options.iter().all(|option| option.chars().all(|c| "-ra".contains(c)));
+    let Some(input) = path.state.input.clone().filter(|input| is_followed && !is_unknown(input))
+    else {
+        names.iter().for_each(|name| path.state.shell.forget(name));
+        return Status::Open;
+    };
+    let (line, rest) = input.split_once('\n').unwrap_or((&input, ""));
+    let separators = separators(path);
+    let mut fields =
+        line.split(|c| separators.contains(c)).filter(|it| !it.is_empty()).map(String::from);
+    for (number, name) in names.iter().enumerate() {
+        let values = match number + 1 == names.len() {
+            true if options.iter().any(|option| option.contains('a')) => fields.by_ref().collect(),
+            true => {
+                vec![Vec::from_iter(fields.by_ref()).join(separators.get(..1).unwrap_or_default())]
+            }
+            false => vec![fields.next().unwrap_or_default()],
+        };
+        path.state.shell.set(name, values);
+    }
+    path.state.input = Some(rest.into());
+    if input.contains('\n') { Status::Success } else { Status::Failure }
+}
+
+fn getopts(arguments: &[&str], path: &mut Path) -> Status {
+    let shell = &mut path.state.shell;
+    let [letters, name] = arguments[..] else { return Status::Open };
+    let index = shell.variables.get("OPTIND").and_then(|it| it.values.first());
+    let index = index.map_or(Some(1), |index| index.parse::<usize>().ok()).filter(|it| *it > 0);
+    let words = shell.arguments.clone();
+    let word = index.map(|index| words.get(index - 1).map_or("", String::as_str));
+    let next = match (index, word) {
+        (Some(index), Some("--")) => Some((None, index + 1)),
+        (Some(index), Some(word)) if !is_unknown(word) => match word
+            .strip_prefix('-')
+            .and_then(|it| it.split_at_checked(1))
+        {
+            None => Some((None, index)),
+            Some((letter, "")) if letters.contains(&format!("{letter}:")) => {
+                words.get(index).map(|value| (Some((letter, value.as_str())), index + 2))
+            }
+            Some((letter, value)) if letters.contains(&format!("{letter}:")) => {
+                Some((Some((letter, value)), index + 1))
+            }
+            Some((letter, "")) if letters.contains(letter) => Some((Some((letter, "")), index + 1)),
+            Some(_) => None,
+        },
+        _ => None,
+    };
+    let Some((option, index)) = next else {
+        [name, "OPTARG", "OPTIND"].into_iter().for_each(|name| shell.forget(name));
+        return Status::Open;
+    };
+    let (letter, value) = option.unwrap_or(("?", ""));
+    for (name, value) in [(name, letter), ("OPTARG", value), ("OPTIND", &index.to_string())] {
+        shell.set(name, vec![value.into()]);
+    }
+    if option.is_some() { Status::Success } else { Status::Failure }
+}

@@ -1,0 +1,293 @@
+//! Runs one command: a function, a builtin, another script, or a program that is only recorded.
+
+use std::rc::Rc;
+
+use super::builtins::{DECLARATIONS, apply_options};
+use super::path::{Flow, Path, Shell, Status, merged};
+use super::programs::{self, Wrapping};
+use super::run::Run;
+use super::syntax::{Simple, Statement};
+use super::{Call, Command, File, Script, UNKNOWN, base_name, is_shell, is_unknown, parse};
+
+/// How much script is parsed for one container. A ConfigMap holds no more.
+const MAX_SCRIPT_BYTES: usize = 1 << 20;
+
+impl Run<'_> {
+    pub fn simple(&mut self, simple: &Simple, mut path: Path) -> Vec<Path> {
+        let words = self.fields(&simple.words, &mut path);
+        if words.first().is_some_and(|first| DECLARATIONS.contains(&&**first)) {
+            self.declare(&words, &simple.assignments, &mut path);
+            return vec![path.with(Status::Success)];
+        }
+        let has_scope = !words.is_empty() && !simple.assignments.is_empty();
+        path.state.shell.hidden.extend(has_scope.then(Vec::new));
+        let status = path.state.status;
+        let mut has_substitution = false;
+        for assignment in &simple.assignments {
+            let steps = self.steps;
+            let values = self.assign(assignment, &mut path);
+            has_substitution |= self.steps > steps;
+            let shell = &mut path.state.shell;
+            if has_scope {
+                shell.make_local(&assignment.name);
+                shell.variable(&assignment.name).is_exported = true;
+            }
+            shell.set(&assignment.name, values);
+        }
+        if words.is_empty() {
+            return vec![if has_substitution { path } else { path.with(Status::Success) }];
+        }
+        let function = path.state.shell.functions.get(&words[0]).cloned();
+        let mut paths = match &function {
+            Some(body) => self.function(body, &words, path.with(status)),
+            None => self.invoke(words, &simple.written, path),
+        };
+        // Shells differ on whether an assignment before a function's name outlasts the call.
+        let mut lasting = if has_scope && function.is_some() { paths.clone() } else { Vec::new() };
+        lasting.iter_mut().for_each(|path| _ = path.state.shell.hidden.pop());
+        paths.iter_mut().filter(|_| has_scope).for_each(|path| path.state.shell.end_scope());
+        [paths, lasting].concat()
+    }
+
+    fn function(&mut self, body: &Statement, words: &[String], mut path: Path) -> Vec<Path> {
+        let arguments = std::mem::replace(&mut path.state.shell.arguments, words[1..].into());
+        path.state.shell.hidden.push(Vec::new());
+        let mut paths = returned(self.one(body, path));
+        for shell in paths.iter_mut().map(|path| &mut path.state.shell) {
+            shell.end_scope();
+            shell.arguments = arguments.clone();
+        }
+        paths
+    }
+
+    /// Runs anything but a function.
+    pub fn invoke(&mut self, words: Vec<String>, written: &str, mut path: Path) -> Vec<Path> {
+        if words.is_empty() {
+            return vec![path.with(Status::Success)];
+        }
+        if let Some(status) = self.builtin(&words, &mut path) {
+            return vec![path.with(status)];
+        }
+        let followed = match &*words[0] {
+            "eval" => self.follow(&Script::inline(&words[1..].join(" ")), path.clone()),
+            "." | "source" => self.source(&words[1..], path.clone()),
+            "trap" => return self.trap(&words[1..], path),
+            program if is_shell(base_name(program)) => self.shell(&words, path.clone()),
+            program if program.contains(['/', '.']) => self.script_file(&words, path.clone()),
+            _ => None,
+        };
+        followed.unwrap_or_else(|| match programs::wrapping(&words, path.state.input.as_deref()) {
+            Some(wrapping) => self.unwrap(wrapping, &words, written, path),
+            None => vec![self.program(words, written, path)],
+        })
+    }
+
+    fn unwrap(
+        &mut self,
+        wrapping: Wrapping,
+        words: &[String],
+        written: &str,
+        mut path: Path,
+    ) -> Vec<Path> {
+        let Wrapping { inner, variables, is_sure } = wrapping;
+        if !is_sure {
+            path = self.program(words[..1].to_vec(), written, path);
+        }
+        path.state.shell.hidden.push(Vec::new());
+        for (name, value) in variables {
+            self.trace.texts.push(format!("{name}={value}"));
+            path.state.shell.make_local(&name);
+            path.state.shell.set(&name, vec![value]);
+            path.state.shell.variable(&name).is_exported = true;
+        }
+        let replaces_shell = words[0] == "exec" && inner.iter().any(|it| !it.is_empty());
+        let run_all = |run: &mut Self| {
+            inner.into_iter().fold(vec![path], |paths, words| {
+                let step = |path| run.invoke(words.clone(), written, path);
+                merged(paths.into_iter().flat_map(step).collect())
+            })
+        };
+        let mut paths = self.within(|scope| scope.is_doubtful |= !is_sure, run_all);
+        for path in &mut paths {
+            path.state.shell.end_scope();
+            if replaces_shell {
+                path.state.flow = Flow::Exit;
+            }
+        }
+        paths
+    }
+
+    /// Records the call of a program that runs no script of ours.
+    fn program(&mut self, words: Vec<String>, written: &str, mut path: Path) -> Path {
+        let command = Rc::new(Command {
+            words,
+            input: path.state.input.clone(),
+            output: self.scope.output,
+            feeder: self.scope.feeder,
+            is_in_loop: self.scope.is_in_loop,
+            file: self.scope.file.clone(),
+            written: written.into(),
+        });
+        let calls = &mut self.trace.calls;
+        let id = *self.ids.entry(command.clone()).or_insert_with(|| {
+            calls.push(Call::new(command.clone()));
+            calls.len() - 1
+        });
+        calls[id].runs += 1;
+        calls[id].is_planned |= !path.is_mishap;
+        self.trace.last_call = Some(id);
+        if !self.scope.is_doubtful && !programs::only_prints(&command) {
+            Rc::make_mut(&mut path.made).insert(id);
+        }
+        if path.state.output.is_some() {
+            let text = programs::output(&command, self.container);
+            path.print(&text.unwrap_or_else(|| UNKNOWN.into()));
+        }
+        let status = match programs::status(&command) {
+            Some(status) => status,
+            None if self.container.expects_success(&command) => Status::Expected(id),
+            None => Status::Unknown(id),
+        };
+        // Such as `|| die`, from a library that is not in the release.
+        if status == Status::Unknown(id) {
+            path.failed.iter().for_each(|&call| self.trace.calls[call].is_relied_on = true);
+        }
+        path.with(status)
+    }
+
+    /// None if the script is not followed, and so stays a call of an unknown program.
+    pub fn follow(&mut self, script: &Script, path: Path) -> Option<Vec<Path>> {
+        if !self.scripts.contains_key(&*script.text) {
+            let fits = self.scripts.keys().map(String::len).sum::<usize>() + script.text.len()
+                <= MAX_SCRIPT_BYTES;
+            let parsed = fits.then(|| parse::script(&script.text)).flatten();
+            if parsed.is_none() {
+                self.trace.unparsed.push(script.clone());
+            }
+            self.trace.scripts.push(script.clone());
+            self.scripts.insert(script.text.to_string(), parsed.map(Rc::new));
+        }
+        let statement = self.scripts[&*script.text].clone()?;
+        let place =
+            |scope: &mut super::run::Scope| scope.file = script.file.clone().or(scope.file.take());
+        Some(self.within(place, |run| run.one(&statement, path)))
+    }
+
+    fn source(&mut self, words: &[String], mut path: Path) -> Option<Vec<Path>> {
+        let file = self.container.file(words.first()?)?;
+        let arguments = path.state.shell.arguments.clone();
+        if words.len() > 1 {
+            path.state.shell.arguments = words[1..].into();
+        }
+        let mut paths = returned(self.follow(&file.into(), path)?);
+        for path in paths.iter_mut().filter(|_| words.len() > 1) {
+            path.state.shell.arguments = arguments.clone();
+        }
+        Some(paths)
+    }
+
+    /// `sh -c SCRIPT`, `sh FILE`, or `sh` with a script on its standard input.
+    fn shell(&mut self, words: &[String], path: Path) -> Option<Vec<Path>> {
+        let (texts, mut child) =
+            (Vec::from_iter(words.iter().map(String::as_str)), new_process(&path));
+        let operands = apply_options(&texts[1..], &mut child);
+        let options = &texts[1..texts.len() - operands.len()];
+        let has = |letter| options.iter().any(|it| !it.starts_with("--") && it.contains(letter));
+        let (script, arguments) = match operands {
+            _ if has('n') => return None,
+            [script, rest @ ..] if has('c') => {
+                (Script::inline(script), rest.get(1..).unwrap_or_default())
+            }
+            [file, rest @ ..] if !has('s') => (self.container.file(file)?.into(), rest),
+            rest => (Script::inline(&child.state.input.take()?), rest),
+        };
+        child.state.shell.arguments = arguments.iter().map(|word| (*word).into()).collect();
+        self.process(&script, child, &path.state.shell)
+    }
+
+    fn script_file(&mut self, words: &[String], path: Path) -> Option<Vec<Path>> {
+        let file = self.container.file(&words[0])?;
+        let interpreter = interpreter(&file)?;
+        let mut child = new_process(&path);
+        apply_options(
+            &Vec::from_iter(interpreter.split_whitespace().filter(|it| it.starts_with('-'))),
+            &mut child,
+        );
+        child.state.shell.arguments = words[1..].into();
+        self.process(&file.into(), child, &path.state.shell)
+    }
+
+    /// Runs a script in a shell of its own.
+    fn process(&mut self, script: &Script, child: Path, parent: &Shell) -> Option<Vec<Path>> {
+        let is_wanted = self.container.could_matter(&script.text, &child.state.shell.arguments);
+        // What a script's author did not write, such as a value from a Secret, may be any code.
+        let is_written = script.text.chars().any(|c| c != UNKNOWN);
+        (is_wanted && is_written).then_some(())?;
+        let ends =
+            self.within(|scope| scope.is_condition = false, |run| run.follow(script, child))?;
+        Some(self.leave_shell(ends, parent))
+    }
+
+    /// Runs the `EXIT` trap of a shell that has ended, and goes back to its `parent`.
+    pub fn leave_shell(&mut self, ends: Vec<Path>, parent: &Shell) -> Vec<Path> {
+        let mut paths = Vec::new();
+        for mut end in ends {
+            let (status, trap) = (end.state.status, end.state.shell.exit_trap.take());
+            end.state.flow = Flow::Next;
+            let trapped = trap.and_then(|trap| self.follow(&Script::inline(&trap), end.clone()));
+            let keep_status = |path: Path| if path.goes_on() { path.with(status) } else { path };
+            paths.extend(trapped.unwrap_or(vec![end]).into_iter().map(keep_status));
+        }
+        for path in &mut paths {
+            (path.state.shell, path.state.flow) = (parent.clone(), Flow::Next);
+        }
+        merged(paths)
+    }
+
+    fn trap(&mut self, words: &[String], mut path: Path) -> Vec<Path> {
+        if let [action, signals @ ..] = words {
+            let action = Some(action).filter(|action| *action != "-" && !is_unknown(action));
+            // Any trap may fire when something goes wrong, whatever the script has come to by then.
+            let mishap = Path { is_mishap: true, ..path.clone() };
+            action.map(|it| {
+                self.within(
+                    |scope| scope.is_doubtful = true,
+                    |run| run.follow(&Script::inline(it), mishap),
+                )
+            });
+            if signals.iter().any(|signal| signal == "EXIT" || signal == "0") {
+                path.state.shell.exit_trap = action.cloned();
+            }
+        }
+        vec![path.with(Status::Success)]
+    }
+}
+
+fn returned(mut paths: Vec<Path>) -> Vec<Path> {
+    for path in paths.iter_mut().filter(|path| path.state.flow == Flow::Return) {
+        path.state.flow = Flow::Next;
+    }
+    paths
+}
+
+fn new_process(parent: &Path) -> Path {
+    let (mut child, shell) = (parent.clone(), &parent.state.shell);
+    let exported = shell.variables.iter().filter(|(_, variable)| variable.is_exported);
+    let variables = Rc::new(exported.map(|(name, it)| (name.clone(), it.clone())).collect());
+    child.state.shell = Shell { variables, functions: shell.functions.clone(), ..Shell::default() };
+    child
+}
+
+/// The line after `#!`, if the file is a shell script.
+fn interpreter(file: &File) -> Option<String> {
+    match file.content.trim_start().strip_prefix("#!") {
+        Some(rest) => {
+            let line = rest.lines().next()?;
+            line.split_whitespace().map(base_name).any(is_shell).then(|| line.into())
+        }
+        None => base_name(&file.path)
+            .rsplit_once('.')
+            .is_none_or(|(_, ending)| is_shell(ending))
+            .then(String::new),
+    }
+}

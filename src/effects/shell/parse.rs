@@ -1,0 +1,384 @@
+//! Turns tree-sitter's syntax tree of a script into [`Statement`]s. It is the only user of that
+//! parser, along with `parse_word`.
+
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+use super::syntax::{
+    Arm, Assigned, Assignment, Input, Part, Redirections, Simple, Statement, Word,
+};
+use crate::text::source::floor_boundary;
+
+/// Deeper scripts count as unreadable, so that nothing here can exhaust the stack.
+const MAX_DEPTH: usize = 100;
+const MAX_MENDINGS: usize = 8;
+
+thread_local! {
+    static PARSER: RefCell<Parser> = RefCell::new({
+        let mut parser = Parser::new();
+        parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the crates' versions match");
+        parser
+    });
+}
+
+/// None if the script is broken, or uses something that is not followed.
+pub fn script(text: &str) -> Option<Statement> {
+    // The grammar wants a line break after a closing here-document.
+    let text = format!("{text}\n");
+    // The grammar misreads two things, so it is given a mended copy of the same length. Only the
+    // structure comes from that copy, and all words from the text itself.
+    let mut copy = with_plain_tests(&text);
+    for _ in 0..MAX_MENDINGS {
+        let tree = tree(&copy)?;
+        let root =
+            Some(tree.root_node()).filter(|root| !root.has_error() && !is_too_deep(*root))?;
+        let mut missed = Vec::new();
+        find_missed_line_ends(root, &copy, &mut missed);
+        if missed.is_empty() {
+            return Reader(&text).sequence(children(root));
+        }
+        missed.into_iter().for_each(|at| copy[at] = b';');
+    }
+    None
+}
+
+/// `[ -d / ]` is an ordinary command, which the grammar takes for a division.
+fn with_plain_tests(text: &str) -> Vec<u8> {
+    let mut copy = text.as_bytes().to_vec();
+    let is_gap = |at: Option<usize>| {
+        at.and_then(|at| text.as_bytes().get(at)).is_none_or(|byte| b" \t\n;()&|!".contains(byte))
+    };
+    for at in memchr::memchr2_iter(b'[', b']', text.as_bytes()) {
+        if is_gap(at.checked_sub(1)) && is_gap(Some(at + 1)) {
+            copy[at] = b't';
+        }
+    }
+    copy
+}
+
+/// After a long pipeline, the grammar sometimes runs a command on into the next line.
+fn find_missed_line_ends(node: Node, text: &[u8], found: &mut Vec<usize>) {
+    let parts: Vec<_> = node.children(&mut node.walk()).collect();
+    if matches!(node.kind(), "command" | "file_redirect" | "declaration_command") {
+        let gaps = parts.windows(2).flat_map(|pair| pair[0].end_byte()..pair[1].start_byte());
+        let starts = parts.iter().skip(1).map(Node::start_byte);
+        found.extend(
+            gaps.chain(starts).filter(|&at| text[at] == b'\n' && text[at - 1] != b'\\').min(),
+        );
+    }
+    parts.into_iter().for_each(|part| find_missed_line_ends(part, text, found));
+}
+
+fn tree(text: &[u8]) -> Option<Tree> {
+    PARSER.with_borrow_mut(|parser| {
+        // Recovering from an error can take quadratic time, and its result would go unused.
+        let mut give_up = |state: &ParseState| match state.has_error() {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        };
+        let options = ParseOptions::new().progress_callback(&mut give_up);
+        let mut read = |at: usize, _| text.get(at..).unwrap_or_default();
+        parser.reset();
+        parser.parse_with_options(&mut read, None, Some(options))
+    })
+}
+
+fn is_too_deep(root: Node) -> bool {
+    let (mut cursor, mut depth) = (root.walk(), 0);
+    while depth <= MAX_DEPTH {
+        if cursor.goto_first_child() {
+            depth += 1;
+            continue;
+        }
+        while !cursor.goto_next_sibling() {
+            if !cursor.goto_parent() {
+                return false;
+            }
+            depth -= 1;
+        }
+    }
+    true
+}
+
+pub(super) fn children(node: Node) -> Vec<Node> {
+    node.children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
+}
+
+fn field<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
+    node.children_by_field_name(name, &mut node.walk()).collect()
+}
+
+/// Holds the script's text.
+#[derive(Clone, Copy)]
+pub(super) struct Reader<'s>(pub &'s str);
+
+impl<'s> Reader<'s> {
+    pub fn text(self, node: Node) -> &'s str {
+        self.0.get(node.byte_range()).unwrap_or_default()
+    }
+
+    /// The statements among `nodes`, without the keywords and separators between them.
+    pub fn sequence(self, nodes: Vec<Node>) -> Option<Statement> {
+        let mut statements = Vec::new();
+        for node in nodes {
+            if node.is_named() {
+                statements.push(self.statement(node)?);
+            } else if node.kind() == "&" {
+                let last = statements.pop()?;
+                statements.push(Statement::Background(last.into()));
+            }
+        }
+        Some(Statement::Sequence(statements))
+    }
+
+    fn boxed(self, node: Option<Node>) -> Option<Box<Statement>> {
+        self.statement(node?).map(Box::new)
+    }
+
+    fn statement(self, node: Node) -> Option<Statement> {
+        let parts = children(node);
+        let body = || self.boxed(node.child_by_field_name("body"));
+        Some(match node.kind() {
+            "command" | "declaration_command" | "unset_command" | "variable_assignments" => {
+                self.command(node, parts)?
+            }
+            "variable_assignment" => self.command(node, vec![node])?,
+            "test_command" => self.test(node)?,
+            "redirected_statement" => self.redirected(node, parts)?,
+            "list" => {
+                joined(self.statement(parts[0])?, parts[1].kind(), self.statement(*parts.last()?)?)
+            }
+            "pipeline" => {
+                let mut stages = parts.into_iter().filter(Node::is_named);
+                let first = self.statement(stages.next()?)?;
+                stages.try_fold(first, |left, right| {
+                    Some(joined(left, "|", self.statement(right)?))
+                })?
+            }
+            "negated_command" => Statement::Not(self.boxed(parts.last().copied())?),
+            "subshell" => Statement::Subshell(self.sequence(parts)?.into()),
+            "compound_statement" if parts[0].kind() == "((" => self.arithmetic(node, &parts)?,
+            "compound_statement" | "do_group" | "else_clause" => self.sequence(parts)?,
+            "if_statement" => self.conditional(&parts)?,
+            "while_statement" => {
+                let condition = self.sequence(field(node, "condition"))?.into();
+                let is_until = parts[0].kind() == "until";
+                let condition = if is_until { Statement::Not(condition).into() } else { condition };
+                Statement::While { condition, body: body()? }
+            }
+            "c_style_for_statement" => {
+                let condition = self.arithmetic(node, &parts[..parts.len() - 1])?.into();
+                Statement::While { condition, body: body()? }
+            }
+            "for_statement" => Statement::For {
+                variable: self.text(node.child_by_field_name("variable")?).into(),
+                values: match parts.iter().any(|part| part.kind() == "in") {
+                    true => self.words(&field(node, "value"))?,
+                    false => vec![Self::all_arguments()],
+                },
+                body: body()?,
+            },
+            "case_statement" => {
+                let arms = parts.into_iter().filter(|part| part.kind() == "case_item");
+                Statement::Case {
+                    subject: self.word(node.child_by_field_name("value")?)?,
+                    arms: arms.map(|arm| self.arm(arm)).collect::<Option<_>>()?,
+                }
+            }
+            "function_definition" if node.child_by_field_name("redirect").is_none() => {
+                let name = self.text(node.child_by_field_name("name")?).into();
+                Statement::Function { name, body: body()?.into() }
+            }
+            _ => return None,
+        })
+    }
+
+    fn arithmetic(self, node: Node, parts: &[Node]) -> Option<Statement> {
+        let text = self.0.get(node.start_byte()..parts.last()?.end_byte())?;
+        let piece = self.unknown(text, parts)?;
+        Some(Statement::Arithmetic(Word(vec![Part { piece, is_quoted: true }])))
+    }
+
+    /// `parts` start at `if` or `elif`.
+    fn conditional(self, parts: &[Node]) -> Option<Statement> {
+        let then = parts.iter().position(|part| part.kind() == "then")?;
+        let end =
+            parts.iter().position(|part| part.kind().ends_with("_clause")).unwrap_or(parts.len());
+        let otherwise = match parts.get(end) {
+            Some(&clause) if clause.kind() == "elif_clause" => {
+                self.conditional(&[&children(clause), &parts[end + 1..]].concat())?
+            }
+            Some(&clause) => self.statement(clause)?,
+            None => Statement::Sequence(Vec::new()),
+        };
+        Some(Statement::If {
+            condition: self.sequence(parts[..then].to_vec())?.into(),
+            then: self.sequence(parts[then..end].to_vec())?.into(),
+            otherwise: otherwise.into(),
+        })
+    }
+
+    fn arm(self, node: Node) -> Option<Arm> {
+        let parts = children(node);
+        let end = parts.iter().position(|part| part.kind() == ")")?;
+        node.child_by_field_name("fallthrough").is_none().then_some(())?;
+        Some(Arm {
+            patterns: self.words(&field(node, "value"))?,
+            body: self.sequence(parts[end..].to_vec())?,
+        })
+    }
+
+    fn simple(self, node: Node) -> Simple {
+        let text = self.text(node);
+        let written = text[..floor_boundary(text, 200)].lines().next().unwrap_or_default();
+        Simple { written: written.trim_end().into(), ..Simple::default() }
+    }
+
+    fn command(self, node: Node, parts: Vec<Node>) -> Option<Statement> {
+        let (mut simple, mut words, mut redirects) = (self.simple(node), Vec::new(), Vec::new());
+        for part in parts {
+            match part.kind() {
+                "variable_assignment" => simple.assignments.push(self.assignment(part)?),
+                "file_redirect" | "herestring_redirect" => redirects.push(part),
+                "subshell" => return None,
+                _ => words.push(part),
+            }
+        }
+        simple.words = self.words(&words)?;
+        redirects
+            .into_iter()
+            .try_fold(Statement::Simple(simple), |it, node| self.redirect(it, node))
+    }
+
+    fn assignment(self, node: Node) -> Option<Assignment> {
+        let target = node.child_by_field_name("name")?;
+        let name = self.text(target.child_by_field_name("name").unwrap_or(target)).into();
+        let value = match node.child_by_field_name("value") {
+            None => Assigned::Scalar(Word::default()),
+            Some(array) if array.kind() == "array" => Assigned::Array(
+                self.words(&Vec::from_iter(children(array).into_iter().filter(Node::is_named)))?,
+            ),
+            Some(value) if target.kind() == "subscript" => Assigned::Element(self.word(value)?),
+            Some(value) => Assigned::Scalar(self.word(value)?),
+        };
+        Some(Assignment { name, value, appends: children(node).iter().any(|it| it.kind() == "+=") })
+    }
+
+    /// `[[ … ]]` becomes its words, none of them split.
+    fn test(self, node: Node) -> Option<Statement> {
+        fn flatten<'t>(node: Node<'t>, leaves: &mut Vec<Node<'t>>) {
+            match node.kind() {
+                "test_command"
+                | "binary_expression"
+                | "unary_expression"
+                | "parenthesized_expression" => {
+                    children(node).into_iter().for_each(|child| flatten(child, leaves));
+                }
+                _ => leaves.push(node),
+            }
+        }
+        let mut leaves = Vec::new();
+        flatten(node, &mut leaves);
+        let words = self.words(&leaves)?.into_iter().map(Word::quoted).collect();
+        Some(Statement::Simple(Simple { words, ..self.simple(node) }))
+    }
+
+    fn redirected(self, node: Node, parts: Vec<Node>) -> Option<Statement> {
+        let body = node.child_by_field_name("body");
+        let statement =
+            body.map_or(Some(Statement::Simple(self.simple(node))), |it| self.statement(it))?;
+        let mut redirects = parts.into_iter().filter(|part| Some(*part) != body);
+        redirects.try_fold(statement, |statement, redirect| self.redirect(statement, redirect))
+    }
+
+    fn redirect(self, mut statement: Statement, node: Node) -> Option<Statement> {
+        let parts = children(node);
+        let operator = parts.iter().find(|part| !part.is_named())?.kind();
+        let descriptor = node.child_by_field_name("descriptor").map(|it| self.text(it));
+        let mut redirections = Redirections::default();
+        // The grammar files the words that follow a redirection under it.
+        let mut arguments =
+            self.words(&[field(node, "destination"), field(node, "argument")].concat())?;
+        match (node.kind(), operator) {
+            ("heredoc_redirect", _) => {
+                redirections.input = Some(Input::Text(self.here_document(node)?))
+            }
+            ("herestring_redirect", _) => {
+                let text = [self.word(*parts.last()?)?.0, Word::literal("\n").0].concat();
+                redirections.input = Some(Input::Text(Word(text)));
+            }
+            (_, "<&-" | ">&-") => {}
+            _ => {
+                let file = (!arguments.is_empty()).then(|| arguments.remove(0))?;
+                match (descriptor, operator) {
+                    (None | Some("0"), "<") => redirections.input = Some(Input::File(file)),
+                    (None | Some("1"), ">&") => {
+                        redirections.output = Some(Word::literal("/dev/stderr"))
+                    }
+                    (_, "<" | "<&" | ">&") => {}
+                    (None | Some("1"), _) => redirections.output = Some(file),
+                    _ => redirections.other_outputs.push(file),
+                }
+            }
+        }
+        let target = last_command(&mut statement);
+        if !arguments.is_empty() {
+            innermost(target)?.words.extend(arguments);
+        }
+        let inner = std::mem::replace(target, Statement::Sequence(Vec::new()));
+        *target = Statement::Redirected(inner.into(), redirections);
+
+        // What follows `<<END` on its line is filed under it too.
+        for part in parts {
+            statement = match part.kind() {
+                "file_redirect" | "herestring_redirect" => self.redirect(statement, part)?,
+                "pipeline" => joined(statement, "|", self.statement(*children(part).last()?)?),
+                operator @ ("&&" | "||") => {
+                    joined(statement, operator, *self.boxed(node.child_by_field_name("right"))?)
+                }
+                _ => statement,
+            };
+        }
+        Some(statement)
+    }
+}
+
+/// Joins two statements as a shell would, which is not always as the grammar has grouped them.
+fn joined(left: Statement, operator: &str, right: Statement) -> Statement {
+    use Statement::{And, Not, Or, Pipeline};
+    let stages =
+        |statement| if let Pipeline(stages) = statement { stages } else { vec![statement] };
+    match (left, operator, right) {
+        (left, _, And(first, rest)) => And(joined(left, operator, *first).into(), rest),
+        (left, _, Or(first, rest)) => Or(joined(left, operator, *first).into(), rest),
+        (left, "&&", right) => And(left.into(), right.into()),
+        (left, "||", right) => Or(left.into(), right.into()),
+        (And(rest, last), _, right) => And(rest, joined(*last, "|", right).into()),
+        (Or(rest, last), _, right) => Or(rest, joined(*last, "|", right).into()),
+        (Not(first), _, right) => Not(joined(*first, "|", right).into()),
+        (left, _, right) => Pipeline(stages(left).into_iter().chain(stages(right)).collect()),
+    }
+}
+
+/// In `a && b | c > file`, the redirection is `c`'s alone.
+fn last_command(statement: &mut Statement) -> &mut Statement {
+    match statement {
+        Statement::And(_, last) | Statement::Or(_, last) | Statement::Not(last) => {
+            last_command(last)
+        }
+        Statement::Pipeline(stages) => {
+            last_command(stages.last_mut().expect("a pipeline has two stages"))
+        }
+        other => other,
+    }
+}
+
+fn innermost(statement: &mut Statement) -> Option<&mut Simple> {
+    match statement {
+        Statement::Simple(simple) => Some(simple),
+        Statement::Redirected(inner, _) => innermost(inner),
+        _ => None,
+    }
+}

@@ -1,0 +1,382 @@
+//! Follows a script's control flow along every path that it may take.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::conditions::matches;
+use super::path::{Flow, Path, State, Status, merged};
+use super::syntax::{Arm, Input, Redirections, Statement, Word};
+use super::{CallId, Command, Container, Output, Trace, UNKNOWN, is_unknown};
+
+/// How many statements are followed in one container, counted once for each path.
+const MAX_STEPS: usize = 50_000;
+/// Of statements, functions and scripts inside each other.
+const MAX_DEPTH: usize = 96;
+/// After this many rounds, a loop forgets what it keeps changing.
+const EXACT_ROUNDS: usize = 32;
+
+pub struct Run<'c> {
+    pub container: &'c mut dyn Container,
+    pub trace: Trace,
+    pub ids: HashMap<Rc<Command>, CallId>,
+    pub scripts: HashMap<String, Option<Rc<Statement>>>,
+    pub scope: Scope,
+    pub steps: usize,
+}
+
+/// What holds for a statement because of where it stands.
+#[derive(Debug, Clone, Default)]
+pub struct Scope {
+    /// Its status is tested, so `set -e` does not apply.
+    pub is_condition: bool,
+    pub is_in_loop: bool,
+    /// It may well not run at all.
+    pub is_doubtful: bool,
+    pub output: Output,
+    /// The call that is piped into it.
+    pub feeder: Option<CallId>,
+    /// The mounted file that it is written in.
+    pub file: Option<Rc<str>>,
+    pub depth: usize,
+}
+
+impl Run<'_> {
+    pub fn within<T>(
+        &mut self,
+        change: impl FnOnce(&mut Scope),
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = self.scope.clone();
+        change(&mut self.scope);
+        self.scope.depth += 1;
+        let result = work(self);
+        self.scope = outer;
+        result
+    }
+
+    pub fn all(&mut self, statement: &Statement, paths: Vec<Path>) -> Vec<Path> {
+        let step = |path: Path| if path.goes_on() { self.one(statement, path) } else { vec![path] };
+        merged(paths.into_iter().flat_map(step).collect())
+    }
+
+    pub fn one(&mut self, statement: &Statement, path: Path) -> Vec<Path> {
+        self.steps += 1;
+        if self.steps > MAX_STEPS || self.scope.depth > MAX_DEPTH {
+            self.trace.is_cut_short = true;
+            return vec![path.with(Status::Open)];
+        }
+        self.within(|_| (), |run| run.statement(statement, path))
+    }
+
+    fn statement(&mut self, statement: &Statement, mut path: Path) -> Vec<Path> {
+        match statement {
+            Statement::Simple(simple) => {
+                let paths = self.simple(simple, path);
+                self.exit_on_error(paths)
+            }
+            Statement::Sequence(statements) if statements.is_empty() => {
+                vec![path.with(Status::Success)]
+            }
+            Statement::Sequence(statements) => {
+                statements.iter().fold(vec![path], |paths, statement| self.all(statement, paths))
+            }
+            Statement::Pipeline(stages) => {
+                let paths = self.pipeline(stages, path);
+                self.exit_on_error(paths)
+            }
+            Statement::And(first, second) => {
+                let (passed, failed) = self.test(first, vec![path]);
+                [self.all(second, passed), failed].concat()
+            }
+            Statement::Or(first, second) => {
+                let (passed, failed) = self.test(first, vec![path]);
+                [passed, self.all(second, failed)].concat()
+            }
+            Statement::Not(inner) => {
+                let (passed, failed) = self.test(inner, vec![path]);
+                let turned =
+                    |path: Path, status| if path.goes_on() { path.with(status) } else { path };
+                let passed = passed.into_iter().map(|path| turned(path, Status::Failure));
+                passed.chain(failed.into_iter().map(|path| turned(path, Status::Success))).collect()
+            }
+            Statement::Background(inner) => {
+                self.within(|scope| scope.is_doubtful = true, |run| run.one(inner, path.clone()));
+                vec![path.with(Status::Success)]
+            }
+            Statement::Subshell(inner) => {
+                let paths = self.in_subshell(inner, path);
+                self.exit_on_error(paths)
+            }
+            Statement::Redirected(inner, redirections) => {
+                self.redirected(inner, redirections, path)
+            }
+            Statement::If { condition, then, otherwise } => {
+                let (passed, failed) = self.test(condition, vec![path]);
+                [self.all(then, passed), self.all(otherwise, failed)].concat()
+            }
+            Statement::While { condition, body } => {
+                self.repeat(path, |run, paths| run.test(condition, paths), body)
+            }
+            Statement::For { variable, values, body } => self.each(variable, values, body, path),
+            Statement::Case { subject, arms } => self.case(subject, arms, path),
+            Statement::Function { name, body } => {
+                Rc::make_mut(&mut path.state.shell.functions).insert(name.clone(), body.clone());
+                vec![path.with(Status::Success)]
+            }
+            Statement::Arithmetic(word) => {
+                self.text(word, &mut path);
+                vec![path.with(Status::Open)]
+            }
+        }
+    }
+
+    /// The paths on which `condition` holds, and the others.
+    fn test(&mut self, condition: &Statement, paths: Vec<Path>) -> (Vec<Path>, Vec<Path>) {
+        let (mut passed, mut failed) = (Vec::new(), Vec::new());
+        for path in self.within(|scope| scope.is_condition = true, |run| run.all(condition, paths))
+        {
+            let status = path.state.status;
+            if !path.goes_on() || status == Status::Failure {
+                failed.push(path);
+                continue;
+            }
+            let mut failure = path.clone().with(Status::Failure);
+            if let Status::Expected(call) | Status::Unknown(call) = status {
+                self.trace.calls[call].tests += 1;
+                failure.failed.insert(call);
+                failure.is_mishap |= status == Status::Expected(call);
+            }
+            failed.extend((status != Status::Success).then_some(failure));
+            passed.push(path.with(Status::Success));
+        }
+        (passed, failed)
+    }
+
+    /// Applies `set -e`. A program that fails only ends the script, so that needs no path.
+    fn exit_on_error(&mut self, paths: Vec<Path>) -> Vec<Path> {
+        let mut next = Vec::new();
+        for mut path in paths {
+            match path.state.status {
+                _ if self.scope.is_condition
+                    || !path.state.shell.exits_on_error
+                    || !path.goes_on() => {}
+                Status::Success => {}
+                Status::Failure => path.state.flow = Flow::Exit,
+                Status::Expected(call) | Status::Unknown(call) => {
+                    self.trace.calls[call].is_fatal = true;
+                    path.failed.iter().for_each(|&call| self.trace.calls[call].is_relied_on = true);
+                    path.state.status = Status::Success;
+                }
+                Status::Open => {
+                    let mut failure = path.clone().with(Status::Failure);
+                    failure.state.flow = Flow::Exit;
+                    next.push(failure);
+                    path.state.status = Status::Success;
+                }
+            }
+            next.push(path);
+        }
+        next
+    }
+
+    fn in_subshell(&mut self, statement: &Statement, mut path: Path) -> Vec<Path> {
+        let parent = path.state.shell.clone();
+        path.state.shell.exit_trap = None;
+        let ends = self.one(statement, path);
+        self.leave_shell(ends, &parent)
+    }
+
+    /// Runs `$(commands)`, and returns what they print.
+    pub fn capture(&mut self, commands: &Statement, path: &mut Path) -> String {
+        let mut inner = path.clone();
+        inner.state.output = Some(String::new());
+        inner.state.shell.exits_on_error = false;
+        let ends = self.within(
+            |scope| scope.output = Output::Captured,
+            |run| run.in_subshell(commands, inner),
+        );
+        let blended = ends.into_iter().reduce(|mut blended, end| {
+            // What a failure does to the text is lost here, so the failure may matter.
+            let failed = blended.failed.iter().chain(&end.failed);
+            failed.for_each(|&call| self.trace.calls[call].is_relied_on = true);
+            blended.blend(end);
+            blended
+        });
+        let Some(mut end) = blended else { return UNKNOWN.into() };
+        let text = std::mem::replace(&mut end.state.output, path.state.output.take());
+        end.state.shell.exits_on_error = path.state.shell.exits_on_error;
+        *path = end;
+        text.unwrap_or_default().trim_end_matches('\n').into()
+    }
+
+    fn pipeline(&mut self, stages: &[Statement], path: Path) -> Vec<Path> {
+        let State { input, output, .. } = path.state.clone();
+        let (mut paths, mut feeder) = (vec![path], self.scope.feeder);
+        for (number, stage) in stages.iter().enumerate() {
+            let is_last = number + 1 == stages.len();
+            let place = |scope: &mut Scope| {
+                scope.feeder = feeder;
+                scope.output = if is_last { scope.output } else { Output::Piped };
+            };
+            let run_stage = |mut path: Path| {
+                let own_output = if is_last { output.clone() } else { Some(String::new()) };
+                let piped = std::mem::replace(&mut path.state.output, own_output);
+                if number > 0 {
+                    path.state.input = piped.map(Into::into);
+                }
+                self.within(place, |run| run.in_subshell(stage, path))
+            };
+            paths = merged(paths.into_iter().flat_map(run_stage).collect());
+            feeder = self.trace.last_call.filter(|_| is_one_command(stage));
+        }
+        paths.iter_mut().for_each(|path| path.state.input.clone_from(&input));
+        paths
+    }
+
+    fn redirected(
+        &mut self,
+        inner: &Statement,
+        redirections: &Redirections,
+        mut path: Path,
+    ) -> Vec<Path> {
+        let input = redirections.input.as_ref().map(|input| match input {
+            Input::Text(text) => self.text(text, &mut path).into(),
+            Input::File(name) => {
+                let name = self.text(name, &mut path);
+                self.container.file(&name).map_or(UNKNOWN.to_string().into(), |file| file.content)
+            }
+        });
+        let mut is_file = |name: &Word| !self.text(name, &mut path).starts_with("/dev/");
+        let output = redirections
+            .output
+            .as_ref()
+            .map(|name| if is_file(name) { Output::File } else { Output::Shown });
+        let writes_file =
+            redirections.other_outputs.iter().any(is_file) || output == Some(Output::File);
+        self.trace.writes_file |= writes_file;
+
+        let outer_input = input.map(|input| path.state.input.replace(input));
+        let outer_output = output.map(|_| path.state.output.take());
+        let place = |scope: &mut Scope| scope.output = output.unwrap_or(scope.output);
+        let mut paths = self.within(place, |run| run.one(inner, path));
+        for State { input, output, .. } in paths.iter_mut().map(|path| &mut path.state) {
+            outer_input.iter().for_each(|outer| input.clone_from(outer));
+            outer_output.iter().for_each(|outer| output.clone_from(outer));
+        }
+        paths
+    }
+
+    /// Runs `body` for as long as `enter` lets some path in that is in a new state.
+    fn repeat(
+        &mut self,
+        path: Path,
+        mut enter: impl FnMut(&mut Self, Vec<Path>) -> (Vec<Path>, Vec<Path>),
+        body: &Statement,
+    ) -> Vec<Path> {
+        let first = path.state.shell.clone();
+        let (mut seen, mut paths, mut left) = (Vec::<State>::new(), vec![path], Vec::new());
+        let in_loop = |scope: &mut Scope| scope.is_in_loop = true;
+        for round in 0.. {
+            if round > EXACT_ROUNDS {
+                paths.iter_mut().for_each(|path| path.state.shell.blur(&first));
+            }
+            paths.retain(|path| {
+                // A failure that leads back to the same state may be retried for ever.
+                let is_new = !seen.contains(&path.state);
+                path.failed
+                    .iter()
+                    .filter(|_| !is_new)
+                    .for_each(|&it| self.trace.calls[it].is_relied_on = true);
+                is_new
+            });
+            self.trace.is_cut_short |= round > 2 * EXACT_ROUNDS;
+            if paths.is_empty() || self.trace.is_cut_short {
+                break;
+            }
+            seen.extend(paths.iter().map(|path| path.state.clone()));
+            let (entered, refused) = self.within(in_loop, |run| enter(run, paths));
+            left.extend(
+                refused
+                    .into_iter()
+                    .map(|it| if it.goes_on() { it.with(Status::Success) } else { it }),
+            );
+            paths = self.within(in_loop, |run| run.round(body, entered, &mut left));
+        }
+        // A loop that never ends in our model may still end in a real run.
+        merged(if left.is_empty() { paths } else { left })
+    }
+
+    /// Returns the paths that go round again, and adds the others to `left`.
+    fn round(&mut self, body: &Statement, paths: Vec<Path>, left: &mut Vec<Path>) -> Vec<Path> {
+        let mut again = Vec::new();
+        for mut path in self.all(body, paths) {
+            let (flow, goes_round) = match path.state.flow {
+                Flow::Next | Flow::Continue(..=1) => (Flow::Next, true),
+                Flow::Break(..=1) => (Flow::Next, false),
+                Flow::Break(levels) => (Flow::Break(levels - 1), false),
+                Flow::Continue(levels) => (Flow::Continue(levels - 1), false),
+                other => (other, false),
+            };
+            path.state.flow = flow;
+            if goes_round { again.push(path) } else { left.push(path) }
+        }
+        again
+    }
+
+    fn each(
+        &mut self,
+        variable: &str,
+        values: &[Word],
+        body: &Statement,
+        mut path: Path,
+    ) -> Vec<Path> {
+        let values = self.fields(values, &mut path);
+        self.trace.texts.push(values.join(" "));
+        let (mut paths, mut left) = (vec![path.with(Status::Success)], Vec::new());
+        for value in values {
+            let assigned = |mut path: Path| {
+                path.state.shell.set(variable, vec![value.clone()]);
+                path
+            };
+            paths = if is_unknown(&value) {
+                // It may stand for any number of values, or for none.
+                let enter = |_: &mut Self, paths: Vec<Path>| {
+                    (paths.iter().cloned().map(assigned).collect(), paths)
+                };
+                merged(paths.into_iter().flat_map(|path| self.repeat(path, enter, body)).collect())
+            } else {
+                let (live, done) = paths.into_iter().partition::<Vec<_>, _>(Path::goes_on);
+                left.extend(done);
+                let live = live.into_iter().map(assigned).collect();
+                self.round(body, live, &mut left)
+            };
+        }
+        merged([paths, left].concat())
+    }
+
+    fn case(&mut self, subject: &Word, arms: &[Arm], mut path: Path) -> Vec<Path> {
+        let subject = self.text(subject, &mut path);
+        let mut paths = Vec::new();
+        for Arm { patterns, body } in arms {
+            let patterns: Vec<_> = patterns.iter().map(|it| self.text(it, &mut path)).collect();
+            let verdicts: Vec<_> =
+                patterns.iter().map(|pattern| matches(pattern, &subject)).collect();
+            self.trace.texts.extend(patterns);
+            if verdicts.iter().any(|verdict| *verdict != Some(false)) {
+                paths.extend(self.one(body, path.clone()));
+            }
+            if verdicts.contains(&Some(true)) {
+                return paths;
+            }
+        }
+        paths.push(path.with(Status::Success));
+        paths
+    }
+}
+
+fn is_one_command(statement: &Statement) -> bool {
+    match statement {
+        Statement::Redirected(inner, _) => is_one_command(inner),
+        other => matches!(other, Statement::Simple(_)),
+    }
+}

@@ -1,0 +1,49 @@
+use super::{Check, Draft, Example, Rule, job_never_cleaned};
+use crate::fate::Member;
+use crate::finding::Severity;
+
+pub const RULE: Rule = Rule {
+    name: "job-unsafe-to-rerun",
+    level: Severity::Warning,
+    what: "A finished Job has to stay, because running it again would do harm.",
+    why: "\
+Once a plain Job is deleted, the next `helm upgrade` or `helm rollback` creates it and runs it
+again. This Job visibly destroys data (a drop, flush, reset or restore), or would fail on what its
+first run made (a `create` or `install` with no guard). So jobsweep gives it no TTL, and it lingers.
+A level, an ignore or a baseline entry for `job-never-cleaned` counts for this rule too.",
+    example: Example::new(
+        "
+ apiVersion: batch/v1
+ kind: Job
+ metadata: {name: setup}
+ spec:
+   template:
+     spec:
+       restartPolicy: Never
+       containers:
+         - name: setup
+           image: postgres:17
+-          command: [sh, -c, createdb shop]
++          command: [sh, -c, psql -d shop -c '' || createdb shop]
+",
+    ),
+    fix: "\
+Guard the command, so that a second run does nothing. To keep the Job as it is, annotate it
+`jobsweep/ttl: never`. To have it deleted all the same, state a time: `jobsweep/ttl: 10m`.",
+    checks: &[Check::Jobs(check)],
+    successor_of: Some(&job_never_cleaned::RULE),
+    overrules: Some(&job_never_cleaned::RULE),
+    ..Rule::BASE
+};
+
+fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
+    let hazard = job.rerun_hazard().filter(|_| job_never_cleaned::lingers_unasked(job))?;
+    let (harm, label) = match hazard.destroys_data {
+        true => ("destroy data", "this would run again at the next upgrade or rollback"),
+        false => ("fail", "this fails on what its first run made"),
+    };
+    let headline = format!("{job} stays after it finishes, because a second run would {harm}");
+    let help = "annotate it `jobsweep/ttl: never` to keep it on purpose; a deleted plain Job runs \
+                again at the next upgrade, so it can take a TTL only once a second run does nothing";
+    Some(Draft::new(headline, hazard.span, label).help(help))
+}

@@ -1,0 +1,56 @@
+//! A block scalar that ends a document, with another after it in the same template.
+//!
+//! Helm trims such a document before it reads it, so the scalar loses its final line break and
+//! reaches us as `|-`. Only a render with no post-renderer tells that from a chart's own `|-`.
+
+use std::collections::HashSet;
+
+use super::{Damage, block_header, documents_with_block_scalars, name_of, read_whole};
+use crate::text::source::Splice;
+use crate::yaml::Node;
+
+/// A last scalar that has no final line break.
+pub struct Suspect {
+    object: String,
+    length: usize,
+    /// Where the `-` of its header is in the stream.
+    dash: usize,
+}
+
+/// `has_sibling` says whether the same template goes on after the document at an offset.
+pub fn suspects(stream: &str, has_sibling: impl Fn(usize) -> bool) -> Vec<Suspect> {
+    let suspect = |(offset, text): (usize, &str)| {
+        let document = read_whole(text)?;
+        let root = document.roots().next()?;
+        let [.., before, last] = root.descendants().collect::<Vec<_>>()[..] else { return None };
+        let header = block_header(before)?;
+        let dash = offset + header.start + text[header].find('-')?;
+        Some(Suspect { object: name_of(root), length: length(last)?, dash })
+    };
+    let documents = documents_with_block_scalars(stream, "-");
+    documents.filter(|(offset, _)| has_sibling(*offset)).filter_map(suspect).collect()
+}
+
+/// The suspects whose scalar has a final line break in `original`.
+pub fn damage(suspects: Vec<Suspect>, original: &str) -> Vec<Damage> {
+    let ending = |(_, text)| {
+        let document = read_whole(text)?;
+        let root = document.roots().next()?;
+        let last = root
+            .descendants()
+            .last()
+            .filter(|it| it.text().is_some_and(|it| it.ends_with('\n')))?;
+        Some((name_of(root), length(last)?))
+    };
+    let with_newline: HashSet<_> =
+        documents_with_block_scalars(original, " ").filter_map(ending).collect();
+    let harmed =
+        suspects.into_iter().filter(|it| with_newline.contains(&(it.object.clone(), it.length)));
+    let repair = |dash| Some(vec![Splice { span: dash..dash + 1, text: String::new() }]);
+    harmed.map(|Suspect { object, dash, .. }| Damage { object, repair: repair(dash) }).collect()
+}
+
+/// In words, which is the same in two renders even if they hold random values.
+fn length(scalar: Node) -> Option<usize> {
+    Some(scalar.text()?.split_whitespace().count())
+}
