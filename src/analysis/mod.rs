@@ -66,7 +66,7 @@ impl<'a> Analysis<'a> {
         // Findings keep their places in the input, so the edits are laid over it, not read back.
         let added_source = Source::new(std::mem::take(&mut plan.added));
         let added = Stream::read(&added_source)?;
-        let (release, jobs) = with_edits(release, &plan, added.objects(self.target.is_gitops())?);
+        let (release, jobs) = with_edits(release, &plan, added.objects(self.target.gitops)?);
 
         let added_locator = InFile { source: &added_source, name: "(added by jobsweep)".into() };
         let previous = previous.map(|previous| {

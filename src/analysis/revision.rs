@@ -3,6 +3,7 @@
 use crate::chart::ChangingNames;
 use crate::fate::{Facts, Provenance, Target};
 use crate::finding::location::{FileLocation, Locate};
+use crate::manifest::Gitops;
 use crate::manifest::{Object, Stream};
 use crate::rules;
 use crate::text::source::InputError;
@@ -23,7 +24,7 @@ impl<'a> Revision<'a> {
         locator: &'a dyn Locate,
         target: &Target,
     ) -> Result<Self, InputError> {
-        let objects = stream.objects(target.is_gitops())?;
+        let objects = stream.objects(target.gitops)?;
         let checked = objects.iter().try_for_each(rules::check_ignore_annotation);
         checked.map_err(|fault| stream.source.explain(fault))?;
         let objects = objects.into_iter().map(|object| (object, Facts::default())).collect();
@@ -41,7 +42,8 @@ impl<'a> Revision<'a> {
         locator: &'a dyn Locate,
         provenance: Provenance,
     ) {
-        let hooks = stream.objects(false).into_iter().flatten().filter(|it| it.hook.is_some());
+        let hooks =
+            stream.objects(Gitops::Off).into_iter().flatten().filter(|it| it.hook.is_some());
         self.objects.extend(hooks.map(|hook| (hook, Facts::of(provenance))));
         self.locators.push((stream, locator));
     }

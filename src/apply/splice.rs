@@ -20,6 +20,8 @@ pub fn of(object: &Object, change: &Change) -> Result<Splice, Obstacle> {
         Change::SetDeletePolicy { annotation, value } => {
             replace(&["metadata", "annotations", annotation], value)
         }
+        // Render never overrules what a chart states.
+        Change::RepairTtl { .. } => Err(Obstacle::Unverifiable),
         Change::Rename { name } => replace(&["metadata", "name"], name),
         Change::Remove if fills_its_document(object) => {
             Ok(Splice { span: document.extent(), text: String::new() })

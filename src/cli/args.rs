@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use globset::Glob;
 
@@ -11,6 +10,7 @@ use super::value::{self, User};
 use crate::apply::render::DEFAULT_IMAGE;
 use crate::finding::Severity;
 use crate::host::Limits;
+use crate::manifest::Gitops;
 use crate::manifest::version::KubeVersion;
 use crate::report::Format;
 use crate::text::duration;
@@ -221,10 +221,11 @@ pub struct DeploymentArgs {
     /// How long Helm waits [default: the calling Helm's --timeout, else 300]
     #[arg(long, value_name = "TIME", value_parser = duration::parse)]
     pub helm_timeout: Option<u32>,
-    /// A controller recreates deleted objects, so leave plain Jobs alone [default: under Argo CD]
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
-    pub gitops: Option<bool>,
+    /// `argocd`, `flux`, or with no value either: a controller recreates deleted objects, so leave
+    /// plain Jobs alone [default: argocd under Argo CD]
+    #[arg(long, value_name = "CONTROLLER", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = value::gitops)]
+    pub gitops: Option<Gitops>,
     /// Use the flags and --config only: not the caller, variables or a found settings file
     #[arg(long)]
     pub hermetic: bool,

@@ -5,9 +5,10 @@ use globset::{GlobSet, GlobSetBuilder};
 
 use super::args::{ChartArgs, CleanupArgs, CleanupForm, CommonArgs, DeploymentArgs};
 use crate::apply::render::{self, CleanupOptions, DEFAULT_USER, Form};
-use crate::fate::{DEFAULT_HELM_TIMEOUT, Gitops, Target};
+use crate::fate::{DEFAULT_HELM_TIMEOUT, Target};
 use crate::host::helm::{Helm, Values};
 use crate::host::renderer::Renderer;
+use crate::manifest::Gitops;
 use crate::manifest::version::KubeVersion;
 
 impl CommonArgs {
@@ -34,9 +35,8 @@ impl DeploymentArgs {
     /// The target, with its version still assumed.
     pub fn target(&self, common: &CommonArgs) -> Result<Target> {
         let gitops = match (self.gitops, self.is_under_argo_cd()) {
-            (Some(false), _) | (None, false) => Gitops::Off,
-            (_, true) => Gitops::ArgoCd,
-            (Some(true), false) => Gitops::Any,
+            (None | Some(Gitops::Any), true) => Gitops::ArgoCd,
+            (stated, _) => stated.unwrap_or_default(),
         };
         let helm_timeout = self.helm_timeout.unwrap_or(DEFAULT_HELM_TIMEOUT);
         Ok(Target {

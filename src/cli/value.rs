@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde_json::{Value, json};
 
-use crate::manifest::is_valid_name;
+use crate::manifest::{Gitops, is_valid_name};
 
 pub fn size(text: &str) -> Result<u64, String> {
     let digits = text.trim_end_matches(|c: char| !c.is_ascii_digit());
@@ -38,6 +38,16 @@ pub fn image(text: &str) -> Result<String, &'static str> {
     let is_valid = !text.is_empty()
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:@[]".contains(c));
     is_valid.then(|| text.into()).ok_or("this is not an image reference")
+}
+
+pub fn gitops(text: &str) -> Result<Gitops, &'static str> {
+    Ok(match text.to_lowercase().as_str() {
+        "argocd" | "argo-cd" => Gitops::ArgoCd,
+        "flux" => Gitops::Flux,
+        "true" | "t" | "yes" | "y" | "on" | "1" => Gitops::Any,
+        "false" | "f" | "no" | "n" | "off" | "0" => Gitops::Off,
+        _ => return Err("write argocd, flux, true or false"),
+    })
 }
 
 pub fn label(text: &str) -> Result<(String, String), &'static str> {

@@ -6,6 +6,7 @@
 mod api;
 mod backstop;
 mod container_env;
+mod hosts;
 mod listings;
 mod mention;
 mod program;
@@ -16,6 +17,7 @@ pub mod shell;
 
 pub use backstop::{MountedFolder, needs_in_folder};
 pub use container_env::ContainerEnv;
+pub use hosts::contacted_hosts;
 pub use mention::tokens;
 pub use rerun::RerunHazard;
 pub use selection::{Selection, Which};

@@ -5,6 +5,7 @@ use super::container_env::OWN_NAMESPACE;
 use super::selection::{Selection, Which};
 use super::shell::{Call, CallId, Output, UNKNOWN, is_unknown};
 use super::{Certainty, Need, Reader, Removal};
+use crate::manifest::Gitops;
 use crate::manifest::{self, Object, Selector, resource_of};
 use crate::yaml::{self, DocumentSpan};
 
@@ -173,7 +174,7 @@ impl<'a> Reader<'_, 'a> {
                 },
                 name: Some(object.name.into()),
             };
-            operands.extend(manifest::objects(&documents, false).ok()?.iter().map(operand));
+            operands.extend(manifest::objects(&documents, Gitops::Off).ok()?.iter().map(operand));
         }
         (!texts.is_empty()).then_some(operands)
     }

@@ -55,7 +55,7 @@ const FAILS_AGAIN: &[&str] = &[
     "cockroach init",
     "influx setup",
 ];
-const DATABASE_CLIENTS: &[&str] = &[
+pub const DATABASE_CLIENTS: &[&str] = &[
     "clickhouse", "clickhouse-client", "cockroach", "cqlsh", "influx", "mariadb", "mongo",
     "mongosh", "mysql", "psql", "sqlcmd", "sqlite3", "sqlplus", "ysqlsh",
 ];

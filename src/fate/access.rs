@@ -24,7 +24,12 @@ impl<'a> Moment<'_, 'a> {
             Event::PreUpgrade | Event::PostUpgrade if now.closing() == Event::PostRollback => true,
             _ => event.closing() == now,
         };
-        hook.runs_on(now) && object.hook_order() < self.workload.hook_order()
+        // Argo CD applies a whole wave at once, where Helm waits for one hook before the next.
+        let is_before = match hook.is_run_by_argo {
+            true => object.hook_order().0 <= self.workload.hook_order().0,
+            false => object.hook_order() < self.workload.hook_order(),
+        };
+        hook.runs_on(now) && is_before
             || !hook.has(Policy::Succeeded) && hook.events().any(came_earlier)
     }
 

@@ -21,6 +21,10 @@ pub struct Facts {
     pub provenance: Provenance,
     /// Set if its name changes between renders: which of its template's objects of this kind it is.
     pub number_in_template: Option<u16>,
+    /// Its name changes with the time or at random, and not only with the revision.
+    pub has_volatile_name: bool,
+    /// The chart's `NOTES.txt` tells users to read its log.
+    pub is_log_pointed_to: bool,
     /// The TTL that render gives it.
     pub(super) given_ttl: Option<u32>,
     /// Why render could not see to its deletion.
@@ -54,6 +58,14 @@ impl Member<'_, '_> {
     /// Whether every run gives it another name.
     pub fn has_changing_name(self) -> bool {
         self.has_generated_name || self.facts().number_in_template.is_some()
+    }
+
+    pub fn has_volatile_name(self) -> bool {
+        self.has_generated_name || self.facts().has_volatile_name
+    }
+
+    pub fn is_log_pointed_to(self) -> bool {
+        self.facts().is_log_pointed_to
     }
 
     /// What tells it apart from one render to the next, where its name does not.

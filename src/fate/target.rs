@@ -2,22 +2,11 @@
 
 use globset::GlobSet;
 
-use crate::manifest::Event;
 use crate::manifest::version::{KubeVersion, VersionSource};
+use crate::manifest::{Event, Gitops};
 
 pub const DEFAULT_HELM_TIMEOUT: u32 = 300;
 const DEFAULT_TTL: u32 = 600;
-
-/// Whether a controller recreates deleted objects.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Gitops {
-    #[default]
-    Off,
-    /// Argo CD or Flux.
-    Any,
-    /// Argo CD for certain, which ignores Flux's opt-out.
-    ArgoCd,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Operation {

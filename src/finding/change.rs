@@ -2,11 +2,17 @@
 
 use serde::Serialize;
 
+use crate::manifest::{Hook, Policy};
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(tag = "change", rename_all = "kebab-case")]
 pub enum Change {
     /// Give the Job this `ttlSecondsAfterFinished`.
     SetTtl {
+        seconds: u32,
+    },
+    /// Put a valid TTL in the place of one that has the wrong type, or stands in the wrong place.
+    RepairTtl {
         seconds: u32,
     },
     /// Make this the value of the hook's delete policy annotation.
@@ -18,4 +24,14 @@ pub enum Change {
         name: String,
     },
     Remove,
+}
+
+impl Change {
+    /// Keeps the policies that the hook has, and `before-hook-creation`.
+    pub fn add_policy(hook: Hook, policy: Policy) -> Self {
+        Self::SetDeletePolicy {
+            annotation: hook.policy_vocabulary().annotation,
+            value: hook.policies_with(policy),
+        }
+    }
 }

@@ -80,7 +80,7 @@ impl<'c> Lens<'_, 'c> {
         target: &Target,
     ) -> Result<Snapshot<'c>, InputError> {
         let stream = Stream::read(source)?;
-        let release = Release::new(stream.objects(target.is_gitops())?, target);
+        let release = Release::new(stream.objects(target.gitops)?, target);
         let findings = rules::check(&release, None, self.preferences, locator);
         let lingering = findings
             .iter()

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::files;
 use super::inputs::Input;
 use crate::finding::ObjectName;
+use crate::manifest::Gitops;
 use crate::manifest::{self, SourceTemplate};
 use crate::parallel;
 use crate::text::source::Source;
@@ -52,7 +53,7 @@ fn content(path: &Path, limit: u64) -> Option<Content> {
         return Some(Content::Other);
     }
     let documents = yaml::read(source.text()).ok()?;
-    let objects = manifest::objects(&documents, false).ok()?;
+    let objects = manifest::objects(&documents, Gitops::Off).ok()?;
     let templates: BTreeSet<_> =
         documents.iter().filter_map(SourceTemplate::of).map(|origin| origin.template).collect();
     if objects.iter().all(|object| object.name.is_empty()) {

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::files;
 use crate::chart::{Chart, InChart};
 use crate::finding::location::{InFile, InFiles, InPipe, Locate};
+use crate::manifest::Gitops;
 use crate::manifest::Stream;
 use crate::text::source::{BOM, InputError, Source};
 
@@ -47,7 +48,7 @@ impl<'c> Manifests<'c> {
             // Each is checked alone, so that an error has its own file's line.
             let read = || {
                 let source = Source::decode(files::read(path, limit)?)?;
-                Stream::read(&source)?.objects(false)?;
+                Stream::read(&source)?.objects(Gitops::Off)?;
                 anyhow::Ok(source)
             };
             let source = read().with_context(|| files::shown(path))?;

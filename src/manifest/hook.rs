@@ -1,5 +1,6 @@
 //! Helm's and Argo CD's hook annotations.
 
+use super::Gitops;
 use crate::yaml::Node;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -28,6 +29,8 @@ pub struct Vocabulary<T: 'static> {
     words: &'static [(&'static str, T)],
     ignores_case: bool,
 }
+
+const HELM_WEIGHT: &str = "helm.sh/hook-weight";
 
 pub const HELM_HOOK: Vocabulary<&[Event]> = Vocabulary {
     annotation: "helm.sh/hook",
@@ -70,6 +73,23 @@ pub const ARGO_HOOK: Vocabulary<&[Event]> = Vocabulary {
         ("Skip", &[]),
     ],
 };
+
+/// Helm's events as Argo CD reads them. It never creates a hook that has none of these.
+const HELM_HOOK_IN_ARGO: Vocabulary<&[Event]> = Vocabulary {
+    annotation: HELM_HOOK.annotation,
+    ignores_case: false,
+    words: &[
+        ("pre-install", &[Event::PreInstall, Event::PreUpgrade]),
+        ("pre-upgrade", &[Event::PreInstall, Event::PreUpgrade]),
+        ("post-install", &[Event::PostInstall, Event::PostUpgrade]),
+        ("post-upgrade", &[Event::PostInstall, Event::PostUpgrade]),
+        ("pre-delete", &[Event::PreDelete]),
+        ("post-delete", &[Event::PostDelete]),
+    ],
+};
+
+pub const HELM_POLICY_IN_ARGO: Vocabulary<Policy> =
+    Vocabulary { ignores_case: false, ..HELM_POLICY };
 
 pub const ARGO_POLICY: Vocabulary<Policy> = Vocabulary {
     annotation: "argocd.argoproj.io/hook-delete-policy",
@@ -149,37 +169,76 @@ pub struct Hook {
     events: u16,
     policies: u8,
     pub weight: i64,
+    /// It is written with Argo CD's annotation.
     pub is_argo: bool,
+    /// Argo CD runs it, whichever annotation it has.
+    pub is_run_by_argo: bool,
+    /// It is an Argo CD `Sync` hook, which runs beside the plain objects and not after them.
+    pub runs_during_sync: bool,
 }
 
 impl Hook {
-    pub(super) fn read(annotations: Node, gitops: bool) -> Option<Self> {
-        let argo_events = ARGO_HOOK.meanings(annotations).filter(|_| gitops);
+    pub(super) fn read(annotations: Node, gitops: Gitops) -> Option<Self> {
+        let argo_events = ARGO_HOOK.meanings(annotations).filter(|_| gitops.may_be_argo_cd());
         let is_argo = argo_events.is_some();
-        let events = argo_events.or_else(|| HELM_HOOK.meanings(annotations))?;
-        // One unknown event makes Helm skip the whole object.
-        let is_skipped = !is_argo && events.contains(&None);
-        let events = events.into_iter().flatten().flatten().filter(|_| !is_skipped);
-
-        let argo_policies = ARGO_POLICY.meanings(annotations).filter(|_| gitops);
-        let stated = [HELM_POLICY.meanings(annotations), argo_policies];
-        let mut policies: Vec<_> = stated.into_iter().flatten().flatten().collect();
-        // For Helm even a misspelt policy replaces the default. Argo CD ignores it.
-        policies.retain(|policy| policy.is_some() || !is_argo);
-        if policies.is_empty() {
-            policies.push(Some(Policy::BeforeCreation));
+        if !is_argo && gitops != Gitops::ArgoCd {
+            return Self::read_as_helm(annotations);
         }
-
-        let weight = if is_argo { "argocd.argoproj.io/sync-wave" } else { "helm.sh/hook-weight" };
-        Some(Self {
-            events: events.fold(0, |bits, event| bits | 1 << *event as u16),
-            policies: policies
-                .into_iter()
-                .flatten()
-                .fold(0, |bits, policy| bits | 1 << policy as u8),
-            weight: annotations.text_at(&[weight]).and_then(|text| text.parse().ok()).unwrap_or(0),
+        // Argo CD passes over words that it does not know, and prefers its own annotation.
+        let known = |words: Option<Vec<Option<&'static [Event]>>>| {
+            Vec::from_iter(words.into_iter().flatten().flatten())
+        };
+        let helm_events = HELM_HOOK_IN_ARGO.meanings(annotations);
+        let is_hook = is_argo
+            || helm_events.is_some()
+                && annotations.text_at(&[HELM_HOOK.annotation]) != Some("crd-install");
+        let events = Some(known(argo_events))
+            .filter(|it| !it.is_empty())
+            .unwrap_or_else(|| known(helm_events));
+        let policies = [ARGO_POLICY, HELM_POLICY_IN_ARGO].map(|it| it.meanings(annotations));
+        let policies: Vec<_> = policies.into_iter().flatten().flatten().flatten().collect();
+        let mut words =
+            annotations.get(ARGO_HOOK.annotation).into_iter().flat_map(|it| ARGO_HOOK.read(it));
+        is_hook.then(|| Self {
+            weight: weight(annotations, "argocd.argoproj.io/sync-wave")
+                .or(weight(annotations, HELM_WEIGHT))
+                .unwrap_or(0),
             is_argo,
+            is_run_by_argo: true,
+            runs_during_sync: words.any(|(word, _)| word == "Sync"),
+            ..Self::new(&events.concat(), Some(policies).filter(|it| !it.is_empty()))
         })
+    }
+
+    fn read_as_helm(annotations: Node) -> Option<Self> {
+        // One unknown event makes Helm skip the whole object.
+        let events: Option<Vec<_>> = HELM_HOOK.meanings(annotations)?.into_iter().collect();
+        // Even a misspelt policy replaces the default.
+        let policies =
+            HELM_POLICY.meanings(annotations).map(|words| words.into_iter().flatten().collect());
+        let weight = weight(annotations, HELM_WEIGHT).unwrap_or(0);
+        Some(Self { weight, ..Self::new(&events.unwrap_or_default().concat(), policies) })
+    }
+
+    fn new(events: &[Event], policies: Option<Vec<Policy>>) -> Self {
+        let policies = policies.unwrap_or(vec![Policy::BeforeCreation]);
+        Self {
+            events: events.iter().fold(0, |bits, event| bits | 1 << *event as u16),
+            policies: policies.iter().fold(0, |bits, policy| bits | 1 << *policy as u8),
+            weight: 0,
+            is_argo: false,
+            is_run_by_argo: false,
+            runs_during_sync: false,
+        }
+    }
+
+    /// Whether `other` runs at every event of this one.
+    pub fn runs_only_with(self, other: Self) -> bool {
+        self.events & !other.events == 0
+    }
+
+    pub fn is_test(self) -> bool {
+        self.events().eq([Event::Test])
     }
 
     pub fn runs_on(self, event: Event) -> bool {
@@ -216,6 +275,10 @@ impl Hook {
     pub fn policy_line(self, added: Policy) -> String {
         format!("{}: {}", self.policy_vocabulary().annotation, self.policies_with(added))
     }
+}
+
+fn weight(annotations: Node, key: &str) -> Option<i64> {
+    annotations.text_at(&[key])?.parse().ok()
 }
 
 impl<'a> super::Object<'a> {

@@ -65,6 +65,12 @@ pub fn group_of(kind: &str) -> &'static str {
     GROUPS.iter().find(|(_, kinds)| kinds.contains(&kind)).map_or("", |(group, _)| group)
 }
 
+/// Whether deleting an object of this kind can lose what no chart can make again.
+pub fn may_hold_data(kind: &str) -> bool {
+    ["CustomResourceDefinition", "Namespace", "PersistentVolume", "PersistentVolumeClaim", "Secret"]
+        .contains(&kind)
+}
+
 pub fn install_rank(kind: &str) -> usize {
     INSTALL_ORDER.iter().position(|known| *known == kind).unwrap_or(INSTALL_ORDER.len())
 }

@@ -1,12 +1,14 @@
 //! Typed views of the Kubernetes objects in a stream.
 
 mod data;
+mod gitops;
 mod hook;
 mod index;
 mod job_spec;
 mod kinds;
 mod pod;
 mod rbac;
+mod references;
 mod selector;
 mod source_template;
 mod status;
@@ -14,12 +16,17 @@ mod stream;
 mod ttl;
 pub mod version;
 
-pub use hook::{ARGO_HOOK, ARGO_POLICY, Event, HELM_HOOK, HELM_POLICY, Hook, Policy, Vocabulary};
+pub use gitops::Gitops;
+pub use hook::{
+    ARGO_HOOK, ARGO_POLICY, Event, HELM_HOOK, HELM_POLICY, HELM_POLICY_IN_ARGO, Hook, Policy,
+    Vocabulary,
+};
 pub use index::{Id, Index, JOB_NAME_LABELS, equal_range};
 pub use job_spec::ImmutableSpec;
-pub use kinds::{built_in_kind, group_of, is_cluster_scoped, resource_of};
+pub use kinds::{built_in_kind, group_of, is_cluster_scoped, may_hold_data, resource_of};
 pub use pod::{Container, Image, Pod};
 pub use rbac::{Access, Binding, Permission, Rights};
+pub use references::Reference;
 pub use selector::Selector;
 pub use source_template::{SourceTemplate, is_from_helm4};
 pub use status::Progress;
@@ -44,8 +51,11 @@ pub struct Object<'a> {
     pub has_generated_name: bool,
 }
 
-/// Every object of a stream, lists unpacked. Argo CD's hooks count only with `gitops`.
-pub fn objects<'a>(documents: &'a [Document<'a>], gitops: bool) -> Result<Vec<Object<'a>>, Fault> {
+/// Every object of a stream, lists unpacked.
+pub fn objects<'a>(
+    documents: &'a [Document<'a>],
+    gitops: Gitops,
+) -> Result<Vec<Object<'a>>, Fault> {
     let mut objects = Vec::with_capacity(documents.len());
     for root in documents.iter().flat_map(Document::roots).filter(|root| !root.is_null()) {
         if !root.is_mapping() {
@@ -59,7 +69,7 @@ pub fn objects<'a>(documents: &'a [Document<'a>], gitops: bool) -> Result<Vec<Ob
 fn collect<'a>(
     node: Node<'a>,
     list: Option<&Object<'a>>,
-    gitops: bool,
+    gitops: Gitops,
     objects: &mut Vec<Object<'a>>,
 ) -> Result<(), Fault> {
     let Some(object) = Object::read(node, list, gitops)? else { return Ok(()) };
@@ -92,7 +102,7 @@ pub fn may_share_namespace(one: Option<&str>, other: Option<&str>) -> bool {
 
 impl<'a> Object<'a> {
     /// None for a mapping that is no object, such as the `Pulled:` lines that Helm prints.
-    fn read(node: Node<'a>, list: Option<&Self>, gitops: bool) -> Result<Option<Self>, Fault> {
+    fn read(node: Node<'a>, list: Option<&Self>, gitops: Gitops) -> Result<Option<Self>, Fault> {
         // The API leaves the type off the items of a JobList.
         let typed_list = list.filter(|list| list.kind != "List");
         let kind = node.text_at(&["kind"]).or_else(|| typed_list?.kind.strip_suffix("List"));
@@ -191,12 +201,6 @@ impl<'a> Object<'a> {
     pub fn has_keep_policy(&self) -> bool {
         let policy = self.annotation_text("helm.sh/resource-policy");
         policy.is_some_and(|policy| policy.trim().eq_ignore_ascii_case("keep"))
-    }
-
-    /// Whether Flux leaves the object deleted instead of correcting the drift.
-    pub fn opts_out_of_drift_detection(&self) -> bool {
-        const MARK: &str = "helm.toolkit.fluxcd.io/driftDetection";
-        [self.annotation_text(MARK), self.label(MARK)].contains(&Some("disabled"))
     }
 
     /// Where a finding points when no field is to blame.

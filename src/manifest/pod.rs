@@ -1,6 +1,6 @@
 //! Pod templates and their containers, in any workload.
 
-use super::Object;
+use super::{Object, Selector, may_share_namespace};
 use crate::yaml::Node;
 
 #[derive(Debug, Clone, Copy)]
@@ -46,11 +46,24 @@ impl<'a> Object<'a> {
 
     /// Whether it goes on starting Pods for as long as the release lives.
     pub fn is_long_lived(&self) -> bool {
+        self.hook.is_none() && !self.runs_once()
+    }
+
+    /// Whether its Pods come to an end, and no more follow.
+    pub fn runs_once(&self) -> bool {
         let repeats = ["Cron", "Scaled", "Scheduled"].iter().any(|word| self.kind.contains(word))
             || !self.is_job()
                 && ["schedule", "triggers"].iter().any(|key| self.spec(key).is_some());
-        let runs_once = self.kind == "Pod" || self.kind.ends_with("Job") && !repeats;
-        self.hook.is_none() && !runs_once
+        self.kind == "Pod" || self.kind.ends_with("Job") && !repeats
+    }
+
+    /// Whether it is a Service, a policy or a budget that applies to the workload's Pods.
+    pub fn selects(&self, workload: &Object) -> bool {
+        let stated = self.spec("selector").or_else(|| self.spec("podSelector"));
+        let Some(selector) = stated.map(Selector::read) else { return false };
+        may_share_namespace(self.namespace, workload.namespace)
+            && !(self.kind == "Service" && selector.is_empty())
+            && workload.pods().iter().any(|pod| selector.matches(|key| pod.label(key)))
     }
 }
 

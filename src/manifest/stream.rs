@@ -1,6 +1,6 @@
 //! A stream of rendered manifests, read and checked.
 
-use super::Object;
+use super::{Gitops, Object};
 use crate::text::source::{BOM, Fault, InputError, Source, floor_boundary, line_end, line_start};
 use crate::yaml::{self, Document};
 
@@ -16,11 +16,11 @@ impl<'a> Stream<'a> {
     }
 
     /// The objects. A stream may have none only if it holds nothing but comments.
-    pub fn objects(&'a self, gitops: bool) -> Result<Vec<Object<'a>>, InputError> {
+    pub fn objects(&'a self, gitops: Gitops) -> Result<Vec<Object<'a>>, InputError> {
         self.checked_objects(gitops).map_err(|fault| explain(self.source, fault))
     }
 
-    fn checked_objects(&'a self, gitops: bool) -> Result<Vec<Object<'a>>, Fault> {
+    fn checked_objects(&'a self, gitops: Gitops) -> Result<Vec<Object<'a>>, Fault> {
         let objects = super::objects(&self.documents, gitops)?;
         let mut roots = self.documents.iter().flat_map(Document::roots);
         match roots.next() {

@@ -18,8 +18,8 @@ pub enum Ttl {
 pub enum TtlProblem<'a> {
     /// The API server refuses the value, for this reason.
     Value(Node<'a>, &'static str),
-    /// The key is where, or spelt how, Kubernetes does not read it.
-    Key(Node<'a>),
+    /// A key and its value, in a place or a spelling that Kubernetes does not read.
+    Key(Node<'a>, Node<'a>),
     Annotation(Node<'a>, String),
 }
 
@@ -58,7 +58,7 @@ impl<'a> Object<'a> {
                 if is_home && name == TTL_KEY && !value.is_null() {
                     problems.extend(seconds(value).err().map(|why| TtlProblem::Value(value, why)));
                 } else if name.eq_ignore_ascii_case(TTL_KEY) && !value.is_null() {
-                    problems.push(TtlProblem::Key(key));
+                    problems.push(TtlProblem::Key(key, value));
                 }
             }
         };

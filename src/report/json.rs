@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::finding::{Failure, Finding, Label, Report, Run, Verdict};
+use crate::finding::{Failure, Finding, Label, Report, Run, Subject, Verdict};
 use crate::manifest::version::VersionSource;
 
 #[derive(Serialize)]
@@ -79,5 +79,14 @@ fn finding(finding: &Finding) -> Value {
         "help": finding.help,
         "labels": std::iter::once(&finding.label).chain(&finding.related).map(label).collect::<Value>(),
         "objects": finding.subjects().map(|subject| &subject.object).collect::<Vec<_>>(),
+        "changes": finding.subjects().flat_map(changes).collect::<Value>(),
+    })
+}
+
+fn changes(subject: &Subject) -> impl Iterator<Item = Value> {
+    subject.changes.iter().map(|change| {
+        let mut fields = json!(change);
+        fields["object"] = json!(subject.object);
+        fields
     })
 }

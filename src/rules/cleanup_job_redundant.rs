@@ -55,7 +55,10 @@ fn check<'a>(hook: Member<'_, 'a>) -> Option<Draft<'a>> {
         hook.span(),
         label,
     );
-    Some(draft.help(
-        "wrap it in `{{ if semverCompare \"<1.23.0-0\" .Capabilities.KubeVersion.Version }}`",
-    ))
+    let wrap =
+        "wrap it in `{{ if semverCompare \"<1.23.0-0\" .Capabilities.KubeVersion.Version }}`";
+    Some(draft.help(match hook.gate() {
+        Some(_) => format!("it also fails the release on a failed Job, so deploy with `--wait --wait-for-jobs`, and then {wrap}"),
+        None => wrap.into(),
+    }))
 }

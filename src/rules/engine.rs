@@ -24,7 +24,9 @@ pub fn check<'a>(
             let draft = match (check, previous) {
                 (Check::Objects(check), _) => check(member),
                 (Check::Jobs(check), _) if is_job => check(member),
-                (Check::UpgradedJobs(check), Some(previous)) if is_job => check(member, previous),
+                (Check::Upgraded(check), Some(previous)) if !member.is_skipped() => {
+                    check(member, previous)
+                }
                 _ => None,
             };
             draft.into_iter().for_each(|draft| findings.add(rule, member, draft));

@@ -1,7 +1,7 @@
 use super::{Check, Draft, Example, Rule};
-use crate::fate::Member;
+use crate::fate::{Fate, Member};
 use crate::finding::Severity;
-use crate::manifest::Policy;
+use crate::manifest::{Policy, may_hold_data};
 
 pub const RULE: Rule = Rule {
     name: "failed-hook-blocks-retry",
@@ -10,6 +10,8 @@ pub const RULE: Rule = Rule {
     why: "\
 Any stated delete policy replaces the default, `before-hook-creation`. With `hook-succeeded` alone,
 a failed Job stays, and every later attempt fails with \"already exists\" until someone deletes it.
+A TTL only shortens that block, so then it is a note. An account or a ConfigMap stays in the same
+way when Helm is interrupted, and in older Helms when a later hook fails.
 The rule is silent for a name that changes, or that ends in a number as a revision would.",
     example: Example::new(
         "
@@ -29,19 +31,42 @@ The rule is silent for a name that changes, or that ends in a number as a revisi
 ",
     ),
     fix: "Keep `before-hook-creation` in the policy.",
-    checks: &[Check::Jobs(check)],
+    checks: &[Check::Objects(check)],
+    has_fix: true,
     ..Rule::BASE
 };
 
-fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
-    let hook = job.hook.filter(|hook| !hook.has(Policy::BeforeCreation))?;
+fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
+    let hook =
+        object.hook.filter(|hook| !hook.has(Policy::BeforeCreation) && !hook.is_skipped())?;
     let may_hold_revision =
-        job.name.rsplit_once('-').is_some_and(|(_, end)| end.parse::<u32>().is_ok());
-    if !job.on_failure().lingers() || job.has_changing_name() || may_hold_revision {
+        object.name.rsplit_once('-').is_some_and(|(_, end)| end.parse::<u32>().is_ok());
+    // Argo CD applies a hook over the old one, which fails for a Job or a Pod only.
+    if object.has_changing_name() || may_hold_revision || hook.is_run_by_argo && !object.runs_once()
+    {
         return None;
     }
-    let headline = format!("a failed run of {job} blocks the next one with \"already exists\"");
-    let draft =
-        Draft::new(headline, job.policy_span(), "this replaces the default, which clears the way");
-    Some(draft.help(format!("write `{}`", hook.policy_line(Policy::BeforeCreation))))
+    let draft = |headline| {
+        let label = "this replaces the default, which clears the way";
+        Draft::new(headline, object.policy_span(), label).with_policy(hook, Policy::BeforeCreation)
+    };
+    if !object.runs_once() {
+        // `before-hook-creation` deletes, so it is no advice for what has to last.
+        let may_be_replaced = match hook.has(Policy::Succeeded) {
+            true => object.lasting_user().is_none() && object.kind != "CustomResourceDefinition",
+            false => !object.may_have_lasting_user() && !may_hold_data(object.kind),
+        };
+        let headline = format!(
+            "{object} can stay after a failed run, and block the next one with \"already exists\""
+        );
+        return may_be_replaced
+            .then(|| draft(headline).grouped_by(hook.policy_line(Policy::BeforeCreation)));
+    }
+    let headline = format!("a failed run of {object} blocks the next one with \"already exists\"");
+    match object.on_failure() {
+        Fate::Ttl => {
+            Some(draft(format!("{headline}, until its TTL has passed")).at_most(Severity::Note))
+        }
+        fate => fate.lingers().then(|| draft(headline)),
+    }
 }

@@ -1,7 +1,6 @@
 use super::{Check, Draft, Example, Rule};
 use crate::fate::{Member, Provenance};
 use crate::finding::Severity;
-use crate::manifest::Policy;
 
 pub const RULE: Rule = Rule {
     name: "failed-job-lingers",
@@ -41,16 +40,10 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     {
         return None;
     }
-    let help = match job.hook {
-        _ if job.target().version.guarantees_ttl()
-            && !job.is_held()
-            && !job.is_recreated_by_controller() =>
-        {
-            "add a `ttlSecondsAfterFinished` that leaves time to read its logs".into()
-        }
-        Some(hook) => {
-            format!("if you do not need its logs, set `{}`", hook.policy_line(Policy::Failed))
-        }
+    let help = match job.due_ttl() {
+        Some(ttl) => format!(
+            "add `ttlSecondsAfterFinished: {ttl}` or more, which leaves time to read its logs"
+        ),
         None => "delete a failed run once you have read its logs; `jobsweep sweep` finds it".into(),
     };
     Some(

@@ -10,7 +10,7 @@ pub const RULE: Rule = Rule {
     why: "\
 Helm 4 rewrites the YAML before and after a post-renderer, even `cat`. In a folded (`>`) scalar it
 puts blank lines before a more-indented line. After a trailing `\\`, that cuts a shell command in
-two.",
+two. As a post-renderer, jobsweep undoes this itself.",
     example: Example::new(
         r"
  apiVersion: batch/v1
@@ -54,7 +54,14 @@ fn is_damaged(script: &str) -> bool {
     let lines = || script.lines().filter(|line| !line.is_empty());
     let is_indented = |line: &str| line.starts_with([' ', '\t']);
     let is_cut = |(line, next): (&str, &str)| {
-        line.ends_with('\\') && !is_indented(line) && is_indented(next)
+        let continued = line.strip_suffix('\\').map(str::trim_end);
+        // After these, a shell reads on past any blank line.
+        let is_open = |start: &str| {
+            start.ends_with(['&', '|', ';', '{', '('])
+                || start.ends_with(" do")
+                || start.ends_with(" then")
+        };
+        continued.is_some_and(|start| !is_open(start)) && !is_indented(line) && is_indented(next)
     };
     stays_folded && lines().zip(lines().skip(1)).any(is_cut)
 }

@@ -1,7 +1,9 @@
 use super::{Check, Draft, Example, Rule};
 use crate::fate::Member;
 use crate::finding::Severity;
-use crate::manifest::{ARGO_HOOK, ARGO_POLICY, HELM_HOOK, HELM_POLICY, Vocabulary};
+use crate::manifest::{
+    ARGO_HOOK, ARGO_POLICY, HELM_HOOK, HELM_POLICY, HELM_POLICY_IN_ARGO, Vocabulary,
+};
 use crate::text::wording;
 
 pub const RULE: Rule = Rule {
@@ -38,13 +40,16 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
     let Some(hook) = object.hook else { return policy_without_hook(object) };
     let event = if hook.is_argo {
         unknown_word(object, &ARGO_HOOK, "event", "Argo CD ignores this word")
+    } else if hook.is_run_by_argo {
+        unknown_word(object, &HELM_HOOK, "event", "Argo CD ignores this word")
     } else {
         unknown_word(object, &HELM_HOOK, "event", "Helm skips the whole object")
     };
-    let is_gitops = object.target().is_gitops();
+    let is_gitops = object.target().gitops.may_be_argo_cd();
     event
         .or_else(|| {
-            unknown_word(object, &HELM_POLICY, "delete policy", "this word deletes nothing")
+            let words = if hook.is_run_by_argo { &HELM_POLICY_IN_ARGO } else { &HELM_POLICY };
+            unknown_word(object, words, "delete policy", "this word deletes nothing")
         })
         .or_else(|| {
             unknown_word(object, &ARGO_POLICY, "delete policy", "this word deletes nothing")
@@ -79,14 +84,14 @@ fn unknown_word<'a, T: Copy + PartialEq>(
 
 fn policy_without_hook<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let argo_policy =
-        || job.annotation(ARGO_POLICY.annotation).filter(|_| job.target().is_gitops());
+        || job.annotation(ARGO_POLICY.annotation).filter(|_| job.target().gitops.may_be_argo_cd());
     let policy =
         job.is_job().then(|| job.annotation(HELM_POLICY.annotation).or_else(argo_policy))??;
     let headline = format!("{job} has a hook delete policy, but is no hook");
     let help = if job.annotation(ARGO_HOOK.annotation).is_some() {
-        "if Argo CD deploys it, pass `--gitops`; Helm does not read Argo CD's hook annotation"
+        "only Argo CD reads its hook annotation; `--gitops=argocd` judges it as Argo CD would"
     } else {
-        "add a `helm.sh/hook` annotation, or remove the policy"
+        "remove the policy"
     };
     Some(
         Draft::new(headline, policy.span(), "this has no effect")

@@ -1,6 +1,7 @@
 use super::{Check, Draft, Example, Rule};
 use crate::fate::Member;
 use crate::finding::Severity;
+use crate::manifest::Policy;
 
 pub const RULE: Rule = Rule {
     name: "job-held-by-waiter",
@@ -32,11 +33,12 @@ to the Job is unclear, jobsweep takes it for a wait.",
 ",
     ),
     fix: "\
-Wait for what the Job produces, such as a schema version, or make the Job a `pre-install,pre-upgrade`
-hook and drop the wait. To keep things as they are, annotate the Job `jobsweep/ttl: never`. Do that
-in any case if only hooks wait for it: Helm 3 hides them from the post-renderer.",
+Wait for what the Job produces, such as a schema version, instead of for the Job. To keep things as
+they are, annotate the Job `jobsweep/ttl: never`. A hook that only later hooks of the same event
+wait for may take `hook-succeeded`, since Helm deletes it only when they have all run.",
     checks: &[Check::Jobs(check)],
     overrules: Some(&super::job_never_cleaned::RULE),
+    has_fix: true,
     ..Rule::BASE
 };
 
@@ -61,10 +63,13 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     for wait in waits.iter().filter(|wait| wait.by != first.by).take(WAITERS_SHOWN - 1) {
         draft = draft.also(wait.span, format!("so can this, in {}", job.release.member(wait.by)));
     }
+    if let Some(hook) = job.hook.filter(|_| job.may_go_on_success()) {
+        return Some(draft.with_policy(hook, Policy::Succeeded));
+    }
     let only_hooks_wait = waits.iter().all(|wait| job.release.member(wait.by).hook.is_some());
     Some(draft.help(if only_hooks_wait {
         "annotate the Job `jobsweep/ttl: never`: Helm 3 hides hooks from the post-renderer, which \
-         would otherwise have it deleted"
+         cannot always have them rendered"
     } else {
         "wait for what the Job produces instead, or annotate the Job `jobsweep/ttl: never`"
     }))

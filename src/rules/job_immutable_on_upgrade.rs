@@ -11,7 +11,9 @@ pub const RULE: Rule = Rule {
     why: "\
 While the old Job exists, the API server refuses a change to its Pod template, and the upgrade fails
 with \"field is immutable\". A chart version in the Pod's labels is enough. It is a warning if a TTL
-or a cleanup Job may have removed the old Job first.",
+or a cleanup Job may have removed the old Job first. Under `--gitops=argocd`, a Job with the sync
+options `Force=true,Replace=true` is replaced, and under `--gitops=flux` one marked
+`kustomize.toolkit.fluxcd.io/force: enabled`.",
     example: Example {
         flags: "--previous old.yaml",
         previous: Some(
@@ -40,14 +42,17 @@ spec:
 ",
     },
     fix: "Put a version or a hash of the template in the Job's name, or delete the old Job before upgrading.",
-    checks: &[Check::UpgradedJobs(check)],
+    checks: &[Check::Upgraded(check)],
     ..Rule::BASE
 };
 
 fn check<'a>(job: Member<'_, 'a>, previous: &Release<'a>) -> Option<Draft<'a>> {
-    let old = previous.copies_of(&job).find(|old| old.hook.is_none() && job.hook.is_none())?;
-    let is_out_of_the_way =
-        job.has_changing_name() || job.deleters().any(|by| by.runs_on(Event::PreUpgrade));
+    let old = previous
+        .copies_of(&job)
+        .find(|old| job.is_job() && old.hook.is_none() && job.hook.is_none())?;
+    let is_out_of_the_way = job.has_changing_name()
+        || job.target().gitops.replaces(&job)
+        || job.deleters().any(|by| by.runs_on(Event::PreUpgrade));
     let path = old
         .immutable_spec()
         .differences(&job.immutable_spec())

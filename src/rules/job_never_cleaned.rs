@@ -1,6 +1,6 @@
-use super::{Check, Draft, Example, Rule, Text};
+use super::{Check, Draft, Example, Rule};
 use crate::fate::{Fate, Member};
-use crate::finding::Severity;
+use crate::finding::{Change, Severity};
 use crate::manifest::{Policy, TTL_KEY, Ttl};
 
 pub const RULE: Rule = Rule {
@@ -30,6 +30,7 @@ Give a plain Job a TTL, and a hook `hook-succeeded` in its delete policy; `jobsw
 both. Before Kubernetes 1.23 a plain Job needs a cleanup hook instead. A plain Job that has been
 deleted runs again at the next upgrade; if it must not, annotate it `jobsweep/ttl: never`.",
     checks: &[Check::Jobs(check)],
+    has_fix: true,
     ..Rule::BASE
 };
 
@@ -50,7 +51,7 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
         );
         let draft = Draft::new(headline, job.span(), "nothing surely deletes it");
         let draft = draft.also(cleanup.span(), "this is meant to delete it");
-        return Some(draft.help(help(job)).at_most(Severity::Warning));
+        return Some(advised(job, draft).at_most(Severity::Warning));
     }
     let fate = job.on_success();
     let how_long = if fate == Fate::Uninstall { "until" } else { "even after" };
@@ -71,25 +72,30 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
         }
         (None, _) => Draft::new(headline, job.span(), "no TTL, and no cleanup Job deletes it"),
     };
-    Some(draft.help(help(job)))
+    Some(advised(job, draft))
 }
 
-fn help(job: Member) -> Text {
+fn advised<'a>(job: Member<'_, 'a>, draft: Draft<'a>) -> Draft<'a> {
+    const RERUN: &str = "once deleted, a plain Job runs again at the next upgrade";
+    let ttl = job.due_ttl().map(|seconds| Change::SetTtl { seconds });
+    let add_ttl = format!("add `{TTL_KEY}: {}` to its `spec`", job.suitable_ttl());
     match job.hook {
-        Some(hook) => format!("add `{}`", hook.policy_line(Policy::Succeeded)).into(),
-        None if job.is_recreated_by_controller() => {
-            "the controller would run a deleted Job again, so make it \
-            a hook with `hook-succeeded`, or annotate it `jobsweep/ttl: never`"
-                .into()
-        }
+        _ if job.is_log_pointed_to() => draft.help(
+            "NOTES.txt tells users to read its log, which would go with it; annotate it `jobsweep/ttl: never`",
+        ),
+        Some(hook) if job.may_go_on_success() => draft.with_policy(hook, Policy::Succeeded).changed_by(ttl),
+        Some(_) if ttl.is_some() => draft.help(format!("{add_ttl}, which leaves time to read its log")).changed_by(ttl),
+        Some(_) => draft.help("it has to outlast its own run, so annotate it `jobsweep/ttl: never`"),
+        None if job.is_recreated_by_controller() => draft.help(
+            "the controller would run a deleted Job again, so annotate it `jobsweep/ttl: never`, or \
+             make it a hook with `hook-succeeded` under a new name, which runs again at each upgrade",
+        ),
         None if job.target().version.guarantees_ttl() => {
-            "add `ttlSecondsAfterFinished: 600` to its `spec`; `jobsweep fix CHART` does that"
-                .into()
+            draft.help(format!("{add_ttl}, as `jobsweep fix CHART` does; {RERUN}")).changed_by(ttl)
         }
-        None => {
-            "before 1.23 it takes a cleanup hook, which `jobsweep fix CHART` prints; or deploy \
-            through the post-renderer, and lint with `--post-rendered`"
-                .into()
-        }
+        None => draft.help(format!(
+            "before 1.23 it takes a cleanup hook, which `jobsweep fix --cleanup-hook CHART` writes, \
+             or the post-renderer, which `--post-rendered` allows for; {RERUN}"
+        )),
     }
 }

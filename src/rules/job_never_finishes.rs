@@ -9,7 +9,8 @@ pub const RULE: Rule = Rule {
     why: "\
 A TTL and a delete policy both start when the Job ends. It does not end while a proxy or an injected
 sidecar keeps running beside the work, while it is suspended, or with `parallelism: 0`. If it is a
-hook, Helm times out as well.",
+hook, Helm times out as well. A Namespace in the input that asks for injection counts too. A native
+sidecar does not, and neither does a Job that Kueue suspends.",
     example: Example::new(
         "
  apiVersion: batch/v1
@@ -37,10 +38,8 @@ have the work tell it to quit, or switch injection off for this Pod.",
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let (stall, span) = job.stall()?;
     let (cause, help) = match stall {
-        Stall::Suspended => (
-            "it does not start until something resumes it",
-            "remove `suspend`, unless a queue resumes the Job",
-        ),
+        Stall::Queued => return None,
+        Stall::Suspended => ("it does not start until something resumes it", "remove `suspend`"),
         Stall::NoParallelism => ("it starts no Pod", "set `parallelism` to 1 or more"),
         Stall::Proxy => (
             "nothing stops this proxy",

@@ -21,12 +21,27 @@ for a test hook. Objects with the same cause share one finding.",
    annotations:
      helm.sh/hook: pre-install
 +    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+ ---
+ apiVersion: batch/v1
+ kind: Job
+ metadata:
+   name: setup
+   annotations: {helm.sh/hook: pre-install, helm.sh/hook-weight: '1'}
+ spec:
+   ttlSecondsAfterFinished: 600
+   template:
+     spec:
+       restartPolicy: Never
+       serviceAccountName: setup
+       containers: [{name: setup, image: example/shop:1}]
 ",
     ),
     fix: "\
-If only hooks of the same event need it, add `hook-succeeded`. If the release needs it, make it a
-plain object, or delete it in a `post-delete` hook. `jobsweep sweep` finds what is already there.",
+An object that only hooks of its own event use takes `hook-succeeded`. Anything else must outlast
+its hook, so delete it in a `post-delete` hook. Making it a plain object fails the next upgrade of
+every existing release; see `hook-changed-on-upgrade`. `jobsweep sweep` finds what is already there.",
     checks: &[Check::Objects(check)],
+    has_fix: true,
     ..Rule::BASE
 };
 
@@ -66,15 +81,39 @@ pub(super) fn leftover<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
             "tell users to delete it once no custom resource needs it",
         ));
     }
-    let draft = if hook.events().all(|event| event == Event::Test) {
-        note(object.policy_span(), "once `helm test` has made it", "")
-    } else {
-        let events: Vec<_> = hook.events().map(Event::name).collect();
-        Draft::new(headline, object.policy_span(), "Helm deletes a hook only if its policy says so")
-            .grouped_by(events.join(","))
+    let draft = match hook.is_test() {
+        true => note(object.policy_span(), "once `helm test` has made it", ""),
+        false => Draft::new(
+            headline,
+            object.policy_span(),
+            "Helm deletes a hook only if its policy says so",
+        ),
     };
-    Some(draft.help(format!(
-        "if only hooks of the same event need it, add `{}`; otherwise make it a plain object, or delete it in a post-delete hook",
-        hook.policy_line(Policy::Succeeded)
-    )))
+    let draft = match object.serves_only_its_event()
+        || object.kind == "Pod" && object.may_go_on_success()
+    {
+        true => draft.with_policy(hook, Policy::Succeeded),
+        false => draft.help(help_without_policy(object)),
+    };
+    let events: Vec<_> = hook.events().map(Event::name).collect();
+    let group = format!("{} {}", events.join(","), draft.help);
+    Some(draft.grouped_by(group))
+}
+
+/// For a hook that a delete policy would take from somebody.
+pub(super) fn help_without_policy(object: Member) -> String {
+    const WAY_OUT: &str = "so give it no delete policy, and delete it in a post-delete hook; making \
+        it a plain object would fail the upgrade of existing releases with \"invalid ownership metadata\"";
+    match object.lasting_user() {
+        _ if object.kind == "Pod" && object.runs_on(Event::Test) => {
+            "`helm test --logs` reads the Pod after it has run, so give it no delete policy; \
+             `jobsweep sweep` removes it"
+                .into()
+        }
+        Some((user, _)) => format!("{user} needs it while the release lives, {WAY_OUT}"),
+        None if object.is_lasting_workload() => {
+            format!("it runs while the release lives, {WAY_OUT}")
+        }
+        None => format!("it may be needed after its event, {WAY_OUT}"),
+    }
 }

@@ -35,6 +35,7 @@ metadata:
 Keep the name, delete the old object in an upgrade hook, or run `jobsweep sweep` afterwards. Give a
 hook with a changing name `hook-succeeded`.",
     checks: &[Check::Objects(piles_up), Check::PreviousObjects(is_dropped)],
+    has_fix: true,
     ..Rule::BASE
 };
 
@@ -54,12 +55,16 @@ fn piles_up<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
         name,
         "this name changes, so no run replaces the last",
     );
-    Some(
-        draft.help(format!(
-            "give it a fixed name, or add `{}`",
-            hook.policy_line(Policy::Succeeded)
-        )),
-    )
+    let may_go = if object.runs_once() {
+        object.may_go_on_success()
+    } else {
+        object.serves_only_its_event()
+    };
+    Some(if may_go {
+        draft.with_policy(hook, Policy::Succeeded)
+    } else {
+        draft.help("give it a fixed name")
+    })
 }
 
 fn is_dropped<'a>(old: Member<'_, 'a>, new: &Release<'a>) -> Option<Draft<'a>> {

@@ -1,28 +1,8 @@
 //! The rules. Each file holds one rule's check, its text and the example that tests it.
 
-mod cleanup_job_redundant;
-mod cronjob_piles_up;
 mod engine;
-mod failed_hook_blocks_retry;
-mod failed_job_lingers;
-mod helm4_alters_script;
-mod hook_annotation_invalid;
-mod job_cannot_run;
-mod job_held_by_waiter;
-mod job_immutable_on_upgrade;
-mod job_never_cleaned;
-mod job_never_finishes;
-mod job_unsafe_to_rerun;
-mod left_after_uninstall;
-mod left_after_upgrade;
 mod manual;
 mod preferences;
-mod ttl_invalid;
-mod ttl_not_guaranteed;
-mod ttl_reruns_job;
-mod ttl_too_short;
-mod waiter_loses_job;
-mod webhook_outlives_release;
 
 use std::borrow::Cow;
 
@@ -32,31 +12,47 @@ pub use preferences::{Ignore, Preferences, check_ignore_annotation};
 
 use crate::fate::{Member, Release};
 use crate::finding::{Change, Severity};
+use crate::manifest::{Hook, Policy};
 use crate::text::wording;
 use crate::yaml::DocumentSpan;
 
-pub const ALL: &[&Rule] = &[
-    &job_never_cleaned::RULE,
-    &job_held_by_waiter::RULE,
-    &job_unsafe_to_rerun::RULE,
-    &waiter_loses_job::RULE,
-    &ttl_invalid::RULE,
-    &ttl_not_guaranteed::RULE,
-    &failed_job_lingers::RULE,
-    &failed_hook_blocks_retry::RULE,
-    &hook_annotation_invalid::RULE,
-    &ttl_too_short::RULE,
-    &ttl_reruns_job::RULE,
-    &job_never_finishes::RULE,
-    &job_cannot_run::RULE,
-    &cleanup_job_redundant::RULE,
-    &cronjob_piles_up::RULE,
-    &helm4_alters_script::RULE,
-    &left_after_uninstall::RULE,
-    &webhook_outlives_release::RULE,
-    &job_immutable_on_upgrade::RULE,
-    &left_after_upgrade::RULE,
-];
+macro_rules! rules {
+    ($($file:ident,)*) => {
+        $(mod $file;)*
+        pub const ALL: &[&Rule] = &[$(&$file::RULE),*];
+    };
+}
+
+// In the order of the manual.
+rules! {
+    job_never_cleaned,
+    job_held_by_waiter,
+    job_unsafe_to_rerun,
+    job_not_checked,
+    waiter_loses_job,
+    ttl_invalid,
+    ttl_not_guaranteed,
+    failed_job_lingers,
+    failed_hook_blocks_retry,
+    hook_annotation_invalid,
+    hook_deleted_while_used,
+    hook_deadlock,
+    ttl_too_short,
+    ttl_reruns_job,
+    job_name_unstable,
+    job_never_finishes,
+    job_cannot_run,
+    cleanup_job_redundant,
+    cronjob_piles_up,
+    helm4_alters_script,
+    left_after_uninstall,
+    webhook_outlives_release,
+    finalizer_outlives_operator,
+    job_immutable_on_upgrade,
+    ttl_expires_during_upgrade,
+    hook_changed_on_upgrade,
+    left_after_upgrade,
+}
 
 pub fn named(name: &str) -> Result<&'static Rule, String> {
     let found = ALL.iter().copied().find(|rule| rule.name == name);
@@ -121,8 +117,8 @@ enum Check {
     /// Asked of each Job that Helm creates.
     Jobs(for<'a> fn(Member<'_, 'a>) -> Option<Draft<'a>>),
     Objects(for<'a> fn(Member<'_, 'a>) -> Option<Draft<'a>>),
-    /// Asked of each Job, with the previous release.
-    UpgradedJobs(for<'a> fn(Member<'_, 'a>, &Release<'a>) -> Option<Draft<'a>>),
+    /// Asked of each object, with the previous release.
+    Upgraded(for<'a> fn(Member<'_, 'a>, &Release<'a>) -> Option<Draft<'a>>),
     /// Asked of each object of the previous release, with the new one.
     PreviousObjects(for<'a> fn(Member<'_, 'a>, &Release<'a>) -> Option<Draft<'a>>),
 }
@@ -168,6 +164,12 @@ impl<'a> Draft<'a> {
     fn changed_by(mut self, changes: impl IntoIterator<Item = Change>) -> Self {
         self.changes.extend(changes);
         self
+    }
+
+    /// Advises the policy, as both the help and the change.
+    fn with_policy(self, hook: Hook, policy: Policy) -> Self {
+        self.help(format!("write `{}`", hook.policy_line(policy)))
+            .changed_by([Change::add_policy(hook, policy)])
     }
 
     fn at_most(self, severity: Severity) -> Self {

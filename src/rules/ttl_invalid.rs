@@ -1,7 +1,8 @@
-use super::{Check, Draft, Example, Rule};
+use super::{Check, Draft, Example, Rule, ttl_too_short};
 use crate::fate::Member;
-use crate::finding::Severity;
+use crate::finding::{Change, Severity};
 use crate::manifest::TtlProblem;
+use crate::text::duration;
 
 pub const RULE: Rule = Rule {
     name: "ttl-invalid",
@@ -27,11 +28,14 @@ covers a CronJob's template, and a `jobsweep/ttl` annotation that is no duration
     ),
     fix: "Write a whole number of seconds, without quotes, beside the Job's `template`.",
     checks: &[Check::Objects(check)],
+    has_fix: true,
     ..Rule::BASE
 };
 
 fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
-    Some(match object.ttl_problems().into_iter().next()? {
+    let problems = object.ttl_problems();
+    let change = repair(object, &problems);
+    let draft = match problems.into_iter().next()? {
         TtlProblem::Value(value, why) => Draft::new(
             format!("the TTL of {object} {why}"),
             value.span(),
@@ -40,7 +44,7 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
         .help(
             "write a whole number from 0 to 2147483647, without quotes; in a template, use `| int`",
         ),
-        TtlProblem::Key(key) => Draft::new(
+        TtlProblem::Key(key, _) => Draft::new(
             format!("the TTL of {object} is misplaced or misspelt"),
             key.span(),
             "Kubernetes reads no such field here",
@@ -52,5 +56,21 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
             cause,
         )
         .help("write a duration such as `1h`, or `never`"),
-    })
+    };
+    Some(draft.changed_by(change))
+}
+
+/// The TTL that the author meant, unless putting that into effect would do harm.
+fn repair(object: Member, problems: &[TtlProblem]) -> Option<Change> {
+    let ([TtlProblem::Value(value, _)] | [TtlProblem::Key(_, value)]) = problems else {
+        return None;
+    };
+    let seconds = duration::parse(value.text()?).ok()?;
+    let least = ttl_too_short::least_ttl(object);
+    let is_harmless = !object.is_held()
+        && !object.is_recreated_by_controller()
+        && object.rerun_hazard().is_none()
+        && !object.is_log_pointed_to()
+        && seconds >= least;
+    (is_harmless || !object.is_job()).then_some(Change::RepairTtl { seconds })
 }

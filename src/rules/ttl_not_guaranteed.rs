@@ -32,6 +32,7 @@ switch it off, and then the Job stays.",
     },
     fix: "Add a delete policy or a cleanup hook, or check that the `TTLAfterFinished` feature gate is on.",
     checks: &[Check::Jobs(check)],
+    has_fix: true,
     ..Rule::BASE
 };
 
@@ -42,11 +43,9 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let headline = format!(
         "only a TTL deletes {job}, and before Kubernetes 1.23 a cluster can switch TTLs off"
     );
-    let help = match job.hook {
-        Some(hook) => format!("add `{}`", hook.policy_line(Policy::Succeeded)),
-        None => {
-            "check that the `TTLAfterFinished` feature gate is on, or add a cleanup hook".into()
-        }
-    };
-    Some(Draft::new(headline, job.ttl_span(), "a beta feature on 1.21 and 1.22").help(help))
+    let draft = Draft::new(headline, job.ttl_span(), "a beta feature on 1.21 and 1.22");
+    Some(match job.hook.filter(|_| job.may_go_on_success()) {
+        Some(hook) => draft.with_policy(hook, Policy::Succeeded),
+        None => draft.help("check that the cluster's `TTLAfterFinished` feature gate is on"),
+    })
 }

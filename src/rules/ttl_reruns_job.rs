@@ -1,6 +1,7 @@
 use super::{Check, Draft, Example, Rule};
 use crate::fate::Member;
 use crate::finding::Severity;
+use crate::manifest::Gitops;
 
 pub const RULE: Rule = Rule {
     name: "ttl-reruns-job",
@@ -10,7 +11,7 @@ pub const RULE: Rule = Rule {
 Argo CD's self-heal and Flux's drift correction see the deleted Job as missing and create it again.
 It then runs in a loop, once per TTL.",
     example: Example {
-        flags: "--gitops",
+        flags: "--gitops=argocd",
         ..Example::new(
             "
  apiVersion: batch/v1
@@ -28,8 +29,8 @@ It then runs in a loop, once per TTL.",
         )
     },
     fix: "\
-Make it a hook, Helm's or Argo CD's. Under Flux, marking it
-`helm.toolkit.fluxcd.io/driftDetection: disabled` also works.",
+Remove the TTL, or make the Job a hook. Argo CD takes Helm's hooks and its own. Flux takes only
+Helm's, and also leaves alone a Job marked `helm.toolkit.fluxcd.io/driftDetection: disabled`.",
     checks: &[Check::Jobs(check)],
     ..Rule::BASE
 };
@@ -39,7 +40,11 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let headline = format!("{job} runs again each time its TTL deletes it");
     let draft =
         Draft::new(headline, job.ttl_span(), "the GitOps controller recreates what is missing");
-    Some(draft.help(
-        "make it a hook, or under Flux mark it `helm.toolkit.fluxcd.io/driftDetection: disabled`",
-    ))
+    Some(draft.help(match job.target().gitops {
+        Gitops::Flux => "mark it `helm.toolkit.fluxcd.io/driftDetection: disabled`",
+        Gitops::ArgoCd => {
+            "remove the TTL, or make it a hook with `argocd.argoproj.io/hook: PostSync`"
+        }
+        _ => "remove the TTL, or name the controller with `--gitops=argocd` or `--gitops=flux`",
+    }))
 }

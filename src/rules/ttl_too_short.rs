@@ -1,14 +1,16 @@
 use super::{Check, Draft, Example, Rule};
 use crate::fate::Member;
-use crate::finding::Severity;
+use crate::finding::{Change, Severity};
 
 pub const RULE: Rule = Rule {
     name: "ttl-too-short",
     level: Severity::Warning,
-    what: "A plain Job's TTL is below Helm's timeout.",
+    what: "A plain Job's TTL is below Helm's timeout, or a hook's is below 10 seconds.",
     why: "\
 With `--wait-for-jobs`, Helm keeps looking at every Job until the whole release is ready. If a TTL
-deletes one in the meantime, the install fails with \"not found\". `--wait` alone is unaffected.",
+deletes one in the meantime, the install fails with \"not found\". Under Helm 4, `--wait` alone
+does the same. A hook with a very short TTL can vanish before Helm or a GitOps controller has read
+its result. A TTL that render gives through `--ttl` is judged like any other.",
     example: Example::new(
         "
  apiVersion: batch/v1
@@ -25,17 +27,33 @@ deletes one in the meantime, the install fails with \"not found\". `--wait` alon
     ),
     fix: "Raise the TTL to Helm's timeout or more. `--helm-timeout` tells jobsweep what yours is.",
     checks: &[Check::Jobs(check)],
+    has_fix: true,
     ..Rule::BASE
 };
 
+pub(super) fn least_ttl(job: Member) -> u32 {
+    if job.hook.is_some() { 10 } else { job.target().helm_timeout }
+}
+
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let timeout = job.target().helm_timeout;
-    let ttl = job.working_ttl().filter(|&ttl| ttl < timeout && job.hook.is_none())?;
-    let headline = format!("{job} can be deleted while `helm --wait-for-jobs` still needs it");
-    let draft = Draft::new(
-        headline,
-        job.ttl_span(),
-        format!("a TTL of {ttl} s, and Helm waits up to {timeout} s"),
-    );
-    Some(draft.help(format!("raise the TTL to at least {timeout}")))
+    let least = least_ttl(job);
+    let ttl = job.working_ttl().filter(|&ttl| ttl < least)?;
+    let (headline, label) = match job.hook {
+        Some(_) => (
+            format!("{job} can be deleted before its result has been read"),
+            format!("a TTL of {ttl} s"),
+        ),
+        None => (
+            format!("{job} can be deleted while `helm --wait-for-jobs` still needs it"),
+            format!("a TTL of {ttl} s, and Helm waits up to {timeout} s"),
+        ),
+    };
+    let seconds = job.suitable_ttl().max(least);
+    let draft = Draft::new(headline, job.ttl_span(), label);
+    Some(
+        draft
+            .help(format!("raise the TTL to at least {least}"))
+            .changed_by([Change::SetTtl { seconds }]),
+    )
 }

@@ -23,8 +23,8 @@ discovery, and with it the deletion of namespaces. It is a note if it is kept on
 ",
     ),
     fix: "\
-Make it a plain object. If it must come last, keep the hook and add a plain twin of the same name
-with no webhooks in it, which `helm uninstall` then deletes.",
+Delete it in a `pre-delete` hook. In a new chart, make it a plain object; existing releases must
+adopt it first, as `hook-changed-on-upgrade` describes.",
     checks: &[Check::Objects(check)],
     ..Rule::BASE
 };
@@ -35,7 +35,7 @@ fn check<'a>(webhook: Member<'_, 'a>) -> Option<Draft<'a>> {
         format!("{webhook} stays after `helm uninstall`, and the API server goes on calling it");
     let draft = Draft { headline, group: None, ..leftover };
     Some(match webhook.hook {
-        Some(_) => draft.help("make it a plain object, add a plain twin of the same name, or delete it in a pre-delete hook"),
+        Some(_) => draft.help("delete it in a pre-delete hook; making it a plain object, or adding a plain twin, would fail the upgrade of existing releases with \"invalid ownership metadata\""),
         None => draft,
     })
 }

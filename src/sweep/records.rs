@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::references::{Key, references};
 use crate::fate::{Member, Release, Target};
+use crate::manifest::Gitops;
 use crate::manifest::Stream;
 use crate::manifest::{Event, Object};
 use crate::text::source::{InputError, Source};
@@ -64,7 +65,7 @@ impl Records {
     ) -> Result<(), InputError> {
         let (source, target) = (Source::new(manifests), Target::default());
         let documents = Stream::read(&source)?;
-        let objects = crate::manifest::objects(&documents.documents, false)
+        let objects = crate::manifest::objects(&documents.documents, Gitops::Off)
             .map_err(|fault| source.explain(fault))?;
         let home = &self.releases[release].namespace;
         for object in Release::new(objects, &target).members() {

@@ -10,6 +10,9 @@ use crate::support::*;
 
 type JobRow = [String; 7];
 
+/// It runs `helm install`. The table has no column for that.
+const UNSAFE_TO_RERUN: &str = "rel-dhub-install";
+
 fn corpus() -> PathBuf {
     let folder = std::env::var_os("CORPUS_DIR").map(PathBuf::from).filter(|path| path.is_dir());
     folder.expect("CORPUS_DIR names no folder of rendered charts")
@@ -42,6 +45,7 @@ fn exactly_the_jobs_with_no_ttl_and_no_waiter_get_one() {
         for [file, name, _, _, ttl, waiters, _] in &rows {
             let expected = match (file.as_str(), name.as_str()) {
                 ("karmada-pre5442.1.34.3.yaml", "rel-post-install") => "removed",
+                (_, UNSAFE_TO_RERUN) => "none",
                 _ if ttl.is_empty() && waiters.is_empty() => "ttl-added",
                 _ => "none",
             };
@@ -77,6 +81,12 @@ fn lint_agrees_with_the_table() {
                 || !ttl.is_empty()
                 || deleter.contains("post-install");
             let rules = report.rules_for(name);
+            assert_eq!(
+                rules.contains(&"job-unsafe-to-rerun"),
+                name == UNSAFE_TO_RERUN,
+                "{file} {name}"
+            );
+            let is_deleted = is_deleted || name == UNSAFE_TO_RERUN;
             let verdict = ["job-never-cleaned", "job-held-by-waiter"].map(|it| rules.contains(&it));
             let expected = [waiters.is_empty(), !waiters.is_empty()].map(|it| it && !is_deleted);
             assert_eq!(verdict, expected, "{file} {name}");
@@ -137,6 +147,18 @@ fn every_object_is_equal_under_helm_4_with_and_without_us() {
         let unequal = without.iter().filter(|object| !with.contains(object));
         assert_eq!(unequal.map(|object| &object["metadata"]["name"]).collect::<Vec<_>>(), [""; 0]);
     }
+}
+
+#[test]
+#[ignore = "needs a corpus"]
+fn no_advised_change_brings_a_new_warning() {
+    let followed = charts().into_iter().map(|(input, _)| {
+        let objects = input.split("\n---").flat_map(lenient_documents);
+        let objects: Vec<_> =
+            objects.filter(|it| it["kind"] != "CustomResourceDefinition").collect();
+        assert_advice_is_safe("--kube-version 1.34", &objects)
+    });
+    assert!(followed.sum::<usize>() > 0);
 }
 
 /// The objects of one document, where the last duplicate key wins and a list is unpacked.

@@ -2,6 +2,7 @@
 
 use std::time::SystemTime;
 
+use crate::manifest::Gitops;
 use crate::manifest::{self, ImmutableSpec, Object, Progress, Stream, Ttl, may_share_namespace};
 use crate::text::source::{InputError, Source};
 
@@ -80,8 +81,8 @@ impl LiveJob {
 impl PastRevision {
     pub fn read(manifest: &Source) -> Result<Self, InputError> {
         let stream = Stream::read(manifest)?;
-        let objects =
-            manifest::objects(&stream.documents, false).map_err(|fault| manifest.explain(fault))?;
+        let objects = manifest::objects(&stream.documents, Gitops::Off)
+            .map_err(|fault| manifest.explain(fault))?;
         let past = |job: &Object| PastJob {
             name: job.name.into(),
             namespace: job.namespace.map(Into::into),

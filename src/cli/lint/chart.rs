@@ -13,6 +13,7 @@ use crate::host::helm::VersionRefused;
 use crate::host::manifests::Manifests;
 use crate::host::renderer::NeedsCluster;
 use crate::host::{chart_files, files};
+use crate::manifest::Gitops;
 use crate::manifest::Stream;
 use crate::manifest::version::{KubeVersion, VersionSource};
 use crate::parallel;
@@ -141,7 +142,10 @@ impl Check<'_> {
 fn changing_names(one: &Manifests, other: &Manifests) -> ChangingNames {
     let compare = || {
         let (one, other) = (Stream::read(&one.source).ok()?, Stream::read(&other.source).ok()?);
-        Some(ChangingNames::between(&one.objects(false).ok()?, &other.objects(false).ok()?))
+        Some(ChangingNames::between(
+            &one.objects(Gitops::Off).ok()?,
+            &other.objects(Gitops::Off).ok()?,
+        ))
     };
     compare().unwrap_or_default()
 }

@@ -14,6 +14,7 @@ use crate::host::inputs::{self, Input};
 use crate::host::manifests::Manifests;
 use crate::host::renderer::Renderer;
 use crate::host::{chart_files, files};
+use crate::manifest::Gitops;
 use crate::manifest::Stream;
 use crate::manifest::version::{KubeVersion, VersionSource};
 use crate::rules::Preferences;
@@ -160,6 +161,6 @@ fn read_previous(path: &Path, limit: u64) -> Result<Previous> {
     };
     let stream = Stream::read(&manifests.source)?;
     refuse_empty(&stream)?;
-    stream.objects(false)?;
+    stream.objects(Gitops::Off)?;
     Ok(Previous::Manifests(manifests))
 }

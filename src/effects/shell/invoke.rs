@@ -42,11 +42,16 @@ impl Run<'_> {
             Some(body) => self.function(body, &words, path.with(status)),
             None => self.invoke(words, &simple.written, path),
         };
-        // Shells differ on whether an assignment before a function's name outlasts the call.
-        let mut lasting = if has_scope && function.is_some() { paths.clone() } else { Vec::new() };
-        lasting.iter_mut().for_each(|path| _ = path.state.shell.hidden.pop());
-        paths.iter_mut().filter(|_| has_scope).for_each(|path| path.state.shell.end_scope());
-        [paths, lasting].concat()
+        for shell in paths.iter_mut().filter(|_| has_scope).map(|path| &mut path.state.shell) {
+            shell.end_scope();
+            // Shells differ on what an assignment before a function's name leaves behind.
+            simple
+                .assignments
+                .iter()
+                .filter(|_| function.is_some())
+                .for_each(|it| shell.forget(&it.name));
+        }
+        paths
     }
 
     fn function(&mut self, body: &Statement, words: &[String], mut path: Path) -> Vec<Path> {

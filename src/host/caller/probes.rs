@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use super::{Caller, Unanswered};
 use crate::apply::render::LiveJob;
 use crate::host::{Limits, chart_files, files};
+use crate::manifest::Gitops;
 use crate::manifest::Stream;
 use crate::manifest::version::KubeVersion;
 use crate::text::json::escaped;
@@ -88,7 +89,7 @@ impl Caller {
             let found = self.look_up(["batch/v1", "Job"], wanted, limits)?;
             for (source, (namespace, _)) in found.iter().zip(wanted) {
                 let stream = Stream::read(source).map_err(|_| Unanswered::Failed("template"))?;
-                for job in stream.objects(false).unwrap_or_default() {
+                for job in stream.objects(Gitops::Off).unwrap_or_default() {
                     is_settled &= !job.is_terminating();
                     jobs.push(LiveJob::new(&job, namespace.clone(), SystemTime::now()));
                 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::{Caller, Purpose, Unanswered};
 use crate::host::Limits;
+use crate::manifest::Gitops;
 use crate::manifest::Stream;
 use crate::text::source::Source;
 
@@ -82,7 +83,7 @@ impl Caller {
 fn with_names(text: String, real: &[&str]) -> Option<Source> {
     let source = Source::new(text);
     let stream = Stream::read(&source).ok()?;
-    let objects = stream.objects(false).ok()?;
+    let objects = stream.objects(Gitops::Off).ok()?;
     let jobs: Vec<_> = objects.iter().filter(|it| it.is_job() && it.hook.is_none()).collect();
     let pairs = jobs
         .iter()

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
 
 use super::{Cluster, parse, scope};
+use crate::manifest::Gitops;
 use crate::manifest::{self, Object};
 use crate::parallel;
 use crate::sweep::Resource;
@@ -27,7 +28,7 @@ impl Listing {
     }
 
     pub fn objects<'a>(documents: &'a [Document<'a>]) -> Result<Vec<Object<'a>>> {
-        manifest::objects(documents, false).map_err(unreadable)
+        manifest::objects(documents, Gitops::Off).map_err(unreadable)
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use super::{Damage, block_header, documents_with_block_scalars, name_of, read_whole};
+use super::{Damage, block_header, documents, name_of, read_whole};
 use crate::text::source::Splice;
 use crate::yaml::Node;
 
@@ -13,8 +13,7 @@ use crate::yaml::Node;
 pub struct Suspect {
     object: String,
     length: usize,
-    /// Where the `-` of its header is in the stream.
-    dash: usize,
+    repair: Splice,
 }
 
 /// `has_sibling` says whether the same template goes on after the document at an offset.
@@ -23,12 +22,34 @@ pub fn suspects(stream: &str, has_sibling: impl Fn(usize) -> bool) -> Vec<Suspec
         let document = read_whole(text)?;
         let root = document.roots().next()?;
         let [.., before, last] = root.descendants().collect::<Vec<_>>()[..] else { return None };
-        let header = block_header(before)?;
-        let dash = offset + header.start + text[header].find('-')?;
-        Some(Suspect { object: name_of(root), length: length(last)?, dash })
+        let written = last.span().range();
+        let repair = match block_header(before) {
+            Some(header) => {
+                let dash = header.start + text[header].find('-')?;
+                Splice { span: dash..dash + 1, text: String::new() }
+            }
+            // Helm writes a block scalar with a space at the end of a line in quotes.
+            None => Some(Splice::insert(written.end.checked_sub(1)?, "\\n"))
+                .filter(|_| is_cut_quotation(last))?,
+        };
+        Some(Suspect {
+            object: name_of(root),
+            length: length(last)?,
+            repair: repair.shifted(offset),
+        })
     };
-    let documents = documents_with_block_scalars(stream, "-");
-    documents.filter(|(offset, _)| has_sibling(*offset)).filter_map(suspect).collect()
+    let has_sign = |text: &str| {
+        text.contains(" |-") || text.contains(" >-") || text.contains("2-") || text.contains("\\n")
+    };
+    documents(stream)
+        .filter(|(offset, text)| has_sign(text) && has_sibling(*offset))
+        .filter_map(suspect)
+        .collect()
+}
+
+fn is_cut_quotation(scalar: Node) -> bool {
+    scalar.document.text[scalar.span().range()].starts_with('"')
+        && scalar.text().is_some_and(|text| text.contains('\n') && !text.ends_with('\n'))
 }
 
 /// The suspects whose scalar has a final line break in `original`.
@@ -42,12 +63,12 @@ pub fn damage(suspects: Vec<Suspect>, original: &str) -> Vec<Damage> {
             .filter(|it| it.text().is_some_and(|it| it.ends_with('\n')))?;
         Some((name_of(root), length(last)?))
     };
-    let with_newline: HashSet<_> =
-        documents_with_block_scalars(original, " ").filter_map(ending).collect();
+    let with_newline: HashSet<_> = documents(original).filter_map(ending).collect();
     let harmed =
         suspects.into_iter().filter(|it| with_newline.contains(&(it.object.clone(), it.length)));
-    let repair = |dash| Some(vec![Splice { span: dash..dash + 1, text: String::new() }]);
-    harmed.map(|Suspect { object, dash, .. }| Damage { object, repair: repair(dash) }).collect()
+    harmed
+        .map(|Suspect { object, repair, .. }| Damage { object, repair: Some(vec![repair]) })
+        .collect()
 }
 
 /// In words, which is the same in two renders even if they hold random values.

@@ -5,7 +5,7 @@
 //! Either way the lines are all still there, so the same lines under `|` are the original text,
 //! and a literal scalar passes through Helm's second rewrite unharmed.
 
-use super::{Damage, block_header, documents_with_block_scalars, name_of, read_whole};
+use super::{Damage, block_header, documents, name_of, read_whole};
 use crate::text::source::{Splice, line_end, spliced};
 use crate::yaml::Node;
 
@@ -19,7 +19,7 @@ pub fn damage(stream: &str) -> Vec<Damage> {
         let is_harmed = repair.as_ref().is_none_or(|splices| !splices.is_empty());
         is_harmed.then(|| Damage { object: name_of(root), repair: repair.map(shifted) })
     };
-    documents_with_block_scalars(stream, " >").filter_map(in_document).collect()
+    documents(stream).filter(|(_, text)| text.contains(" >")).filter_map(in_document).collect()
 }
 
 /// The splices for those scalars whose value they change, proven by reading the result.

@@ -23,15 +23,9 @@ pub struct Damage {
     pub repair: Option<Vec<Splice>>,
 }
 
-/// The offset and text of each document that has a block scalar's header with `sign` in it.
-fn documents_with_block_scalars<'s>(
-    stream: &'s str,
-    sign: &str,
-) -> impl Iterator<Item = (usize, &'s str)> {
-    let documents = split::chunks(stream).map(|chunk| (chunk.body.start, &stream[chunk.body]));
-    documents.filter(move |(_, text)| {
-        text.contains(sign) && HEADER.find_iter(text).any(|it| it.as_str().contains(sign))
-    })
+/// The offset and text of each document.
+fn documents(stream: &str) -> impl Iterator<Item = (usize, &str)> {
+    split::chunks(stream).map(|chunk| (chunk.body.start, &stream[chunk.body]))
 }
 
 /// In full, since a CustomResourceDefinition's descriptions are damaged too.

@@ -1,12 +1,15 @@
 //! Tests that need only the binary.
 
 mod added_cleanup;
+mod advice;
 mod baselines;
 mod bash_as_judge;
 mod chart_cleanup;
 mod docs;
 mod formats;
+mod gitops;
 mod inputs;
+mod lifecycle;
 mod limits;
 mod lint;
 mod mishaps;

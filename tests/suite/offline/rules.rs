@@ -74,7 +74,9 @@ fn upgrade(old: Manifest, new: Manifest) -> Vec<String> {
     let sandbox = Sandbox::new();
     sandbox.write("old.yaml", stream([old]));
     let report = sandbox.jobsweep("lint --previous old.yaml").stdin(stream([new])).report();
-    let about_upgrades = report.findings().filter(|it| text(&it["rule"]).ends_with("-upgrade"));
+    let about_upgrades = report.findings().filter(|it| {
+        text(&it["rule"]).ends_with("on-upgrade") || it["rule"] == "left-after-upgrade"
+    });
     about_upgrades.map(|it| format!("{} {}", text(&it["severity"]), text(&it["rule"]))).collect()
 }
 

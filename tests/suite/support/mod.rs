@@ -1,5 +1,6 @@
 //! What the suites share.
 
+mod advice;
 mod call;
 mod manifests;
 mod pages;
@@ -11,6 +12,7 @@ pub mod tools;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub use advice::assert_advice_is_safe;
 pub use call::{Call, Outcome};
 pub use manifests::*;
 pub use pages::*;

@@ -1,0 +1,56 @@
+//! The hosts that a workload connects to. A name alone says little, since it may as well go into a
+//! certificate, so it counts only as a network client's argument or as a database's address.
+
+use super::mention::tokens;
+use super::program::Program;
+use super::rerun::DATABASE_CLIENTS;
+use crate::manifest::{Index, Object};
+use crate::yaml::DocumentSpan;
+
+const CLIENTS: &[&str] = &[
+    "createdb", "curl", "dockerize", "getent", "mysqladmin", "nc", "ncat", "nslookup",
+    "pg_isready", "redis-cli", "wait-for", "wait-for-it", "wait-for-it.sh", "wait4x", "wget",
+];
+const STORES: &[&str] = &["DATABASE", "DB_", "MONGO", "MYSQL", "PG", "POSTGRES", "REDIS"];
+const ADDRESSES: &[&str] = &["DSN", "HOST", "HOSTNAME", "URI", "URL"];
+
+/// The first label of each host's name.
+pub fn contacted_hosts<'a>(
+    index: &Index<'a>,
+    workload: &Object<'a>,
+) -> Vec<(String, DocumentSpan<'a>)> {
+    let mut hosts = Vec::new();
+    for container in workload.containers() {
+        let program = Program::read(index, workload, container, true);
+        for call in
+            program.trace.calls.iter().filter(|call| call.is_planned && !call.is_tolerated())
+        {
+            let command = &call.command;
+            if [CLIENTS, DATABASE_CLIENTS].concat().contains(&command.program()) {
+                let words = command
+                    .words
+                    .windows(2)
+                    .filter(|pair| !matches!(&*pair[0], "-d" | "-U" | "-u" | "-c"));
+                let names = words.flat_map(|pair| host_in(&pair[1]));
+                hosts.extend(names.map(|name| (name.into(), program.span_of(command, name))));
+            }
+        }
+        let is_address = |name: &str| {
+            STORES.iter().any(|it| name.contains(it))
+                && ADDRESSES.iter().any(|it| name.ends_with(it))
+        };
+        let addresses = program.env.variables.iter().filter(|variable| is_address(&variable.name));
+        hosts.extend(addresses.filter_map(|it| Some((host_in(&it.content)?.into(), it.span))));
+    }
+    hosts
+}
+
+/// The `db` of `db:5432`, `--host=db.shop.svc` or `postgres://user@db/shop`.
+fn host_in(address: &str) -> Option<&str> {
+    let rest = address.strip_prefix("--host=").unwrap_or(address);
+    let rest = rest.split_once("://").map_or(rest, |(_, rest)| rest);
+    let (_, host) = tokens(rest.rsplit('@').next()?).next()?;
+    let is_in_cluster =
+        host.split('.').count() <= 2 && !host.ends_with(".com") || host.contains(".svc");
+    host.split('.').next().filter(|_| is_in_cluster)
+}

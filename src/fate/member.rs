@@ -1,0 +1,242 @@
+//! What a release means for one of its objects.
+
+use std::ops::Deref;
+
+use super::links::cleans_up_after;
+use super::{Fate, Gate, Moment, Release, Target, Wait};
+use crate::effects::{self, Certainty, Removal, RerunHazard};
+use crate::manifest::version::TtlSupport;
+use crate::manifest::{Event, Gitops, Id, JOB_NAME_LABELS, Object, Policy, Ttl};
+use crate::yaml::{DocumentSpan, Node};
+
+/// An object together with its release.
+#[derive(Clone, Copy)]
+pub struct Member<'r, 'a> {
+    pub release: &'r Release<'a>,
+    pub id: Id,
+}
+
+impl<'a> Deref for Member<'_, 'a> {
+    type Target = Object<'a>;
+
+    fn deref(&self) -> &Object<'a> {
+        self.object()
+    }
+}
+
+impl std::fmt::Display for Member<'_, '_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.object().fmt(formatter)
+    }
+}
+
+impl<'r, 'a> Member<'r, 'a> {
+    pub fn object(self) -> &'r Object<'a> {
+        &self.release.index.objects[self.id]
+    }
+
+    pub fn target(self) -> &'a Target {
+        self.release.target
+    }
+
+    pub fn on_success(self) -> Fate {
+        self.fate(Policy::Succeeded)
+    }
+
+    pub fn on_failure(self) -> Fate {
+        self.fate(Policy::Failed)
+    }
+
+    fn fate(self, outcome: Policy) -> Fate {
+        // Helm spares CustomResourceDefinitions whatever their policy says.
+        let deletable_hook = self.hook.filter(|_| self.kind != "CustomResourceDefinition");
+        if deletable_hook.is_some_and(|hook| hook.has(outcome)) {
+            Fate::HookPolicy
+        } else if self.cleanup(outcome).is_some() {
+            Fate::CleanupJob
+        } else if self.working_ttl().is_some() {
+            Fate::Ttl
+        } else if self.has_owner() {
+            Fate::Owner
+        } else if self.goes_at_uninstall() {
+            Fate::Uninstall
+        } else if deletable_hook.is_some_and(|hook| hook.has(Policy::BeforeCreation))
+            && !self.has_changing_name()
+        {
+            Fate::NextRun
+        } else {
+            Fate::Never
+        }
+    }
+
+    /// The cleanup Job that surely deletes it, promptly after that outcome.
+    pub fn cleanup(self, outcome: Policy) -> Option<Self> {
+        self.prompt_deleter(outcome, Certainty::Sure)
+    }
+
+    /// A cleanup Job that is meant to delete it, in a way that could not be followed.
+    pub fn probable_cleanup(self) -> Option<Self> {
+        self.prompt_deleter(Policy::Succeeded, Certainty::Probable)
+    }
+
+    fn prompt_deleter(self, outcome: Policy, certainty: Certainty) -> Option<Self> {
+        let deletions = self.release.links.deletions_of(self.id).iter();
+        let applicable = deletions.filter(|deletion| {
+            deletion.certainty == certainty
+                && (outcome == Policy::Succeeded || !deletion.only_if_succeeded)
+        });
+        applicable.map(|deletion| self.release.member(deletion.by)).find(|by| {
+            let ran_to_its_end = by.id != self.id || outcome == Policy::Succeeded;
+            ran_to_its_end && cleans_up_after(by, &self)
+        })
+    }
+
+    /// Every Job or Pod that is meant to delete it, at whatever time.
+    pub fn deleters(self) -> impl Iterator<Item = Self> {
+        let deletions = self.release.links.deletions_of(self.id).iter();
+        let meant = deletions.filter(|deletion| deletion.certainty > Certainty::Possible);
+        meant.map(move |deletion| self.release.member(deletion.by))
+    }
+
+    fn goes_at_uninstall(self) -> bool {
+        let is_uninstalled = |member: Self| member.hook.is_none() && !member.has_keep_policy();
+        let namespace =
+            self.namespace.into_iter().flat_map(|name| self.release.find("Namespace", name, None));
+        let comes_back = self.runs_on(Event::PostDelete);
+        // Argo CD deletes hooks with their Application.
+        is_uninstalled(self)
+            || self.target().gitops == Gitops::ArgoCd && self.hook.is_some()
+            || !comes_back && self.release.copies_of(&self).chain(namespace).any(is_uninstalled)
+            || self.deleters().any(|by| {
+                by.runs_on(Event::PostDelete) || !comes_back && by.runs_on(Event::PreDelete)
+            })
+    }
+
+    /// Its TTL, if the target cluster keeps the field.
+    pub fn working_ttl(self) -> Option<u32> {
+        match (self.ttl(), self.target().version.ttl_support()) {
+            (Ttl::Seconds(seconds), TtlSupport::Optional | TtlSupport::Guaranteed) => Some(seconds),
+            _ => None,
+        }
+    }
+
+    pub fn waits(self) -> &'r [Wait<'a>] {
+        self.release.links.waits_for(self.id)
+    }
+
+    pub fn is_held(self) -> bool {
+        !self.waits().is_empty()
+    }
+
+    /// Whether `--keep` names it.
+    pub fn is_exempt(self) -> bool {
+        self.is_job() && !self.target().keep.is_empty() && self.target().keep.is_match(self.name)
+    }
+
+    pub fn is_kept_on_purpose(self) -> bool {
+        self.is_exempt() || self.wants_no_ttl() || self.has_keep_policy()
+    }
+
+    /// Whether a GitOps controller would create it again once it is deleted.
+    pub fn is_recreated_by_controller(self) -> bool {
+        self.target().gitops.recreates(&self)
+    }
+
+    /// Whether deleting the finished Job harms nothing and goes against nobody's wish.
+    pub fn is_safe_to_delete(self) -> bool {
+        let is_spoken_for =
+            self.is_kept_on_purpose() || self.has_owner() || self.ttl() == Ttl::Invalid;
+        !is_spoken_for
+            && !self.is_held()
+            && !self.is_recreated_by_controller()
+            && self.rerun_hazard().is_none()
+    }
+
+    /// Whether Helm can delete the hook Job when it succeeds, with nobody missing it.
+    pub fn may_go_on_success(self) -> bool {
+        let Some(hook) = self.hook else { return false };
+        // Helm deletes a hook only once all the hooks of that event have run.
+        let runs_later = |by: Self| {
+            by.runs_once()
+                && by.hook.is_some_and(|it| it.runs_only_with(hook))
+                && by.hook_order() > self.hook_order()
+        };
+        let mut seekers = self.release.links.readers_of(self.id).map(|id| self.release.member(id));
+        seekers.all(runs_later) && !hook.runs_on(Event::Test) && !self.is_log_pointed_to()
+    }
+
+    /// The hosts that its programs connect to.
+    pub fn contacted_hosts(self) -> Vec<(String, DocumentSpan<'a>)> {
+        effects::contacted_hosts(&self.release.index, &self)
+    }
+
+    /// The TTL that suits the Job: its annotation's, or else the settings'.
+    pub fn suitable_ttl(self) -> u32 {
+        let stays_only_on_failure = self.hook.is_some_and(|hook| hook.has(Policy::Succeeded));
+        let failed_ttl = self.target().failed_ttl.filter(|_| stays_only_on_failure);
+        self.wanted_ttl().or(failed_ttl).unwrap_or(self.target().default_ttl())
+    }
+
+    /// The TTL to give the Job, if it should get one. Render, fix and the rules all ask this.
+    pub fn due_ttl(self) -> Option<u32> {
+        let is_due = self.is_job()
+            && self.ttl() == Ttl::Absent
+            && self.target().version.guarantees_ttl()
+            && self.is_safe_to_delete();
+        is_due.then(|| self.suitable_ttl())
+    }
+
+    /// Everything that may look for the Job, even if it would get by without it.
+    pub fn seekers(self) -> impl Iterator<Item = Self> {
+        let readers = self.release.links.readers_of(self.id).map(move |id| self.release.member(id));
+        let by_label = self.release.members().filter(move |other| other.selects_job(self.name));
+        readers.chain(by_label)
+    }
+
+    /// Whether it states the label that the Job's Pods get from the Job's name.
+    fn selects_job(self, job: &str) -> bool {
+        let is_label = |key: Option<&str>| key.is_some_and(|key| JOB_NAME_LABELS.contains(&key));
+        self.node.descendants().filter(|node| node.is_mapping()).any(|node: Node| {
+            JOB_NAME_LABELS.iter().any(|key| node.text_at(&[key]) == Some(job))
+                || is_label(node.text_at(&["key"]))
+                    && node.texts_at(&["values"]).any(|it| it == job)
+        })
+    }
+
+    /// If it is a post-install hook that provably only waits for and deletes Jobs, those Jobs.
+    pub fn cleanup_hook_targets(self) -> Option<impl Iterator<Item = Self> + Clone> {
+        let targets = self.release.links.pure_cleanup_targets(self.id)?;
+        let is_cleanup_hook =
+            self.runs_on(Event::PostInstall) && self.events().all(Event::follows_apply);
+        is_cleanup_hook.then(|| targets.iter().map(move |&id| self.release.member(id)))
+    }
+
+    /// For a cleanup hook, what it can fail the release on.
+    pub fn gate(self) -> Option<Gate> {
+        self.release.links.gates.get(&self.id).copied().filter(|_| self.runs_on(Event::PostInstall))
+    }
+
+    /// Why it must not be deleted and so run again, unless its author has asked for a TTL.
+    pub fn rerun_hazard(self) -> Option<&'r RerunHazard<'a>> {
+        let reruns_anyway = self.has_changing_name() || self.wanted_ttl().is_some();
+        self.release.links.rerun_hazards.get(&self.id).filter(|_| !reruns_anyway)
+    }
+
+    pub fn removals(self) -> &'r [Removal<'a>] {
+        self.release.links.removals.get(&self.id).map_or(&[], Vec::as_slice)
+    }
+
+    /// Each time at which it runs.
+    pub fn moments(self) -> impl Iterator<Item = Moment<'r, 'a>> {
+        let is_reached = move |event: &Event| {
+            self.target().operation.is_none_or(|operation| operation.reaches(*event))
+        };
+        let events =
+            self.events().filter(is_reached).map(Some).chain(self.hook.is_none().then_some(None));
+        events.map(move |event| Moment {
+            index: &self.release.index,
+            workload: self.object(),
+            event,
+        })
+    }
+}

@@ -1,0 +1,157 @@
+//! Who uses the objects that are not Jobs.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Member, Release};
+use crate::effects::tokens;
+use crate::manifest::{Binding, Hook, Id, may_share_namespace};
+use crate::yaml::{DocumentSpan, Node};
+
+/// More users of one object tell nothing new, as long as each sort of user is among them.
+const MAX_ALIKE: usize = 4;
+
+#[derive(Clone, Copy)]
+struct Use<'a> {
+    by: Id,
+    span: DocumentSpan<'a>,
+}
+
+#[derive(Default)]
+pub struct Usage<'a> {
+    /// By kind and name: the workloads and bindings that refer to an object.
+    uses: HashMap<(&'a str, &'a str), Vec<Use<'a>>>,
+    /// Every word in what lives as long as the release, outside `metadata`.
+    lasting_words: HashSet<&'a str>,
+    lasting_workloads: Vec<Id>,
+    hook_accounts: Vec<Id>,
+}
+
+impl<'a> Usage<'a> {
+    fn of(release: &Release<'a>) -> Self {
+        let (mut usage, mut counts) = (Self::default(), HashMap::<_, usize>::new());
+        for user in release.members().filter(|member| !member.is_skipped()) {
+            let references = user.pods().into_iter().flat_map(|pod| pod.references());
+            let mut named: Vec<_> =
+                references.map(|it| ((it.kind, it.name), it.node.span())).collect();
+            let binding = Binding::of(user.object());
+            named.extend(binding.map(|binding| (binding.role(), user.span())));
+            let sort = (
+                user.namespace,
+                user.runs_once(),
+                Vec::from_iter(user.events()),
+                binding.map(|_| user.id),
+            );
+            for (key, span) in named {
+                if *counts.entry((key, sort.clone())).and_modify(|it| *it += 1).or_default()
+                    < MAX_ALIKE
+                {
+                    usage.uses.entry(key).or_default().push(Use { by: user.id, span });
+                }
+            }
+            usage.lasting_workloads.extend(user.is_lasting_workload().then_some(user.id));
+            usage
+                .hook_accounts
+                .extend((user.kind == "ServiceAccount" && user.hook.is_some()).then_some(user.id));
+            if user.hook.is_none() || user.is_lasting_workload() {
+                let fields = user.node.values_except(&["metadata"]).flat_map(Node::descendants);
+                let words = fields.filter_map(Node::text).flat_map(tokens);
+                usage.lasting_words.extend(words.map(|(_, word)| word));
+            }
+        }
+        usage
+    }
+}
+
+impl<'a> Release<'a> {
+    fn usage(&self) -> &Usage<'a> {
+        self.usage.get_or_init(|| Usage::of(self))
+    }
+
+    pub fn lasting_workloads(&self) -> impl Iterator<Item = Member<'_, 'a>> {
+        self.usage().lasting_workloads.iter().map(|&id| self.member(id))
+    }
+
+    pub fn unused_hook_accounts(&self) -> impl Iterator<Item = Member<'_, 'a>> {
+        self.usage()
+            .hook_accounts
+            .iter()
+            .map(|&id| self.member(id))
+            .filter(|account| !account.is_used())
+    }
+}
+
+impl<'r, 'a> Member<'r, 'a> {
+    fn usage(self) -> &'r Usage<'a> {
+        self.release.usage()
+    }
+
+    /// Whether it goes on starting Pods, as a hook or not.
+    pub fn is_lasting_workload(self) -> bool {
+        !self.runs_once() && !self.pods().is_empty()
+    }
+
+    fn uses(self) -> impl Iterator<Item = (Self, DocumentSpan<'a>)> {
+        let uses = self.usage().uses.get(&(self.kind, self.name)).into_iter().flatten();
+        let uses = uses.map(move |it| (self.release.member(it.by), it.span));
+        uses.filter(move |(user, _)| may_share_namespace(user.namespace, self.namespace))
+    }
+
+    fn is_used(self) -> bool {
+        self.uses().next().is_some()
+    }
+
+    /// A long-lived workload that surely needs it, and where that says so.
+    pub fn lasting_user(self) -> Option<(Self, DocumentSpan<'a>)> {
+        let is_lasting =
+            |user: Self| user.is_lasting_workload() && !user.hook.is_some_and(Hook::is_test);
+        let behind_service = || {
+            let mut workloads =
+                self.release.lasting_workloads().take_while(|_| self.kind == "Service");
+            let server = workloads.find(|it| is_lasting(*it) && self.selects(it))?;
+            Some((server, server.span()))
+        };
+        self.uses().find(|(user, _)| is_lasting(*user)).or_else(behind_service)
+    }
+
+    /// Whether anything that outlasts a hook names it, in whatever way.
+    pub fn may_have_lasting_user(self) -> bool {
+        self.is_lasting_workload()
+            || self.lasting_user().is_some()
+            || self.usage().lasting_words.contains(self.name)
+    }
+
+    /// Whether it is a hook that provably serves only hooks which run with it, and then end.
+    pub fn serves_only_its_event(self) -> bool {
+        self.hook.is_some_and(|hook| self.serves_only(hook))
+    }
+
+    fn serves_only(self, hook: Hook) -> bool {
+        let ends_in_time = |(user, _): (Self, _)| {
+            user.runs_once() && user.hook.is_some_and(|it| it.runs_only_with(hook))
+        };
+        let is_aggregated = || {
+            self.node
+                .at(&["metadata", "labels"])
+                .is_some_and(|it| it.entries().keys().any(|key| key.contains("aggregate-to")))
+        };
+        match (self.kind, Binding::of(self.object())) {
+            (_, Some(binding)) => {
+                let accounts = binding.accounts().filter_map(|(name, namespace)| {
+                    self.release.find("ServiceAccount", name, namespace).next()
+                });
+                let served = accounts.filter(|account| account.serves_only(hook)).count();
+                served > 0 && served == self.node.items_at(&["subjects"]).count()
+            }
+            ("Role" | "ClusterRole", _) => {
+                self.is_used()
+                    && !is_aggregated()
+                    && self.uses().all(|(binding, _)| binding.serves_only(hook))
+            }
+            ("ServiceAccount", _) => self.is_used() && self.uses().all(ends_in_time),
+            ("ConfigMap" | "Secret", _) => {
+                self.is_used() && self.uses().all(ends_in_time) && !self.may_have_lasting_user()
+            }
+            _ => false,
+        }
+    }
+}

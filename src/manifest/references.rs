@@ -1,0 +1,58 @@
+//! The objects that a Pod names in its spec.
+
+use super::Pod;
+use crate::yaml::Node;
+
+/// Each field that holds a reference, with the kind that it refers to and the key of the name.
+const FIELDS: &[(&str, &str, &str)] = &[
+    ("configMap", "ConfigMap", "name"),
+    ("configMapKeyRef", "ConfigMap", "name"),
+    ("configMapRef", "ConfigMap", "name"),
+    ("persistentVolumeClaim", "PersistentVolumeClaim", "claimName"),
+    ("secret", "Secret", "name"),
+    ("secret", "Secret", "secretName"),
+    ("secretKeyRef", "Secret", "name"),
+    ("secretRef", "Secret", "name"),
+];
+
+#[derive(Debug, Clone, Copy)]
+pub struct Reference<'a> {
+    pub kind: &'static str,
+    pub name: &'a str,
+    pub node: Node<'a>,
+    /// The Pod starts without it.
+    pub is_optional: bool,
+}
+
+impl<'a> Pod<'a> {
+    pub fn references(self) -> Vec<Reference<'a>> {
+        let reference = |kind, node: Node<'a>, is_optional| {
+            Some(Reference { kind, name: node.text()?, node, is_optional })
+        };
+        let name = self.service_account_name();
+        let node = self.service_account().unwrap_or(self.spec);
+        let mut references =
+            vec![Reference { kind: "ServiceAccount", name, node, is_optional: false }];
+        references.extend(
+            self.spec.get("priorityClassName").and_then(|it| reference("PriorityClass", it, false)),
+        );
+        let pull_secrets = self.spec.items_at(&["imagePullSecrets"]);
+        references.extend(pull_secrets.filter_map(|it| reference("Secret", it.get("name")?, true)));
+
+        let volumes = self
+            .spec
+            .items_at(&["volumes"])
+            .flat_map(|it| it.items_at(&["projected", "sources"]).chain([it]));
+        let variables = self.containers().flat_map(|container| {
+            let single = container.node.items_at(&["env"]).filter_map(|it| it.get("valueFrom"));
+            single.chain(container.node.items_at(&["envFrom"]))
+        });
+        for source in volumes.chain(variables) {
+            references.extend(FIELDS.iter().filter_map(|(field, kind, key)| {
+                let holder = source.get(field)?;
+                reference(kind, holder.get(key)?, holder.get("optional").is_some_and(Node::is_true))
+            }));
+        }
+        references
+    }
+}

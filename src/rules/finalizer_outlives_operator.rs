@@ -1,0 +1,109 @@
+use super::{Check, Draft, Example, Rule};
+use crate::fate::{Member, Moment};
+use crate::finding::Severity;
+use crate::manifest::{Access, Event, Permission, built_in_kind, resource_of};
+
+pub const RULE: Rule = Rule {
+    name: "finalizer-outlives-operator",
+    level: Severity::Warning,
+    what: "An object states a finalizer, and its operator is uninstalled with it.",
+    why: "\
+`helm uninstall` deletes the operator at the same time as the object. Nothing is left to remove the
+finalizer, so the object stays terminating, and holds up its namespace and its
+CustomResourceDefinition.",
+    example: Example::new(
+        "
+ apiVersion: shop.example/v1
+ kind: Store
+ metadata:
+   name: main
+-  finalizers: [shop.example/drain]
+ ---
+ apiVersion: rbac.authorization.k8s.io/v1
+ kind: Role
+ metadata: {name: operator}
+ rules: [{apiGroups: [shop.example], resources: [stores], verbs: ['*']}]
+ ---
+ apiVersion: rbac.authorization.k8s.io/v1
+ kind: RoleBinding
+ metadata: {name: operator}
+ roleRef: {kind: Role, name: operator}
+ subjects: [{kind: ServiceAccount, name: operator}]
+ ---
+ apiVersion: apps/v1
+ kind: Deployment
+ metadata: {name: operator}
+ spec:
+   template:
+     spec:
+       serviceAccountName: operator
+       containers: [{name: operator, image: example/operator:1}]
+",
+    ),
+    fix: "\
+Delete the object in a `pre-delete` hook, while the operator still runs. Where the operator has
+nothing to clean up, leave the finalizer out.",
+    checks: &[Check::Objects(check)],
+    ..Rule::BASE
+};
+
+fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
+    let finalizer = object
+        .node
+        .items_at(&["metadata", "finalizers"])
+        .find(|it| it.text().is_some_and(is_an_operators))?;
+    let (release, resource) = (object.release, &resource_of(object.kind));
+    let is_pre_delete = |event| event == Event::PreDelete;
+    if object.hook.is_some()
+        || object.has_keep_policy()
+        || release.would_delete(&object, is_pre_delete)
+    {
+        return None;
+    }
+    let may = |workload: Member, verbs: &[&str], least: &[Permission]| {
+        let access = |verb| Access {
+            verb,
+            group: object.group(),
+            resource,
+            name: Some(object.name),
+            namespace: object.namespace,
+        };
+        let moments = workload.moments().filter(|moment| moment.event.is_none_or(is_pre_delete));
+        moments
+            .map(Moment::rights)
+            .any(|rights| verbs.iter().any(|verb| least.contains(&rights.permit(access(verb)))))
+    };
+    let mut hooks = release.jobs().filter(|job| job.runs_on(Event::PreDelete));
+    if hooks.any(|hook| {
+        may(hook, &["delete", "patch", "update"], &[Permission::Granted, Permission::Unknown])
+    }) {
+        return None;
+    }
+    // Many workloads may update a built-in kind, so there the finalizer must be of the release's own API.
+    let defines = |group: &str| {
+        release
+            .members()
+            .any(|it| it.kind == "CustomResourceDefinition" && it.name.ends_with(group))
+    };
+    let is_of_the_release =
+        built_in_kind(resource).is_none() || defines(finalizer.text()?.split('/').next()?);
+    let mut workloads = release
+        .lasting_workloads()
+        .filter(|it| is_of_the_release && it.hook.is_none() && !it.has_keep_policy());
+    let operator = workloads.find(|it| may(*it, &["patch", "update"], &[Permission::Granted]))?;
+    let headline = format!(
+        "{object} stays terminating after `helm uninstall`, which deletes its operator too"
+    );
+    let draft = Draft::new(headline, finalizer.span(), "only the operator removes this");
+    Some(
+        draft
+            .also(operator.span(), "this goes at the same time")
+            .help("delete the object in a pre-delete hook, while the operator still runs"),
+    )
+}
+
+/// Kubernetes' own controllers outlive any release.
+fn is_an_operators(finalizer: &str) -> bool {
+    let domain = finalizer.split('/').next().unwrap_or_default();
+    domain.contains('.') && !domain.ends_with("kubernetes.io") && !domain.ends_with(".k8s.io")
+}

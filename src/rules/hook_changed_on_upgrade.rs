@@ -1,0 +1,90 @@
+use super::{Check, Draft, Example, Rule};
+use crate::fate::{Fate, Member, Release};
+use crate::finding::Severity;
+use crate::manifest::{Event, Gitops};
+
+pub const RULE: Rule = Rule {
+    name: "hook-changed-on-upgrade",
+    level: Severity::Warning,
+    what: "With `--previous`, an object goes from plain to hook, or back.",
+    why: "\
+Helm deletes a plain object that the new revision lacks, and a hook of the same name does not count.
+In the other direction it finds an object that it does not own, and fails the upgrade with \"invalid
+ownership metadata\". For a Job that becomes a hook, this is a note.",
+    example: Example {
+        flags: "--previous old.yaml",
+        previous: Some(
+            "
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings}
+",
+        ),
+        diff: "
+ apiVersion: v1
+ kind: ConfigMap
+ metadata:
+   name: settings
+   annotations:
+     helm.sh/hook: pre-install,pre-upgrade
++    helm.sh/resource-policy: keep
+",
+    },
+    fix: "\
+From plain to hook, the object in the cluster must carry `helm.sh/resource-policy: keep` at the
+moment when Helm would delete it. From hook to plain, upgrade once with `--take-ownership`, or first
+give the object the label `app.kubernetes.io/managed-by=Helm` and the annotations
+`meta.helm.sh/release-name` and `meta.helm.sh/release-namespace`.",
+    checks: &[Check::Upgraded(check)],
+    ..Rule::BASE
+};
+
+fn check<'a>(object: Member<'_, 'a>, previous: &Release<'a>) -> Option<Draft<'a>> {
+    let is_hook = object.hook.is_some();
+    let old = previous.copies_of(&object).next()?;
+    let has_changed = previous.copies_of(&object).all(|old| old.hook.is_some() != is_hook)
+        && object.release.copies_of(&object).all(|twin| twin.hook.is_some() == is_hook);
+    // Argo CD keeps no record of its own that could disagree.
+    if !has_changed || object.target().gitops == Gitops::ArgoCd {
+        return None;
+    }
+    if is_hook { becomes_hook(object, old) } else { becomes_plain(object, old) }
+}
+
+fn becomes_hook<'a>(hook: Member<'_, 'a>, old: Member) -> Option<Draft<'a>> {
+    // Helm reads the annotation from the object in the cluster, which a pre-upgrade hook has replaced.
+    let (is_kept, help) = match hook.runs_on(Event::PreUpgrade) {
+        true => (hook.has_keep_policy(), "annotate the hook `helm.sh/resource-policy: keep`"),
+        false => (
+            old.has_keep_policy(),
+            "first release a version in which the plain object is annotated `helm.sh/resource-policy: keep`",
+        ),
+    };
+    let headline = format!("{hook} becomes a hook, so the upgrade deletes it");
+    let draft =
+        Draft::new(headline, hook.policy_span(), "the previous release has it as a plain object");
+    let draft = if hook.runs_once() {
+        draft.help("give the hook a new name").at_most(Severity::Note)
+    } else {
+        draft.help(help)
+    };
+    (!is_kept).then_some(draft)
+}
+
+fn becomes_plain<'a>(object: Member<'_, 'a>, old: Member) -> Option<Draft<'a>> {
+    let has_run = old.events().any(|event| !event.is_uninstall());
+    let is_owned = old.annotation("meta.helm.sh/release-name").is_some()
+        && old.label("app.kubernetes.io/managed-by") == Some("Helm");
+    if !has_run || is_owned || !(old.on_success().lingers() || old.on_success() == Fate::Ttl) {
+        return None;
+    }
+    let headline = format!(
+        "{object} is no longer a hook, so the upgrade fails with \"invalid ownership metadata\""
+    );
+    let draft =
+        Draft::new(headline, object.span(), "the previous release has left its hook of this name");
+    Some(draft.help(match object.runs_once() {
+        true => "give it a new name, or delete the old hook before upgrading",
+        false => "upgrade once with `--take-ownership`, which Helm has from 3.17",
+    }))
+}

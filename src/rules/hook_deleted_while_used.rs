@@ -1,0 +1,78 @@
+use super::{Check, Draft, Example, Rule};
+use crate::fate::Member;
+use crate::finding::Severity;
+use crate::manifest::{Event, Policy};
+
+pub const RULE: Rule = Rule {
+    name: "hook-deleted-while-used",
+    level: Severity::Warning,
+    what: "A hook object is deleted or replaced under a long-lived workload.",
+    why: "\
+`hook-succeeded` deletes any kind of object as soon as its event is over: a Deployment, or the
+Secret that a Deployment reads. The install succeeds, and the next Pod cannot start. The default
+policy deletes and creates the object at each run, which empties a claim, and voids the tokens of a
+ServiceAccount's running Pods.",
+    example: Example::new(
+        "
+ apiVersion: v1
+ kind: Secret
+ metadata:
+   name: key
+   annotations:
+     helm.sh/hook: pre-install
+-    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+ ---
+ apiVersion: apps/v1
+ kind: Deployment
+ metadata: {name: web}
+ spec:
+   template:
+     spec:
+       containers: [{name: web, image: example/shop:1, envFrom: [{secretRef: {name: key}}]}]
+",
+    ),
+    fix: "\
+Take `hook-succeeded` out of the policy. Make a claim or an account a hook of `pre-install` only.
+Best of all, give the workload a plain object and the hook a separate one.",
+    checks: &[Check::Objects(check)],
+    ..Rule::BASE
+};
+
+fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
+    let hook =
+        object.hook.filter(|_| !object.runs_once() && object.kind != "CustomResourceDefinition")?;
+    let mut events = hook.events().filter(|event| !event.is_uninstall() && *event != Event::Test);
+    // A plain twin takes its place, as long as that is applied afterwards.
+    let has_twin = || object.release.copies_of(&object).any(|twin| twin.hook.is_none());
+    let goes =
+        hook.has(Policy::Succeeded) && events.any(|event| event.follows_apply() || !has_twin());
+    let is_replaced = matches!(object.kind, "PersistentVolumeClaim" | "ServiceAccount")
+        && hook.has(Policy::BeforeCreation)
+        && hook.events().any(|event| event.closing() == Event::PostUpgrade);
+    let succeeded = hook.policy_vocabulary().spell(Policy::Succeeded);
+    if goes && object.is_lasting_workload() {
+        let headline = format!("{object} is deleted as soon as its hook has run");
+        let draft = Draft::new(headline, object.policy_span(), "this deletes any kind of object");
+        return Some(draft.help(format!("take `{succeeded}` out of its policy")));
+    }
+    let (user, span) = (goes || is_replaced).then(|| object.lasting_user())??;
+    let (headline, help) = match (goes, object.kind) {
+        (_, "ServiceAccount") => (
+            format!("{object} is deleted while {user} runs under it"),
+            format!("give {user} a plain ServiceAccount under a new name, and keep this one for the hooks"),
+        ),
+        (true, _) if !is_replaced => (
+            format!("{object} is deleted as soon as its hook has run, but {user} needs it"),
+            format!("take `{succeeded}` out of its policy"),
+        ),
+        _ => (
+            format!("each upgrade deletes {object} under {user}"),
+            match hook.is_run_by_argo {
+                true => "make it a plain object, with an earlier `argocd.argoproj.io/sync-wave`".into(),
+                false => "make it a hook of `pre-install` only, with no delete policy, so that upgrades leave it alone".into(),
+            },
+        ),
+    };
+    let draft = Draft::new(headline, object.policy_span(), "the hook's policy deletes it");
+    Some(draft.also(span, "this still needs it").help(help))
+}
