@@ -23,7 +23,6 @@ mod cli;
 mod effects;
 mod fate;
 mod finding;
-mod fix;
 mod host;
 mod library;
 mod manifest;

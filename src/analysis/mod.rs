@@ -1,11 +1,18 @@
 //! The one chain that every command runs: objects, then fates, then edits and findings.
 
+pub mod fix;
+mod input;
+mod lint;
+mod matrix;
 mod revision;
 mod verdict;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub use input::{ManifestError, ManifestSource, Manifests};
+pub use lint::Previous;
+pub use matrix::{Case, Coverage, Renders};
 pub use revision::Revision;
 
 use crate::apply::render::{self, Plan};
@@ -46,16 +53,16 @@ impl<'a> Analysis<'a> {
         current: Revision<'a>,
         previous: Option<Revision<'a>>,
     ) -> Result<Outcome, InputError> {
-        self.run_and_inspect(input, current, previous, |_| ()).map(|(outcome, ())| outcome)
+        self.run_and_inspect(input, current, previous, |_, _| ()).map(|(outcome, ())| outcome)
     }
 
     /// Also lets `inspect` see the release that the findings are about.
-    pub fn run_and_inspect<T>(
+    fn run_and_inspect<T>(
         self,
         input: Arc<str>,
         current: Revision<'a>,
         previous: Option<Revision<'a>>,
-        inspect: impl FnOnce(&Release) -> T,
+        inspect: impl FnOnce(&Release, &Run) -> T,
     ) -> Result<(Outcome, T), InputError> {
         let Revision { stream, objects, mut locators } = current;
         let mut release = Release::with_facts(objects, self.target);
@@ -79,7 +86,8 @@ impl<'a> Analysis<'a> {
         let Plan { splices, notes, warnings, .. } = plan;
         let Target { version, version_source, .. } = self.target.clone();
         let run = Run { input, values: None, version, version_source, jobs, findings, notes };
-        Ok((Outcome { run, splices, warnings }, inspect(&release)))
+        let seen = inspect(&release, &run);
+        Ok((Outcome { run, splices, warnings }, seen))
     }
 }
 

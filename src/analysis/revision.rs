@@ -1,12 +1,16 @@
 //! One revision's objects, and the way back to where each was written.
 
-use crate::chart::ChangingNames;
+use super::Case;
+use crate::chart::Chart;
 use crate::fate::{Facts, Provenance, Target};
+use crate::finding::Change;
 use crate::finding::location::{FileLocation, Locate};
 use crate::manifest::Gitops;
+use crate::manifest::Ttl;
 use crate::manifest::{Object, Stream};
 use crate::rules;
 use crate::text::source::InputError;
+use crate::text::wording;
 use crate::yaml::DocumentSpan;
 
 type Located<'a> = (&'a Stream<'a>, &'a dyn Locate);
@@ -48,10 +52,32 @@ impl<'a> Revision<'a> {
         self.locators.push((stream, locator));
     }
 
-    pub fn mark_changing_names(&mut self, changing: &ChangingNames) {
+    pub(super) fn hide_hooks(&mut self) {
+        let hooks = self.objects.iter_mut().filter(|(object, _)| object.hook.is_some());
+        hooks.for_each(|(_, facts)| facts.provenance = Provenance::HiddenHook);
+    }
+
+    /// Takes in what only the chart can tell about its objects.
+    pub(super) fn add_facts_of(&mut self, chart: &Chart, case: &Case, target: &Target) {
         let objects: Vec<_> = self.objects().cloned().collect();
-        for ((_, facts), number) in self.objects.iter_mut().zip(changing.numbers(&objects)) {
-            facts.number_in_template = number;
+        let [by_revision, by_chance] =
+            case.changing_names.each_ref().map(|names| names.of(&objects));
+        for (place, (object, facts)) in self.objects.iter_mut().enumerate() {
+            facts.number_in_template =
+                by_revision[place].or(by_chance[place]).map(|(number, _)| number);
+            facts.has_volatile_name = by_chance[place].is_some();
+            facts.is_log_pointed_to = object.is_job() && chart.notes_point_to_log_of(object);
+            if object.is_job() && object.stated_ttl == Ttl::Absent {
+                let change = Change::SetTtl { seconds: target.default_ttl() };
+                let section = chart.section_of(object.node.document);
+                let choices =
+                    section.map(|section| section.values_for(&change, target.helm_timeout, chart));
+                // Of several guesses, only fix can tell which one works.
+                if let Some([values]) = choices.as_deref() {
+                    facts.ttl_values =
+                        Some(wording::list(values.iter().map(|it| format!("`{it}`"))).into());
+                }
+            }
         }
     }
 }

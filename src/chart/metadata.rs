@@ -19,6 +19,8 @@ pub struct Metadata {
     #[serde(rename = "type")]
     pub kind: Option<String>,
     pub kube_version: Option<String>,
+    pub version: Option<String>,
+    pub app_version: Option<String>,
     #[serde(deserialize_with = "null_as_empty")]
     pub dependencies: Vec<Dependency>,
 }
@@ -28,6 +30,7 @@ pub struct Dependency {
     pub name: String,
     pub alias: Option<String>,
     pub repository: Option<String>,
+    pub condition: Option<String>,
 }
 
 impl Metadata {

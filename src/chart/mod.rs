@@ -1,42 +1,48 @@
 //! A chart's sources, and the way from a rendered object back to its template.
 
+mod actions;
+mod helpers;
+mod job_templates;
 mod metadata;
+mod notes;
+mod own_keys;
 mod renaming;
+mod render;
+mod sensitivity;
+mod switches;
 mod template;
+mod values;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+pub use actions::blocks_at;
+pub use job_templates::JobTemplate;
 pub use metadata::ChartError;
-pub use renaming::{ChangingNames, next_revision};
+pub use own_keys::Section;
+pub use renaming::{ChangingNames, at_a_later_time, at_next_revision};
+pub use render::{
+    DEFAULT_RELEASE, ExtraValues, Overlay, RenderError, Renderer, Request, UserValues, Variant,
+};
+pub use sensitivity::Sensitivity;
 pub use template::{Region, Template};
+pub use values::{Assignment, read_values};
 
 use crate::finding::location::{FileLocation, InFile, InPipe, Locate};
 use crate::manifest::SourceTemplate;
-use crate::manifest::version::{KubeVersion, VersionSource, oldest_admitted};
+use crate::manifest::version::{KubeVersion, is_only_a_lower_bound, oldest_admitted};
+use crate::text::source::ByteRange;
 use crate::yaml::{Document, DocumentSpan};
+use helpers::Helpers;
 use metadata::Metadata;
+use values::ValuePath;
 
 /// Contents by their path in the chart.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
-/// One way to render a chart.
-#[derive(Debug, Clone)]
-pub struct Variant {
-    pub version: KubeVersion,
-    pub version_source: VersionSource,
-    pub values: Option<ValuesFile>,
-}
-
-#[derive(Debug, Clone)]
-pub struct ValuesFile {
-    pub shown: String,
-    pub path: PathBuf,
-}
-
 /// The chart itself, or one of its dependencies under one alias.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Part {
     /// How Helm's origins start after the chart's name, such as `charts/db/`.
     origin: String,
@@ -45,38 +51,62 @@ struct Part {
     is_packed: bool,
     /// For a packed dependency, the folder that it was built from.
     built_from: Option<PathBuf>,
+    /// Where the top chart's values for it start.
+    values_prefix: ValuePath,
+    /// The conditions of it and of the dependencies around it.
+    switches: Vec<ValuePath>,
 }
 
 /// A template, and the name that reports give it.
 #[derive(Debug)]
 pub struct SourceFile {
-    /// Its path in the chart's files.
+    /// Its path in the chart's files, or that of the template which it is a link to.
     pub name: String,
+    /// As Helm credits it, with the chart's name.
+    pub origin: String,
     pub shown: Arc<str>,
     pub text: String,
     pub is_vendored: bool,
     anchor: Option<(Arc<str>, u32)>,
+    values_prefix: ValuePath,
+    switches: Vec<ValuePath>,
+}
+
+impl SourceFile {
+    /// `line` counts from 0, and `highlight` from the line's start.
+    pub fn location(&self, line: usize, highlight: ByteRange) -> FileLocation {
+        let text = Template::new(&self.text).line(line);
+        let position = (line + 1, text[..highlight.start].chars().count() + 1);
+        let anchor = self.anchor.clone().map(Box::new);
+        FileLocation { anchor, ..FileLocation::new(self.shown.clone(), position, text, highlight) }
+    }
 }
 
 #[derive(Debug)]
 pub struct Chart {
     pub path: PathBuf,
+    /// Its path as reports show it.
+    pub shown: Arc<str>,
     pub files: Files,
+    /// For each file that is a link to another of the chart's, that other one.
+    pub links: BTreeMap<String, String>,
     metadata: Metadata,
     parts: Vec<Part>,
     /// By origin, less the chart's name.
     templates: BTreeMap<String, SourceFile>,
+    helpers: OnceLock<Helpers>,
+    defaults: OnceLock<serde_json::Value>,
 }
 
 impl Chart {
     /// `packed` lists the folders of `files` that came out of archives.
     pub fn new(path: PathBuf, files: Files, packed: Vec<String>) -> Result<Self, ChartError> {
         let metadata = Metadata::read(&files, "")?;
+        let (shown, links, parts, templates, helpers, defaults) = Default::default();
         let mut chart =
-            Self { path, files, metadata, parts: Vec::new(), templates: BTreeMap::new() };
-        let is_packed = packed.iter().any(String::is_empty);
+            Self { path, shown, files, links, metadata, parts, templates, helpers, defaults };
         chart.add_part(
-            Part { origin: String::new(), folder: String::new(), is_packed, built_from: None },
+            Part { is_packed: packed.iter().any(String::is_empty), ..Part::default() },
             &packed,
         );
         Ok(chart)
@@ -99,12 +129,22 @@ impl Chart {
             let local = declared
                 .iter()
                 .find_map(|dependency| dependency.repository.as_ref()?.strip_prefix("file://"));
-            for alias in
-                declared.iter().filter_map(|dependency| dependency.alias.as_ref()).chain([&name])
-            {
+            let mut uses: Vec<_> = declared
+                .iter()
+                .map(|it| (it.alias.as_ref().unwrap_or(&name), it.condition.as_deref()))
+                .collect();
+            uses.extend(declared.is_empty().then_some((&name, None)));
+            for (alias, condition) in uses {
+                let below = |keys: &str| {
+                    [part.values_prefix.clone(), keys.trim().split('.').map(Into::into).collect()]
+                        .concat()
+                };
+                let switch = condition.and_then(|paths| paths.split(',').next()).map(below);
                 let child = Part {
                     origin: format!("{}charts/{alias}/", part.origin),
                     folder: folder.clone(),
+                    values_prefix: [&part.values_prefix[..], std::slice::from_ref(alias)].concat(),
+                    switches: part.switches.iter().cloned().chain(switch).collect(),
                     is_packed: part.is_packed || packed.contains(&folder),
                     built_from: local
                         .filter(|_| !part.is_packed)
@@ -119,6 +159,7 @@ impl Chart {
     /// Gives each template the path that reports show. `look_up` shortens a path, and says whether
     /// there is a file.
     pub fn name_files(&mut self, look_up: impl Fn(&Path) -> (String, bool)) {
+        self.shown = look_up(&self.path).0.into();
         let is_archive = self.is_archive();
         for part in &self.parts {
             for (name, content) in &self.files {
@@ -143,7 +184,10 @@ impl Chart {
                     ),
                 };
                 let file = SourceFile {
-                    name: name.clone(),
+                    name: self.links.get(name).unwrap_or(name).clone(),
+                    origin: format!("{}/{origin}", self.metadata.name),
+                    values_prefix: part.values_prefix.clone(),
+                    switches: part.switches.clone(),
                     shown: shown.into(),
                     text: String::from_utf8_lossy(content).into_owned(),
                     is_vendored: !part.folder.is_empty(),
@@ -177,6 +221,34 @@ impl Chart {
         self.templates.values().any(|template| template.text.contains("lookup \""))
     }
 
+    fn helpers(&self) -> &Helpers {
+        self.helpers.get_or_init(|| {
+            let mut helpers = Helpers::default();
+            let templates = self.files.iter().filter(|(name, _)| name.contains("templates/"));
+            let texts = templates.filter_map(|(_, content)| str::from_utf8(content).ok());
+            texts.filter(|text| text.contains("define")).for_each(|text| helpers.add_file(text));
+            helpers
+        })
+    }
+
+    /// The chart's own files of helpers.
+    pub fn partials(&self) -> impl Iterator<Item = &SourceFile> {
+        self.templates.values().filter(|file| file.is_partial() && !file.is_vendored)
+    }
+
+    /// Its `version` and `appVersion`.
+    pub fn versions(&self) -> Vec<String> {
+        self.metadata.version.iter().chain(&self.metadata.app_version).cloned().collect()
+    }
+
+    /// False if only Helm can tell.
+    pub fn surely_admits(&self, version: &KubeVersion) -> bool {
+        self.metadata.kube_version.as_ref().is_none_or(|constraint| {
+            is_only_a_lower_bound(constraint)
+                && self.oldest_version().is_some_and(|oldest| oldest <= *version)
+        })
+    }
+
     /// The oldest version that its `kubeVersion` names.
     pub fn oldest_version(&self) -> Option<KubeVersion> {
         oldest_admitted(self.metadata.kube_version.as_ref()?)
@@ -189,13 +261,16 @@ impl Chart {
             .unwrap_or(KubeVersion::FIRST_WITH_TTL)
     }
 
-    /// The values files that chart-testing would try.
-    pub fn ci_values(&self) -> impl Iterator<Item = &str> {
-        let is_one = |name: &&str| {
-            name.strip_prefix("ci/")
-                .is_some_and(|file| !file.contains('/') && file.ends_with("-values.yaml"))
-        };
-        self.files.keys().map(String::as_str).filter(is_one)
+    /// The files in `ci/`, by their names there.
+    pub fn ci_files(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.files
+            .iter()
+            .filter_map(|(name, content)| Some((name.strip_prefix("ci/")?, content.as_slice())))
+    }
+
+    pub fn section_of<'a>(&self, document: &'a Document<'a>) -> Option<Section<'_>> {
+        let file = self.template_of(document)?;
+        Some(Section { file, region: Template::new(&file.text).region_of(document) })
     }
 
     pub fn template_of<'a>(&self, document: &'a Document<'a>) -> Option<&SourceFile> {
@@ -215,13 +290,7 @@ impl Locate for InChart<'_> {
             return InPipe(InFile { name: self.rendered.name.clone(), ..self.rendered })
                 .locate(span);
         };
-        let template = Template::new(&file.text);
-        let (line, span) = template.locate(span);
-        let text = template.line(line);
-        let position = (line + 1, text[..span.start].chars().count() + 1);
-        FileLocation {
-            anchor: file.anchor.clone().map(Box::new),
-            ..FileLocation::new(file.shown.clone(), position, text, span)
-        }
+        let (line, highlight) = Template::new(&file.text).locate(span);
+        file.location(line, highlight)
     }
 }

@@ -31,6 +31,10 @@ impl<'a> Template<'a> {
         Self { text, lines: text.trim_start_matches(BOM).split_inclusive('\n').map(span).collect() }
     }
 
+    pub fn line_count(&self) -> usize {
+        self.lines.len()
+    }
+
     pub fn span(&self, line: usize) -> ByteRange {
         self.lines.get(line).cloned().unwrap_or_default()
     }
@@ -47,12 +51,6 @@ impl<'a> Template<'a> {
     /// What follows `key:` on a line that starts with it.
     pub fn value(&self, line: usize, key: &str) -> Option<&'a str> {
         split_entry(self.line(line)).filter(|(found, _)| *found == key).map(|(_, value)| value)
-    }
-
-    /// The first word of a line that is one action and nothing else, such as `if` or `end`.
-    pub fn keyword(&self, line: usize) -> Option<&'a str> {
-        let action = self.line(line).trim().strip_prefix("{{")?.strip_suffix("}}")?;
-        action.trim_matches('-').split_whitespace().next().filter(|_| !action.contains("{{"))
     }
 
     /// The region that most likely made `document`. None if a helper writes even its `kind`.
@@ -113,7 +111,7 @@ impl<'a> Template<'a> {
         })
     }
 
-    /// The object's name as the template writes it.
+    /// The object's name as the template writes it, if it does so in one place.
     pub fn name_in(&self, region: &Region) -> Option<&'a str> {
         let metadata = self.top_level(region, "metadata")?;
         let is_yaml = |line: &usize| {
@@ -123,9 +121,9 @@ impl<'a> Template<'a> {
         let mut fields = (metadata + 1..region.lines.end).filter(is_yaml).peekable();
         let indent = self.indent(*fields.peek()?);
         let own = fields.take_while(|&line| self.indent(line).len() >= indent.len());
-        own.filter(|&line| self.indent(line) == indent)
-            .find_map(|line| self.value(line, "name"))
-            .map(unquoted)
+        let mut names =
+            own.filter(|&line| self.indent(line) == indent).filter_map(|it| self.value(it, "name"));
+        names.next().filter(|_| names.next().is_none()).map(unquoted)
     }
 
     /// The line that made `span`, counted from 0, and the part of it to highlight.
@@ -179,22 +177,6 @@ impl<'a> Template<'a> {
                     .filter(|_| candidates.len() == count(text)),
             }
         })
-    }
-
-    /// The `if` conditions around a line. None inside any other block, where `.` may differ.
-    pub fn conditions_at(&self, line: usize) -> Option<Vec<&'a str>> {
-        let mut open = Vec::new();
-        for action in self.text[..self.span(line).start].split("{{").skip(1) {
-            let action = action.split("}}").next().unwrap_or_default().trim_matches('-').trim();
-            match action.split_once(char::is_whitespace).unwrap_or((action, "")) {
-                ("if", condition) => open.push(Some(condition.trim())),
-                ("range" | "with" | "define" | "block", _) => open.push(None),
-                ("else", _) => open.last_mut().into_iter().for_each(|block| *block = None),
-                ("end", _) => _ = open.pop(),
-                _ => {}
-            }
-        }
-        open.into_iter().collect()
     }
 }
 
@@ -256,11 +238,5 @@ mod tests {
         assert_eq!(line_of(&["spec", "limit"]), 10);
         assert_eq!(line_of(&["metadata", "name"]), 8);
         assert_eq!(line_of(&["spec", "extra"]), 6);
-    }
-
-    #[test]
-    fn knows_the_conditions_around_a_line() {
-        assert_eq!(Template::new(TEMPLATE).conditions_at(5), Some(vec![".Values.a"]));
-        assert_eq!(Template::new("{{ range .L }}\nx").conditions_at(1), None);
     }
 }

@@ -7,7 +7,9 @@ use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use globset::Glob;
 
 use super::value::{self, User};
+use crate::analysis::fix::Medium;
 use crate::apply::render::DEFAULT_IMAGE;
+use crate::chart::DEFAULT_RELEASE;
 use crate::finding::Severity;
 use crate::host::Limits;
 use crate::manifest::Gitops;
@@ -37,7 +39,7 @@ pub enum Command {
     Render(RenderArgs),
     /// Report Jobs and other objects that nothing cleans up
     Lint(LintArgs),
-    /// Write TTLs and delete policies into a chart's templates
+    /// Write TTLs and delete policies into a chart, or print them as values or patches
     Fix(FixArgs),
     /// List what releases have left in a live cluster, and delete it on request
     Sweep(SweepArgs),
@@ -103,6 +105,15 @@ pub struct LintArgs {
     /// Judge what render would output, for those who deploy with it
     #[arg(long)]
     pub post_rendered: bool,
+    /// With --post-rendered, the Helm that you deploy with; Helm 3 gives hooks no TTL [default: 4]
+    #[arg(long, value_name = "MAJOR", value_parser = clap::value_parser!(u8).range(3..=4))]
+    pub helm: Option<u8>,
+    /// Paths to leave out; repeatable
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<Glob>,
+    /// Report findings only
+    #[arg(long, short)]
+    pub quiet: bool,
     /// The release being upgraded from: its manifests and hooks, or its chart
     #[arg(long, value_name = "INPUT")]
     pub previous: Option<PathBuf>,
@@ -129,9 +140,15 @@ pub struct LintArgs {
 
 #[derive(Args)]
 pub struct FixArgs {
-    /// The chart's folder
-    #[arg(value_name = "CHART", value_hint = ValueHint::DirPath)]
+    /// The chart's folder, or with --as also its archive
+    #[arg(value_name = "CHART", value_hint = ValueHint::AnyPath)]
     pub path: PathBuf,
+    /// Where the changes go
+    #[arg(long = "as", value_name = "FORM", default_value = "chart")]
+    pub medium: Medium,
+    /// Also write a hook that deletes plain Jobs on Kubernetes before 1.23
+    #[arg(long)]
+    pub cleanup_hook: bool,
     /// Print a unified diff, and write nothing
     #[arg(long)]
     pub diff: bool,
@@ -262,17 +279,29 @@ impl CommonArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Passed to Helm, which is $HELM_BIN or helm")]
 pub struct ChartArgs {
-    /// A values file; repeatable [default: none, and then each ci/*-values.yaml]
+    /// A values file; repeatable [default: none, and then each of --ci-values]
     #[arg(long, short = 'f', value_name = "FILE")]
     pub values: Vec<PathBuf>,
     /// A value; repeatable
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
+    /// A value that stays a string; repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set_string: Vec<String>,
+    /// An API that the cluster serves, for .Capabilities.APIVersions; repeatable
+    #[arg(long, short = 'a', value_name = "API", value_delimiter = ',')]
+    pub api_versions: Vec<String>,
+    /// The files in a chart's ci/ to try, or `none`; repeatable [default: *-values.yaml, unless -f is given]
+    #[arg(long, value_name = "GLOB")]
+    pub ci_values: Vec<Glob>,
+    /// Also switch on each Job that the values leave off
+    #[arg(long)]
+    pub all_jobs: bool,
     /// The release's namespace
     #[arg(long, short, default_value = "default")]
     pub namespace: String,
     /// The release's name
-    #[arg(long, value_name = "NAME", default_value = "release-name")]
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_RELEASE)]
     pub release_name: String,
 }
 

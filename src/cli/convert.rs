@@ -1,21 +1,20 @@
 //! Turns groups of flags into what the other modules take.
 
 use anyhow::{Context, Result};
-use globset::{GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobSet, GlobSetBuilder};
 
 use super::args::{ChartArgs, CleanupArgs, CleanupForm, CommonArgs, DeploymentArgs};
 use crate::apply::render::{self, CleanupOptions, DEFAULT_USER, Form};
+use crate::chart::{Chart, ExtraValues, UserValues};
 use crate::fate::{DEFAULT_HELM_TIMEOUT, Target};
-use crate::host::helm::{Helm, Values};
-use crate::host::renderer::Renderer;
+use crate::host::files;
 use crate::manifest::Gitops;
 use crate::manifest::version::KubeVersion;
+use crate::rules;
 
 impl CommonArgs {
     pub fn kept(&self) -> Result<GlobSet> {
-        let mut set = GlobSetBuilder::new();
-        self.keep.iter().for_each(|glob| _ = set.add(glob.clone()));
-        set.build().context("--keep")
+        glob_set(&self.keep).context("--keep")
     }
 }
 
@@ -30,6 +29,19 @@ impl DeploymentArgs {
             .ok()
             .filter(|text| !text.is_empty() && self.is_under_argo_cd());
         text.map(|text| text.parse()).transpose().context("KUBE_VERSION")
+    }
+
+    /// Render reports such a TTL as a finding on each Job that gets it.
+    pub fn warning_on_short_ttl(&self) -> Option<String> {
+        let ttl = self
+            .ttl
+            .into_iter()
+            .chain(self.failed_ttl)
+            .min()
+            .filter(|ttl| *ttl < rules::LEAST_HOOK_TTL)?;
+        Some(format!(
+            "a TTL of {ttl} s can delete a Job before Helm has read its result; see `jobsweep explain ttl-too-short`."
+        ))
     }
 
     /// The target, with its version still assumed.
@@ -52,21 +64,53 @@ impl DeploymentArgs {
 }
 
 impl ChartArgs {
-    pub fn renderer(&self, common: &CommonArgs) -> Result<Renderer> {
-        let values = Values {
+    pub fn user_values(&self) -> UserValues {
+        UserValues {
             files: self.values.clone(),
             assignments: self.set.clone(),
+            string_assignments: self.set_string.clone(),
+            api_versions: self.api_versions.clone(),
             namespace: self.namespace.clone(),
             release: self.release_name.clone(),
-        };
-        Renderer::new(Helm::new(common.limits()), values)
+        }
     }
+
+    /// The files of `ci/` to try. By default they are those that chart-testing would.
+    pub fn ci_values(&self, chart: &Chart, values: &UserValues) -> Result<Vec<ExtraValues>> {
+        let chosen = glob_set(&self.ci_values).context("--ci-values")?;
+        let is_default = |name: &str| {
+            values.files.is_empty() && !name.contains('/') && name.ends_with("-values.yaml")
+        };
+        let files = chart.ci_files().filter(|(name, _)| {
+            if chosen.is_empty() { is_default(name) } else { chosen.is_match(name) }
+        });
+        let shown = |name| {
+            if chart.is_archive() {
+                format!("ci/{name}")
+            } else {
+                files::shown(&chart.path.join("ci").join(name))
+            }
+        };
+        Ok(files
+            .map(|(name, content)| ExtraValues { shown: shown(name), content: content.into() })
+            .collect())
+    }
+}
+
+pub fn glob_set(globs: &[Glob]) -> Result<GlobSet, globset::Error> {
+    let mut set = GlobSetBuilder::new();
+    globs.iter().for_each(|glob| _ = set.add(glob.clone()));
+    set.build()
 }
 
 impl CleanupArgs {
     pub fn options(&self) -> render::Options {
         let cleanup = self.cleanup_options();
-        render::Options { cleanup, drops_cleanup_hook: self.drop_cleanup_hook, upgrade: None }
+        render::Options {
+            cleanup,
+            drops_cleanup_hook: self.drop_cleanup_hook,
+            ..Default::default()
+        }
     }
 
     fn cleanup_options(&self) -> CleanupOptions {

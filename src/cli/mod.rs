@@ -8,7 +8,6 @@ mod lint;
 mod plugin;
 mod render;
 mod settings;
-mod settings_file;
 mod sweep;
 mod value;
 
@@ -21,9 +20,9 @@ use clap::CommandFactory;
 
 use crate::host::caller::Caller;
 use crate::host::{debug, files, terminal};
-use crate::rules::Preferences;
 use crate::text::wording::printable_lines;
 use args::{Cli, Command};
+use settings::Settings;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Status {
@@ -56,21 +55,21 @@ pub fn run() -> ExitCode {
 }
 
 fn dispatch() -> Result<Status> {
-    let (command, preferences) =
+    let (command, settings) =
         settings::resolve(with_default_command(std::env::args_os().collect()))?;
     let is_debugged = command.common().is_some_and(|common| common.debug);
-    let status = run_command(command, &preferences);
+    let status = run_command(command, &settings);
     if is_debugged {
         terminal::say_debug(debug::take());
     }
     status
 }
 
-fn run_command(command: Command, preferences: &Preferences) -> Result<Status> {
+fn run_command(command: Command, settings: &Settings) -> Result<Status> {
     match command {
-        Command::Render(args) => render::run(&args, preferences),
-        Command::Lint(args) => lint::run(&args, preferences),
-        Command::Fix(args) => fix::run(&args, preferences),
+        Command::Render(args) => render::run(&args, &settings.preferences),
+        Command::Lint(args) => lint::run(&args, settings),
+        Command::Fix(args) => fix::run(&args, settings),
         Command::Sweep(args) => sweep::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Plugin(args) => plugin::run(&args),

@@ -16,7 +16,7 @@ pub enum Provenance {
     RecordedHook,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Facts {
     pub provenance: Provenance,
     /// Set if its name changes between renders: which of its template's objects of this kind it is.
@@ -25,6 +25,8 @@ pub struct Facts {
     pub has_volatile_name: bool,
     /// The chart's `NOTES.txt` tells users to read its log.
     pub is_log_pointed_to: bool,
+    /// The values that would give it a TTL, where its chart has such.
+    pub ttl_values: Option<Box<str>>,
     /// The TTL that render gives it.
     pub(super) given_ttl: Option<u32>,
     /// Why render could not see to its deletion.
@@ -37,9 +39,13 @@ impl Facts {
     }
 }
 
-impl Member<'_, '_> {
-    fn facts(self) -> Facts {
-        self.release.facts[self.id]
+impl<'r> Member<'r, '_> {
+    pub fn ttl_values(self) -> Option<&'r str> {
+        self.facts().ttl_values.as_deref()
+    }
+
+    fn facts(self) -> &'r Facts {
+        &self.release.facts[self.id]
     }
 
     pub fn provenance(self) -> Provenance {

@@ -43,6 +43,8 @@ pub struct Target {
     pub hooks_hidden: bool,
     /// For a chart, which of its two renders this is.
     pub operation: Option<Operation>,
+    /// The chart's `version` and `appVersion`, where they are known.
+    pub chart_versions: Vec<String>,
     /// Whether each verdict comes with its reason, as `--debug` asks.
     pub explains_verdicts: bool,
 }
@@ -59,6 +61,7 @@ impl Default for Target {
             keep: GlobSet::empty(),
             hooks_hidden: false,
             operation: None,
+            chart_versions: Vec::new(),
             explains_verdicts: false,
         }
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Member, Release};
 use crate::effects::tokens;
-use crate::manifest::{Binding, Hook, Id, may_share_namespace};
+use crate::manifest::{Binding, Hook, Id, Policy, may_share_namespace};
 use crate::yaml::{DocumentSpan, Node};
 
 /// More users of one object tell nothing new, as long as each sort of user is among them.
@@ -102,8 +102,10 @@ impl<'r, 'a> Member<'r, 'a> {
 
     /// A long-lived workload that surely needs it, and where that says so.
     pub fn lasting_user(self) -> Option<(Self, DocumentSpan<'a>)> {
-        let is_lasting =
-            |user: Self| user.is_lasting_workload() && !user.hook.is_some_and(Hook::is_test);
+        let is_lasting = |user: Self| {
+            user.is_lasting_workload()
+                && !user.hook.is_some_and(|it| it.is_test() || it.has(Policy::Succeeded))
+        };
         let behind_service = || {
             let mut workloads =
                 self.release.lasting_workloads().take_while(|_| self.kind == "Service");

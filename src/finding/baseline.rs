@@ -5,9 +5,17 @@ use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, ObjectName, Report};
+use super::{Finding, ObjectName, Report, Subject};
 
 const FORMAT: u32 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum BaselineError {
+    #[error("this is not a jobsweep baseline")]
+    Invalid(#[from] serde_json::Error),
+    #[error("baseline format {0} needs a newer jobsweep")]
+    TooNew(u32),
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Baseline {
@@ -24,12 +32,18 @@ struct Entry {
     object: ObjectName,
 }
 
+impl Entry {
+    fn new(rule: &str, subject: &Subject) -> Self {
+        Self {
+            chart: subject.chart().map(Into::into),
+            rule: rule.into(),
+            object: subject.identity(),
+        }
+    }
+}
+
 fn entries(finding: &Finding) -> impl Iterator<Item = Entry> {
-    finding.subjects().map(|subject| Entry {
-        chart: subject.chart().map(Into::into),
-        rule: finding.rule.into(),
-        object: subject.identity(),
-    })
+    finding.subjects().map(|subject| Entry::new(finding.rule, subject))
 }
 
 impl Baseline {
@@ -37,15 +51,14 @@ impl Baseline {
         Self { format: FORMAT, findings: report.findings().flat_map(entries).collect() }
     }
 
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, BaselineError> {
         #[derive(Deserialize)]
         struct Header {
             format: u32,
         }
-        let invalid = |error| format!("this is not a jobsweep baseline: {error}");
-        match serde_json::from_str::<Header>(text).map_err(invalid)?.format {
-            FORMAT => serde_json::from_str(text).map_err(invalid),
-            format => Err(format!("baseline format {format} needs a newer jobsweep")),
+        match serde_json::from_str::<Header>(text)?.format {
+            FORMAT => Ok(serde_json::from_str(text)?),
+            format => Err(BaselineError::TooNew(format)),
         }
     }
 
@@ -57,11 +70,30 @@ impl Baseline {
         self.findings.len()
     }
 
-    fn holds(&self, entry: Entry, finding: &Finding) -> bool {
-        let former = finding.kin.successor_of;
+    fn holds(&self, rule: &str, subject: &Subject) -> bool {
+        let entry = Entry::new(rule, subject);
+        let name = &subject.object.name;
+        let is_for_another_version = |known: &Entry| {
+            let version = subject.version_in_name.as_ref().and_then(|version| {
+                known
+                    .object
+                    .name
+                    .strip_prefix(&name[..version.start])?
+                    .strip_suffix(&name[version.end..])
+            });
+            let all_but_name = |it: &Entry| {
+                (
+                    it.chart.clone(),
+                    it.rule.clone(),
+                    it.object.kind.clone(),
+                    it.object.namespace.clone(),
+                )
+            };
+            version.is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()))
+                && all_but_name(known) == all_but_name(&entry)
+        };
         self.findings.contains(&entry)
-            || former
-                .is_some_and(|rule| self.findings.contains(&Entry { rule: rule.into(), ..entry }))
+            || subject.version_in_name.is_some() && self.findings.iter().any(is_for_another_version)
     }
 
     /// Drops the known findings, and returns how many there were.
@@ -69,7 +101,9 @@ impl Baseline {
         let mut hidden = BTreeSet::new();
         for run in &mut report.runs {
             run.findings.retain(|finding| {
-                let is_known = entries(finding).all(|entry| self.holds(entry, finding));
+                let rules = || [finding.rule].into_iter().chain(finding.kin.successor_of);
+                let is_known =
+                    finding.subjects().all(|subject| rules().any(|rule| self.holds(rule, subject)));
                 hidden.extend(is_known.then(|| (run.input.clone(), finding.identity())));
                 !is_known
             });

@@ -27,6 +27,11 @@ pub enum Change {
 }
 
 impl Change {
+    /// Whether both are the same sort of edit, whatever their values.
+    pub fn is_like(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other)
+    }
+
     /// Keeps the policies that the hook has, and `before-hook-creation`.
     pub fn add_policy(hook: Hook, policy: Policy) -> Self {
         Self::SetDeletePolicy {

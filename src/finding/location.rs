@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::manifest::SourceTemplate;
 use crate::text::source::{BOM, ByteRange, Source, floor_boundary, line_end, line_start};
-use crate::text::wording::is_unprintable;
+use crate::text::wording::{is_unprintable, without_inline_commands};
 use crate::yaml::DocumentSpan;
 
 /// How much of a long line is shown on either side of the highlight.
@@ -45,7 +45,10 @@ impl FileLocation {
             line: line as u32,
             column: column as u32,
             highlight: before.len() as u16..(before.len() + inside.len()) as u16,
-            excerpt: (before + &inside + &shown(&window[end..end_of_line])).into(),
+            excerpt: without_inline_commands(
+                &(before + &inside + &shown(&window[end..end_of_line])),
+            )
+            .into(),
             anchor: None,
         }
     }

@@ -15,6 +15,7 @@ pub use change::Change;
 pub use run::{Action, Failure, Report, Run, UpgradeStep, Verdict};
 
 use crate::manifest::Object;
+use crate::text::source::ByteRange;
 use crate::text::wording;
 use location::FileLocation;
 
@@ -69,6 +70,8 @@ pub struct Subject {
     pub object: ObjectName,
     pub template: Option<Box<str>>,
     pub lasting_name: Option<Box<str>>,
+    /// Where its name spells the chart's version.
+    pub version_in_name: Option<ByteRange>,
     /// The edits that put this object right, where they are safe to make.
     pub changes: Vec<Change>,
 }
@@ -98,6 +101,8 @@ pub struct Kin {
     pub successor_of: Option<&'static str>,
     /// The rule whose advice this finding makes unsafe, in any render of the same object.
     pub overrules: Option<&'static str>,
+    /// It says that a Job stays after it succeeds.
+    pub reports_lingering: bool,
 }
 
 /// One thing that a rule reports.

@@ -107,6 +107,15 @@ pub struct Run {
 }
 
 impl Run {
+    /// One line for each Job, on why it got its verdict.
+    pub fn reasons(&self) -> impl Iterator<Item = String> {
+        self.jobs.iter().filter_map(|job| {
+            let (input, fate, reason) =
+                (wording::input(&self.input), job.on_success.name(), job.reason.as_ref()?);
+            Some(format!("{input} on {}: Job `{}`: {fate}, as {reason}", self.version, job.name))
+        })
+    }
+
     /// Takes in the Jobs and findings that only another render of the same chart has.
     pub fn merge(&mut self, other: Self) {
         let known: HashSet<_> = self.jobs.iter().map(Verdict::identity).collect();
@@ -163,15 +172,19 @@ impl Report {
         self.warnings.extend(other.warnings);
     }
 
-    /// One line for each Job, on why it got its verdict.
     pub(crate) fn reasons(&self) -> impl Iterator<Item = String> {
-        self.runs.iter().flat_map(|run| {
-            run.jobs.iter().filter_map(move |job| {
-                let (fate, reason) = (job.on_success.name(), job.reason.as_ref()?);
-                let input = wording::input(&run.input);
-                Some(format!("{input} on {}: Job `{}`: {fate}, as {reason}", run.version, job.name))
-            })
-        })
+        self.runs.iter().flat_map(Run::reasons)
+    }
+
+    /// Changes the file that CI annotates for each label, wherever `new_path` gives one.
+    pub(crate) fn move_annotations(&mut self, new_path: impl Fn(&str) -> Option<String>) {
+        let findings = self.runs.iter_mut().flat_map(|run| &mut run.findings);
+        for label in findings.flat_map(|it| std::iter::once(&mut it.label).chain(&mut it.related)) {
+            let (file, line) = label.location.on_disk();
+            if let Some(file) = new_path(file) {
+                label.location.anchor = Some(Box::new((file.into(), line)));
+            }
+        }
     }
 
     pub(crate) fn reaches(&self, level: Option<Severity>) -> bool {

@@ -1,81 +1,64 @@
-//! Loads a chart from a folder or an archive, and writes scratch copies of it.
+//! Loads a chart from a folder or an archive.
 
-use std::fs;
+use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
 use anyhow::{Context, Result, bail};
-use tempfile::TempDir;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::files;
+use super::helmignore::HelmIgnore;
 use crate::chart::{Chart, Files};
 
 const MAX_ARCHIVE_NESTING: usize = 8;
 
-/// Reads what lint needs: metadata, templates and the CI values files.
+/// Reads what Helm would, with the archives of dependencies unpacked, and the `ci/` files.
 pub fn load(path: &Path, limit: u64) -> Result<Chart> {
-    let loader = Loader::read(path, limit, true)?;
+    let mut loader = Loader { bytes_left: limit, ..Loader::default() };
+    if path.is_dir() {
+        loader.read_folder(path)?;
+    } else {
+        loader.unpack("", &files::read(path, limit)?, 0).context("this is not a chart archive")?;
+    }
     let mut chart = Chart::new(path.into(), loader.files, loader.packed)?;
+    chart.links = loader.links;
     chart.name_files(|file| (files::shown(file), file.is_file()));
     Ok(chart)
 }
 
-/// A complete copy of a chart in a temporary folder, with its archives unpacked.
-pub fn copy(path: &Path, limit: u64) -> Result<TempDir> {
-    let folder = files::temporary_folder()?;
-    for (name, content) in Loader::read(path, limit, false)?.files {
-        write(folder.path(), &name, &content)?;
-    }
-    Ok(folder)
-}
-
-pub fn write(folder: &Path, name: &str, content: &[u8]) -> Result<()> {
-    let path = folder.join(name);
-    let written = fs::create_dir_all(path.parent().unwrap_or(folder))
-        .and_then(|()| fs::write(&path, content));
-    written.with_context(|| format!("cannot write {}", path.display()))
-}
-
+#[derive(Default)]
 struct Loader {
     files: Files,
     /// The folders that archives were unpacked into.
     packed: Vec<String>,
+    links: BTreeMap<String, String>,
     bytes_left: u64,
-    only_sources: bool,
 }
 
 impl Loader {
-    fn read(path: &Path, limit: u64, only_sources: bool) -> Result<Self> {
-        let mut loader =
-            Self { files: Files::new(), packed: Vec::new(), bytes_left: limit, only_sources };
-        if path.is_dir() {
-            loader.read_folder(path)?;
-        } else {
-            loader
-                .unpack("", &files::read(path, limit)?, 0)
-                .context("this is not a chart archive")?;
-        }
-        Ok(loader)
-    }
-
     fn read_folder(&mut self, root: &Path) -> Result<()> {
-        let only_sources = self.only_sources;
-        let is_wanted = |entry: &walkdir::DirEntry| match entry.file_name().to_str() {
-            Some(".git") => false,
-            Some(name) if only_sources && entry.depth() == 1 => is_source(name),
-            _ => true,
+        let (ignore, real_root) = (HelmIgnore::of(root), root.canonicalize()?);
+        let is_wanted = |entry: &DirEntry| {
+            let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
+            // Charts commonly keep `ci/` out of their package.
+            let is_ignored =
+                !path.starts_with("ci") && ignore.ignores(path, entry.file_type().is_dir());
+            entry.depth() == 0 || entry.file_name() != ".git" && !is_ignored
         };
-        // What cannot be listed is left for Helm to report, unless .helmignore hides it.
-        for entry in
-            WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_wanted).flatten()
-        {
+        // What cannot be listed is left for Helm to report.
+        let entries =
+            WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_wanted).flatten();
+        for entry in entries.filter(|entry| entry.file_type().is_file()) {
             let Some(name) = entry.path().strip_prefix(root).ok().and_then(relative_name) else {
                 continue;
             };
-            if entry.file_type().is_file() {
-                self.add(name, files::read(entry.path(), self.bytes_left)?, 0)?;
-            }
+            let real =
+                name.starts_with("templates/").then(|| entry.path().canonicalize().ok()).flatten();
+            let real = real.and_then(|real| relative_name(real.strip_prefix(&real_root).ok()?));
+            self.links.extend(real.filter(|real| *real != name).map(|real| (name.clone(), real)));
+            self.add(name, files::read(entry.path(), self.bytes_left)?, 0)?;
         }
+        self.links.retain(|_, real| self.files.contains_key(real));
         Ok(())
     }
 
@@ -98,7 +81,8 @@ impl Loader {
             bail!("archives are nested more than {MAX_ARCHIVE_NESTING} deep");
         }
         self.packed.push(folder.into());
-        let tar = files::read_limited(flate2::read::GzDecoder::new(archive), 0, self.bytes_left)?;
+        let tar =
+            files::read_limited(flate2::read::MultiGzDecoder::new(archive), 0, self.bytes_left)?;
         for entry in tar::Archive::new(tar.as_slice()).entries()? {
             let entry = entry?;
             // Everything in a chart archive is under one folder, named after the chart.
@@ -114,10 +98,6 @@ impl Loader {
         }
         Ok(())
     }
-}
-
-fn is_source(name: &str) -> bool {
-    matches!(name, "Chart.yaml" | "requirements.yaml" | "templates" | "charts" | "ci")
 }
 
 /// None for a path that could lead out of the chart.

@@ -17,6 +17,10 @@ pub(super) fn record(command: &Command, ending: &str, time: Duration) {
     LINES.lock().unwrap_or_else(PoisonError::into_inner).push(line);
 }
 
+pub(super) fn count() -> usize {
+    LINES.lock().unwrap_or_else(PoisonError::into_inner).len()
+}
+
 /// The lines since the last call.
 pub fn take() -> Vec<String> {
     std::mem::take(&mut LINES.lock().unwrap_or_else(PoisonError::into_inner))

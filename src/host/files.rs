@@ -6,6 +6,8 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use super::scratch::{Claim, FILE_PREFIX};
+
 const BUFFER_BYTES: usize = 64 * 1024;
 
 pub fn read_limited(reader: impl Read, expected: u64, limit: u64) -> Result<Vec<u8>> {
@@ -70,7 +72,8 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>
         let directory = path.parent().unwrap_or(&path);
         // Made like any new file, since a temporary one would be private to its owner.
         let create = |path: &Path| File::create_new(path);
-        let mut file = tempfile::Builder::new().prefix(".jobsweep-").make_in(directory, create)?;
+        let mut file = tempfile::Builder::new().prefix(FILE_PREFIX).make_in(directory, create)?;
+        let _claim = Claim::new(file.path());
         existing.map(|old| file.as_file().set_permissions(old.permissions())).transpose()?;
         buffered(file.as_file_mut(), write)?;
         file.as_file().sync_all()?;
@@ -79,15 +82,24 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>
     replace().with_context(|| format!("cannot write {}", path.display()))
 }
 
-pub fn temporary_folder() -> Result<tempfile::TempDir> {
-    tempfile::Builder::new().prefix("jobsweep-").tempdir().context("cannot make a temporary folder")
+/// A path that [`shown`] gave, from the top of the Git repository around the working directory.
+pub fn from_repository_root(shown: &str) -> Option<String> {
+    let here = std::env::current_dir().ok()?;
+    let root = here.ancestors().find(|folder| folder.join(".git").exists())?;
+    let path = Some(here.join(shown)).filter(|path| path.exists())?;
+    Some(tidied(&path).strip_prefix(root).ok()?.to_string_lossy().into_owned())
 }
 
 /// The path as CI wants it: relative to the working directory where it lies below it.
 pub fn shown(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
+    let tidy = tidied(path.strip_prefix(here).unwrap_or(path));
+    if tidy.as_os_str().is_empty() { ".".into() } else { tidy.to_string_lossy().into_owned() }
+}
+
+fn tidied(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
-    for component in path.strip_prefix(here).unwrap_or(path).components() {
+    for component in path.components() {
         match component {
             Component::CurDir => {}
             Component::ParentDir if tidy.file_name().is_some() && !tidy.is_symlink() => {
@@ -96,9 +108,5 @@ pub fn shown(path: &Path) -> String {
             other => tidy.push(other),
         }
     }
-    if tidy.as_os_str().is_empty() {
-        ".".into()
-    } else {
-        tidy.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
-    }
+    tidy
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::{Limits, process};
-use crate::chart::Variant;
+use crate::chart::{RenderError, Request, UserValues};
 use crate::fate::Operation;
 use crate::text::source::Source;
 
@@ -16,20 +16,6 @@ pub struct Helm {
     pub program: OsString,
     pub limits: Limits,
 }
-
-/// What the user passes on to `helm template`.
-#[derive(Debug, Clone, Default)]
-pub struct Values {
-    pub files: Vec<PathBuf>,
-    pub assignments: Vec<String>,
-    pub namespace: String,
-    pub release: String,
-}
-
-/// The chart's `kubeVersion` rules the version out.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct VersionRefused(String);
 
 /// `--name=value` as one argument, so that no value can pass for a flag.
 pub fn flag(name: &str, value: impl AsRef<OsStr>) -> OsString {
@@ -44,8 +30,8 @@ impl Helm {
         Self { program: program.unwrap_or_else(|| "helm".into()), limits }
     }
 
-    pub(super) fn run(&self, command: &mut Command) -> Result<process::Output> {
-        process::run(command, &[], self.limits).map_err(|error| {
+    pub(super) fn run(&self, command: &mut Command, input: &[u8]) -> Result<process::Output> {
+        process::run(command, input, self.limits).map_err(|error| {
             match error.downcast_ref::<std::io::Error>() {
                 Some(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
                     error.context("Helm is needed: install it, or set HELM_BIN")
@@ -56,7 +42,7 @@ impl Helm {
     }
 
     fn ask(&self, arguments: &[&str]) -> Result<String> {
-        let answer = self.run(Command::new(&self.program).args(arguments))?.checked();
+        let answer = self.run(Command::new(&self.program).args(arguments), &[])?.checked();
         let answer = answer.with_context(|| format!("`helm {}` failed", arguments.join(" ")))?;
         Ok(String::from_utf8_lossy(&answer).trim().to_owned())
     }
@@ -76,36 +62,74 @@ impl Helm {
             .context("`helm env HELM_PLUGINS` did not print a folder")
     }
 
+    /// `overrides` is a values file that goes on top of the others.
     pub fn template(
         &self,
         chart: &Path,
-        values: &Values,
-        variant: &Variant,
-        operation: Operation,
-    ) -> Result<Source> {
+        values: &UserValues,
+        request: &Request,
+        overrides: Option<&Path>,
+    ) -> Result<Source, RenderError> {
+        let machine = |error: anyhow::Error| RenderError::Machine(format!("{error:#}"));
+        let extra = request.variant.values.as_ref().map(|values| &values.content[..]);
         let mut command = Command::new(&self.program);
         command.args([
             "template".into(),
-            flag("kube-version", variant.version.to_string()),
+            flag("kube-version", request.variant.version.to_string()),
             flag("namespace", &values.namespace),
         ]);
-        command.args((operation == Operation::Upgrade).then_some("--is-upgrade"));
-        let files = values.files.iter().chain(variant.values.as_ref().map(|values| &values.path));
-        // Helm reads this flag as CSV, so a comma in a path needs quotes.
-        let quoted = |path: &PathBuf| match path.to_str() {
-            Some(text) if text.contains([',', '"']) => {
-                format!("\"{}\"", text.replace('"', "\"\"")).into()
-            }
-            _ => OsString::from(path),
-        };
-        command.args(files.map(|path| flag("values", quoted(path))));
-        command.args(values.assignments.iter().map(|assignment| flag("set", assignment)));
-        command.args(["--", &values.release]).arg(std::path::absolute(chart)?);
+        command.args((request.operation == Operation::Upgrade).then_some("--is-upgrade"));
+        let files = values
+            .files
+            .iter()
+            .map(PathBuf::as_path)
+            .chain(extra.map(|_| Path::new("-")))
+            .chain(overrides);
+        command.args(files.map(|path| flag("values", as_csv(path))));
+        let lists = [
+            ("set", &values.assignments),
+            ("set-string", &values.string_assignments),
+            ("api-versions", &values.api_versions),
+        ];
+        command.args(
+            lists
+                .into_iter()
+                .flat_map(|(name, list)| list.iter().map(move |item| flag(name, item))),
+        );
+        command
+            .args(["--", &values.release])
+            .arg(std::path::absolute(chart).map_err(|it| machine(it.into()))?);
+        // A run this short spends much of its time collecting garbage that it could just leave.
+        command.envs(std::env::var_os("GOGC").is_none().then_some(("GOGC", "400")));
 
-        let output = self.run(&mut command)?;
-        if !output.succeeded && output.stderr.contains("chart requires kubeVersion") {
-            return Err(VersionRefused(output.stderr.trim().into()).into());
+        let output = self.run(&mut command, extra.unwrap_or_default()).map_err(machine)?;
+        if !output.succeeded {
+            return Err(refusal(output.error().to_string()));
         }
-        Source::decode(output.checked()?).context("Helm's output is unreadable")
+        Source::decode(output.stdout)
+            .map_err(|error| RenderError::Broken(format!("Helm's output is unreadable: {error}")))
+    }
+}
+
+/// Helm reads `--values` as CSV, so a comma in a path needs quotes.
+fn as_csv(path: &Path) -> OsString {
+    match path.to_str() {
+        Some(text) if text.contains([',', '"']) => {
+            format!("\"{}\"", text.replace('"', "\"\"")).into()
+        }
+        _ => path.into(),
+    }
+}
+
+/// Helm exits with 1 whatever went wrong, so only its message tells these apart.
+fn refusal(message: String) -> RenderError {
+    if message.contains("chart requires kubeVersion") {
+        RenderError::VersionRefused(message)
+    } else if message.contains("execution error at")
+        || message.contains("don't meet the specifications")
+    {
+        RenderError::ValuesRefused(message)
+    } else {
+        RenderError::Broken(message)
     }
 }

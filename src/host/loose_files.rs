@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::files;
-use super::inputs::Input;
 use crate::finding::ObjectName;
 use crate::manifest::Gitops;
 use crate::manifest::{self, SourceTemplate};
@@ -21,13 +20,15 @@ enum Content {
     Part(PathBuf, BTreeSet<ObjectName>),
 }
 
-pub fn releases(paths: &[PathBuf], limit: u64) -> Vec<Input> {
+/// Each release's files, with the file or folder that names them.
+pub fn releases(paths: &[PathBuf], limit: u64) -> Vec<(PathBuf, Vec<PathBuf>)> {
+    let alone = |path: &PathBuf| (path.clone(), vec![path.clone()]);
     let mut inputs = Vec::new();
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     for (path, content) in paths.iter().zip(parallel::map(paths, |path| content(path, limit))) {
         match content.unwrap_or(Content::StandsAlone) {
             Content::Other => {}
-            Content::StandsAlone => inputs.push(Input::file(path)),
+            Content::StandsAlone => inputs.push(alone(path)),
             Content::Part(folder, names) => folders.entry(folder).or_default().push((path, names)),
         }
     }
@@ -38,12 +39,12 @@ pub fn releases(paths: &[PathBuf], limit: u64) -> Vec<Input> {
             parts.iter().flat_map(|(_, names)| names).all(|name| seen.insert(name));
         let paths = parts.iter().map(|(path, _)| *path);
         if is_one_release && parts.len() > 1 {
-            inputs.push(Input::Files(folder, paths.cloned().collect()));
+            inputs.push((folder, paths.cloned().collect()));
         } else {
-            inputs.extend(paths.map(|path| Input::file(path)));
+            inputs.extend(paths.map(alone));
         }
     }
-    inputs.sort_by_cached_key(Input::name);
+    inputs.sort_by_cached_key(|(name, _)| files::shown(name));
     inputs
 }
 

@@ -6,12 +6,15 @@ pub mod cluster;
 pub mod debug;
 pub mod files;
 pub mod helm;
+mod helmignore;
 pub mod inputs;
 mod loose_files;
 pub mod manifests;
 pub mod plugin;
 mod process;
+pub mod progress;
 pub mod renderer;
+pub mod scratch;
 pub mod terminal;
 
 use std::time::Duration;

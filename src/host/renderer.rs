@@ -1,110 +1,122 @@
-//! Renders one chart in the ways that lint and fix need.
+//! Renders a chart with the user's Helm, as it is or from a scratch copy with edits.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context, Result};
-use tempfile::TempDir;
+use anyhow::Result;
 
-use super::helm::{Helm, Values, VersionRefused};
-use super::manifests::Manifests;
-use super::{chart_files, files};
-use crate::chart::{Chart, ValuesFile, Variant};
-use crate::fate::Operation;
+use super::files;
+use super::helm::Helm;
+use super::scratch::Scratch;
+use crate::chart::{Chart, Overlay, RenderError, Renderer, Request, UserValues};
+use crate::parallel;
 use crate::text::source::Source;
 
-/// The chart looks its passwords up in the cluster, and refuses an upgrade without them.
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "it renders an upgrade only against a cluster, so Jobs that only an upgrade has went unchecked; --set can supply the passwords that it looks up"
-)]
-pub struct NeedsCluster;
-
-pub struct Renderer {
-    pub helm: Helm,
-    pub values: Values,
-    /// Holds values that came through a pipe, and those from archives.
-    scratch: std::sync::Mutex<Vec<TempDir>>,
+/// Helm runs several times, and a pipe can be read only once. The files are in the returned folder.
+pub fn store_piped_values(values: &mut UserValues, limit: u64) -> Result<Option<Scratch>> {
+    let mut scratch = None;
+    for (number, path) in values.files.iter_mut().enumerate() {
+        let content = match path.metadata() {
+            _ if path == Path::new("-") => files::read_stdin(limit)?,
+            Ok(metadata) if !metadata.is_file() || path.starts_with("/dev") => {
+                files::read(path, limit)?
+            }
+            _ => continue,
+        };
+        let folder = scratch.take().map_or_else(Scratch::new, Ok)?;
+        *path = scratch.insert(folder).write(&format!("{number}.yaml"), &content)?;
+    }
+    Ok(scratch)
 }
 
-impl Renderer {
-    pub fn new(helm: Helm, values: Values) -> Result<Self> {
-        let mut renderer = Self { helm, values, scratch: Default::default() };
-        // Helm runs several times, and a pipe can be read only once.
-        let limit = renderer.helm.limits.bytes;
-        let repeatable = |path: &PathBuf| match path.metadata() {
-            _ if path == Path::new("-") => renderer.store(&files::read_stdin(limit)?),
-            Ok(metadata) if !metadata.is_file() || path.starts_with("/dev") => {
-                renderer.store(&files::read(path, limit)?)
-            }
-            _ => Ok(path.clone()),
-        };
-        renderer.values.files =
-            renderer.values.files.iter().map(repeatable).collect::<Result<_>>()?;
-        Ok(renderer)
+pub struct ChartRenderer<'c> {
+    helm: &'c Helm,
+    chart: &'c Chart,
+    pub values: UserValues,
+    values_text: String,
+    copy: Mutex<Option<ScratchChart>>,
+}
+
+/// A copy of the chart, and the files in it that are not yet, or no longer, as in the chart.
+struct ScratchChart {
+    scratch: Scratch,
+    changed: Vec<String>,
+}
+
+impl<'c> ChartRenderer<'c> {
+    pub fn new(helm: &'c Helm, chart: &'c Chart, values: UserValues) -> Self {
+        // What cannot be read here, such as a URL, may hold any template.
+        const ANYTHING: &str =
+            "{{ .Release.IsUpgrade }}{{ .Release.Revision }}{{ .Capabilities }}{{ now }}";
+        let read =
+            |path: &PathBuf| std::fs::read_to_string(path).unwrap_or_else(|_| ANYTHING.into());
+        let assignments = values.assignments.iter().chain(&values.string_assignments).cloned();
+        let values_text = values.files.iter().map(read).chain(assignments).collect();
+        Self { helm, chart, values, values_text, copy: Mutex::new(None) }
     }
 
-    fn store(&self, values: &[u8]) -> Result<PathBuf> {
-        let folder = files::temporary_folder()?;
-        chart_files::write(folder.path(), "values.yaml", values)?;
-        let path = folder.path().join("values.yaml");
-        self.scratch.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).push(folder);
-        Ok(path)
-    }
-
-    /// The user's values alone, and with no `-f` also each file that chart-testing would try.
-    pub fn values_to_try(&self, chart: &Chart) -> Result<Vec<Option<ValuesFile>>> {
-        let file = |name: &str| {
-            Ok(Some(match chart.is_archive() {
-                true => ValuesFile { shown: name.into(), path: self.store(&chart.files[name])? },
-                false => ValuesFile {
-                    shown: files::shown(&chart.path.join(name)),
-                    path: chart.path.join(name),
-                },
-            }))
-        };
-        [Ok(None)]
-            .into_iter()
-            .chain(chart.ci_values().filter(|_| self.values.files.is_empty()).map(file))
-            .collect()
-    }
-
-    pub fn render<'c>(
+    /// The chart to render, and the values file to put on top.
+    fn prepare(
         &self,
-        chart: &'c Chart,
-        variant: &Variant,
-        operation: Operation,
-    ) -> Result<Manifests<'c>> {
-        self.render_copy(chart, &chart.path, variant, operation)
-    }
-
-    /// Renders the copy of `chart` at `path`.
-    pub fn render_copy<'c>(
-        &self,
-        chart: &'c Chart,
-        path: &Path,
-        variant: &Variant,
-        operation: Operation,
-    ) -> Result<Manifests<'c>> {
-        // Helm refuses to render a library.
-        if chart.is_library() {
-            return Ok(Manifests::from_chart(Source::new(String::new()), chart));
+        copy: &mut Option<ScratchChart>,
+        overlay: &Overlay,
+    ) -> Result<(PathBuf, Option<PathBuf>)> {
+        if overlay.files.is_empty() && overlay.values.is_none() {
+            return Ok((self.chart.path.clone(), None));
         }
-        let rendered = self.helm.template(path, &self.values, variant, operation);
-        let is_deliberate =
-            |error: &anyhow::Error| error.to_string().contains("execution error at");
-        let source = match (rendered, &variant.values) {
-            (Err(error), _)
-                if operation == Operation::Upgrade
-                    && is_deliberate(&error)
-                    && chart.uses_lookup() =>
-            {
-                Err(NeedsCluster.into())
-            }
-            (Err(error), Some(values)) if !error.is::<VersionRefused>() => {
-                Err(error).with_context(|| format!("with {}", values.shown))
-            }
-            (rendered, _) => rendered,
+        let ScratchChart { scratch, changed } = match copy {
+            Some(copy) => copy,
+            None => copy.insert(ScratchChart {
+                scratch: Scratch::new()?,
+                changed: self.chart.files.keys().cloned().collect(),
+            }),
         };
-        Ok(Manifests::from_chart(source?, chart))
+        let values = overlay
+            .values
+            .as_ref()
+            .map(|it| scratch.write("values.json", it.to_string().as_bytes()))
+            .transpose()?;
+        if overlay.files.is_empty() {
+            return Ok((self.chart.path.clone(), values));
+        }
+        let links = self
+            .chart
+            .links
+            .iter()
+            .filter_map(|(link, real)| Some((link, overlay.files.get(real)?)));
+        let edited: Vec<_> = overlay.files.iter().chain(links).collect();
+        for name in
+            std::mem::replace(changed, edited.iter().map(|(name, _)| (*name).clone()).collect())
+        {
+            scratch.write(
+                &format!("chart/{name}"),
+                self.chart.files.get(&name).map_or(&[], Vec::as_slice),
+            )?;
+        }
+        edited.into_iter().try_for_each(|(name, content)| {
+            scratch.write(&format!("chart/{name}"), content).map(drop)
+        })?;
+        Ok((scratch.path("chart"), values))
+    }
+}
+
+impl Renderer for ChartRenderer<'_> {
+    fn render(&self, overlay: &Overlay, requests: &[&Request]) -> Vec<Result<Source, RenderError>> {
+        let mut copy = self.copy.lock().unwrap_or_else(PoisonError::into_inner);
+        let prepared =
+            self.prepare(&mut copy, overlay).map_err(|it| RenderError::Machine(format!("{it:#}")));
+        parallel::map_programs(requests, |request| {
+            match prepared.as_ref().map_err(Clone::clone)? {
+                // Helm refuses to render a library.
+                _ if self.chart.is_library() => Ok(Source::new(String::new())),
+                (chart, overrides) => {
+                    self.helm.template(chart, &self.values, request, overrides.as_deref())
+                }
+            }
+        })
+    }
+
+    fn user_values(&self) -> &str {
+        &self.values_text
     }
 }

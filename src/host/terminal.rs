@@ -19,13 +19,6 @@ pub fn say_debug(lines: impl IntoIterator<Item = String>) {
     lines.into_iter().for_each(|line| say(&format!("jobsweep: debug: {}", printable(&line))));
 }
 
-/// Overwrites one line of a terminal, and prints nothing elsewhere. Empty text clears it.
-pub fn show_progress(text: &str) {
-    if io::stderr().is_terminal() {
-        _ = write!(io::stderr(), "\r{:<40}\r", printable(text));
-    }
-}
-
 pub fn confirm(question: &str) -> bool {
     _ = write!(io::stderr(), "{} [y/N] ", printable(question));
     let answer = io::stdin().lock().lines().next().and_then(Result::ok).unwrap_or_default();
@@ -69,7 +62,10 @@ fn write_to_helms_stderr(caller: &Caller, mut text: Vec<u8>) -> io::Result<()> {
             .collect();
     }
     // A pipe that nobody reads must not hold up the deployment.
-    let mut pipe = File::options().write(true).custom_flags(libc::O_NONBLOCK).open(stream(2))?;
+    let mut pipe = File::options()
+        .write(true)
+        .custom_flags(rustix::fs::OFlags::NONBLOCK.bits().cast_signed())
+        .open(stream(2))?;
     let deadline = Instant::now() + Duration::from_secs(2);
     let mut rest = text.as_slice();
     while !rest.is_empty() {

@@ -33,7 +33,7 @@ pub use status::Progress;
 pub use stream::Stream;
 pub use ttl::{TTL_KEY, Ttl, TtlProblem};
 
-use crate::text::source::Fault;
+use crate::text::source::{ByteRange, Fault};
 use crate::yaml::{Document, DocumentSpan, Node};
 
 #[derive(Debug, Clone)]
@@ -188,6 +188,28 @@ impl<'a> Object<'a> {
     pub fn instance(&self) -> Option<&'a str> {
         let legacy = || self.label("release").filter(|_| self.label("heritage").is_some());
         self.label("app.kubernetes.io/instance").or_else(legacy)
+    }
+
+    /// Where its name spells one of these versions, or one that its labels state.
+    pub fn version_in_name(&self, known: &[String]) -> Option<ByteRange> {
+        let chart = self.label("helm.sh/chart").or_else(|| self.label("chart"));
+        let of_chart = chart.and_then(|it| {
+            it.split_once('.').map(|(start, _)| &it[start.rfind('-').map_or(0, |at| at + 1)..])
+        });
+        let versions = known
+            .iter()
+            .map(String::as_str)
+            .chain(of_chart)
+            .chain(self.label("app.kubernetes.io/version"));
+        let versions = versions
+            .map(|it| it.trim_start_matches('v').replace(['+', '_'], "-"))
+            .filter(|it| it.contains('.'));
+        let mut spellings = versions
+            .flat_map(|it| [it.replace('.', "-"), it.replace('.', ""), it])
+            .filter(|it| it.len() > 2);
+        spellings.find_map(|spelling| {
+            self.name.rfind(&spelling).map(|start| start..start + spelling.len())
+        })
     }
 
     pub fn spec(&self, name: &str) -> Option<Node<'a>> {

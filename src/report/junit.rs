@@ -3,37 +3,83 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 
-use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use quick_xml::Writer;
+use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::{Sighting, inputs, sightings};
 use crate::finding::{Failure, Report, Run, Severity};
 use crate::text::wording::{printable, printable_lines};
 
-pub fn write(report: &Report, fail_on: Option<Severity>, out: &mut dyn Write) -> io::Result<()> {
-    let mut xml = quick_junit::Report::new("jobsweep");
-    // With no gate, errors should still show as failures.
-    xml.add_test_suites(inputs(report).map(|runs| suite(runs, fail_on.unwrap_or(Severity::Error))));
-    xml.add_test_suites(report.failures.iter().map(unchecked));
-    // Through a string, so that a closed pipe is still known for one.
-    out.write_all(xml.to_string().map_err(io::Error::other)?.as_bytes())
+type Xml<'w> = Writer<&'w mut dyn Write>;
+
+struct Case {
+    name: String,
+    rule: Option<&'static str>,
+    outcome: Outcome,
 }
 
-fn suite(runs: &[Run], fail_on: Severity) -> TestSuite {
-    let mut suite = TestSuite::new(printable(&runs[0].input).into_owned());
+enum Outcome {
+    Sound,
+    /// A finding below the level that fails.
+    Remark(String),
+    Failure {
+        message: String,
+        details: String,
+    },
+    Error(String),
+}
+
+pub fn write(report: &Report, fail_on: Option<Severity>, out: &mut dyn Write) -> io::Result<()> {
+    // With no gate, errors should still show as failures.
+    let checked = inputs(report)
+        .map(|runs| (&*runs[0].input, cases(runs, fail_on.unwrap_or(Severity::Error))));
+    let suites: Vec<_> = checked.chain(report.failures.iter().map(unchecked)).collect();
+    let mut xml = Writer::new_with_indent(out, ' ', 4);
+    xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
+    let all: Vec<_> = suites.iter().flat_map(|(_, cases)| cases).collect();
+    write_group(&mut xml, ["testsuites", "jobsweep"], &all, |xml| {
+        suites.iter().try_for_each(|(name, cases)| {
+            let write_cases = |xml: &mut Xml| cases.iter().try_for_each(|case| case.write(xml));
+            write_group(xml, ["testsuite", &printable(name)], &Vec::from_iter(cases), write_cases)
+        })
+    })?;
+    writeln!(xml.into_inner())
+}
+
+fn write_group<'w>(
+    xml: &mut Xml<'w>,
+    [tag, name]: [&str; 2],
+    cases: &[&Case],
+    content: impl FnOnce(&mut Xml<'w>) -> io::Result<()>,
+) -> io::Result<()> {
+    let count = |wanted: fn(&Outcome) -> bool| {
+        cases.iter().filter(|it| wanted(&it.outcome)).count().to_string()
+    };
+    let attributes = [
+        ("name", name),
+        ("tests", &count(|_| true)),
+        ("skipped", "0"),
+        ("failures", &count(|it| matches!(it, Outcome::Failure { .. }))),
+        ("errors", &count(|it| matches!(it, Outcome::Error(_)))),
+    ];
+    xml.create_element(tag).with_attributes(attributes).write_inner_content(content).map(drop)
+}
+
+fn cases(runs: &[Run], fail_on: Severity) -> Vec<Case> {
     let sightings = sightings(runs);
     let mut covered: HashSet<&str> =
         sightings.iter().map(|sighting| sighting.finding.name()).collect();
-    suite.add_test_cases(sightings.iter().map(|sighting| case(sighting, fail_on)));
     let sound = runs.iter().flat_map(|run| &run.jobs).filter(|job| covered.insert(&job.name));
-    suite.add_test_cases(sound.map(|job| {
-        TestCase::new(format!("Job `{}`", printable(&job.name)), TestCaseStatus::success())
-    }));
-    suite
+    let sound = sound.map(|job| Case {
+        name: format!("Job `{}`", job.name),
+        rule: None,
+        outcome: Outcome::Sound,
+    });
+    sightings.iter().map(|sighting| case(sighting, fail_on)).chain(sound).collect()
 }
 
-fn case(sighting: &Sighting, fail_on: Severity) -> TestCase {
-    let finding = sighting.finding;
-    let location = &finding.label.location;
+fn case(sighting: &Sighting, fail_on: Severity) -> Case {
+    let (finding, location) = (sighting.finding, &sighting.finding.label.location);
     let details = format!(
         "{}:{}: {}: {}",
         printable(&location.file),
@@ -41,25 +87,43 @@ fn case(sighting: &Sighting, fail_on: Severity) -> TestCase {
         finding.severity,
         sighting.summary()
     );
-    let name = format!("{}: {}", finding.rule, finding.subject.object);
-    let mut case = TestCase::new(printable(&name).into_owned(), TestCaseStatus::success());
-    case.set_classname(finding.rule);
-    if finding.severity >= fail_on {
-        case.status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-        case.status
-            .set_type(finding.rule)
-            .set_message(printable(&finding.headline).into_owned())
-            .set_description(details);
-    } else {
-        case.set_system_out(details);
+    let outcome = match finding.severity >= fail_on {
+        true => Outcome::Failure { message: printable(&finding.headline).into(), details },
+        false => Outcome::Remark(details),
+    };
+    Case {
+        name: format!("{}: {}", finding.rule, finding.subject.object),
+        rule: Some(finding.rule),
+        outcome,
     }
-    case
 }
 
-fn unchecked(failure: &Failure) -> TestSuite {
-    let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
-    status.set_description(printable_lines(&failure.message));
-    let mut suite = TestSuite::new(printable(&failure.input).into_owned());
-    suite.add_test_case(TestCase::new("the input can be read", status));
-    suite
+fn unchecked(failure: &Failure) -> (&str, Vec<Case>) {
+    let outcome = Outcome::Error(printable_lines(&failure.message));
+    (&failure.input, vec![Case { name: "the input can be read".into(), rule: None, outcome }])
+}
+
+impl Case {
+    fn write(&self, xml: &mut Xml) -> io::Result<()> {
+        let element =
+            xml.create_element("testcase").with_attribute(("name", &*printable(&self.name)));
+        let element = element.with_attributes(self.rule.map(|rule| ("classname", rule)));
+        let (tag, attributes, text) = match &self.outcome {
+            Outcome::Sound => return element.write_empty().map(drop),
+            Outcome::Remark(text) => ("system-out", Vec::new(), text),
+            Outcome::Failure { message, details } => (
+                "failure",
+                vec![("message", message.as_str()), ("type", self.rule.unwrap_or_default())],
+                details,
+            ),
+            Outcome::Error(text) => ("error", Vec::new(), text),
+        };
+        let content = |xml: &mut Xml| {
+            xml.create_element(tag)
+                .with_attributes(attributes)
+                .write_text_content(BytesText::new(text))
+                .map(drop)
+        };
+        element.write_inner_content(content).map(drop)
+    }
 }

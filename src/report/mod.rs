@@ -1,6 +1,7 @@
 //! Reports, one file per format.
 
 mod diff;
+mod fix;
 mod github;
 mod json;
 mod junit;
@@ -13,6 +14,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 pub use diff::write_diff;
+pub use fix::FixSummary;
 pub use sweep::SweepReport;
 use table::write_table;
 
@@ -110,7 +112,7 @@ fn circumstances<'r>(runs: impl Iterator<Item = &'r Run> + Clone) -> String {
         Some(files) => {
             format!(
                 "on Kubernetes {versions}, with {}",
-                crate::text::wording::list(distinct(files))
+                crate::text::wording::some_of(distinct(files).into_iter())
             )
         }
         None => format!("on Kubernetes {versions}"),

@@ -21,6 +21,7 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<(
     for warning in &report.warnings {
         writeln!(out, "jobsweep: {}", printable(warning))?;
     }
+    let without_jobs: Vec<_> = inputs(report).filter(|runs| !has_jobs(runs)).collect();
     let mut severities = Vec::new();
     for runs in inputs(report) {
         let sightings = sightings(runs);
@@ -37,11 +38,19 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<(
                 .iter()
                 .try_for_each(|text| out.write_all(text.as_bytes()))?;
         }
-        if style.detail == Detail::Fates {
+        if style.detail == Detail::Fates && (has_jobs(runs) || without_jobs.len() < 2) {
             write_fates(runs, out)?;
         }
     }
     if style.detail == Detail::Fates {
+        if without_jobs.len() > 1 {
+            let names = wording::some_of(without_jobs.iter().map(|runs| printable(&runs[0].input)));
+            writeln!(
+                out,
+                "No Jobs in {}: {names}.\n",
+                wording::count(without_jobs.len(), "input")
+            )?;
+        }
         write_totals(report, &severities, out)?;
     }
     Ok(())
@@ -75,6 +84,10 @@ fn snippet(Label { location, text }: &Label, kind: AnnotationKind) -> Snippet<'_
         .annotation(kind.span(highlight).label(printable(text)))
 }
 
+fn has_jobs(runs: &[Run]) -> bool {
+    runs.iter().any(|run| !run.jobs.is_empty())
+}
+
 fn versions(runs: &[Run]) -> String {
     let versions = distinct(runs.iter().map(|run| (&run.version, run.version_source)));
     wording::list(versions.iter().map(|(version, source)| format!("{version} ({source})")))
@@ -93,13 +106,12 @@ fn write_changes(runs: &[Run], out: &mut dyn Write) -> io::Result<()> {
 
 fn write_fates(runs: &[Run], out: &mut dyn Write) -> io::Result<()> {
     let input = wording::input(&runs[0].input);
-    let has_jobs = runs.iter().any(|run| !run.jobs.is_empty());
     writeln!(
         out,
         "{}: Kubernetes {}{}",
         printable(input),
         versions(runs),
-        if has_jobs { "" } else { ", no Jobs" }
+        if has_jobs(runs) { "" } else { ", no Jobs" }
     )?;
 
     let mut rows: Vec<([String; 6], Vec<&Run>)> = Vec::new();

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use super::{ALL, Check, Draft, Preferences, Rule};
 use crate::fate::{Member, Release};
 use crate::finding::location::Locate;
-use crate::finding::{Finding, Kin, Label, ObjectName, Subject};
+use crate::finding::{Finding, Label, ObjectName, Subject};
 use crate::manifest::SourceTemplate;
 
 /// The findings in the order of their objects, with those of `previous` last.
@@ -65,6 +65,7 @@ impl Findings<'_> {
             object: ObjectName::of(&member),
             template: SourceTemplate::of(member.node.document).map(|origin| origin.template.into()),
             lasting_name: member.lasting_name(),
+            version_in_name: member.version_in_name(&member.target().chart_versions),
             changes: draft.changes,
         };
         match draft.group.map(|group| self.groups.entry((rule.name, group))) {
@@ -74,10 +75,7 @@ impl Findings<'_> {
         }
         self.list.push(Finding {
             rule: rule.name,
-            kin: Kin {
-                successor_of: rule.successor_of.map(|former| former.name),
-                overrules: rule.overrules.map(|other| other.name),
-            },
+            kin: rule.kin(),
             severity,
             subject,
             others: Vec::new(),

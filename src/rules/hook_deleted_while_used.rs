@@ -1,4 +1,5 @@
 use super::{Check, Draft, Example, Rule};
+use crate::effects::tokens;
 use crate::fate::Member;
 use crate::finding::Severity;
 use crate::manifest::{Event, Policy};
@@ -50,7 +51,7 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
         && hook.has(Policy::BeforeCreation)
         && hook.events().any(|event| event.closing() == Event::PostUpgrade);
     let succeeded = hook.policy_vocabulary().spell(Policy::Succeeded);
-    if goes && object.is_lasting_workload() {
+    if goes && object.is_lasting_workload() && !serves_a_later_hook(object) {
         let headline = format!("{object} is deleted as soon as its hook has run");
         let draft = Draft::new(headline, object.policy_span(), "this deletes any kind of object");
         return Some(draft.help(format!("take `{succeeded}` out of its policy")));
@@ -75,4 +76,20 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
     };
     let draft = Draft::new(headline, object.policy_span(), "the hook's policy deletes it");
     Some(draft.also(span, "this still needs it").help(help))
+}
+
+/// Such as a DaemonSet that pulls images, which is meant to go once a Job has waited for it.
+fn serves_a_later_hook(workload: Member) -> bool {
+    let services =
+        workload.release.members().filter(|it| it.kind == "Service" && it.selects(&workload));
+    let names: Vec<_> = services.map(|service| service.name).chain([workload.name]).collect();
+    let is_later = |hook: &Member| {
+        hook.runs_once()
+            && hook.events().any(|it| workload.runs_on(it))
+            && hook.hook_order() > workload.hook_order()
+    };
+    let containers = workload.release.members().filter(is_later).flat_map(|hook| hook.containers());
+    let texts =
+        containers.flat_map(|container| container.node.descendants()).filter_map(|it| it.text());
+    texts.flat_map(tokens).any(|(_, word)| names.contains(&word))
 }

@@ -39,6 +39,7 @@ wait for may take `hook-succeeded`, since Helm deletes it only when they have al
     checks: &[Check::Jobs(check)],
     overrules: Some(&super::job_never_cleaned::RULE),
     has_fix: true,
+    reports_lingering: true,
     ..Rule::BASE
 };
 

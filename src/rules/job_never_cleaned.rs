@@ -31,6 +31,7 @@ both. Before Kubernetes 1.23 a plain Job needs a cleanup hook instead. A plain J
 deleted runs again at the next upgrade; if it must not, annotate it `jobsweep/ttl: never`.",
     checks: &[Check::Jobs(check)],
     has_fix: true,
+    reports_lingering: true,
     ..Rule::BASE
 };
 
@@ -78,12 +79,24 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
 fn advised<'a>(job: Member<'_, 'a>, draft: Draft<'a>) -> Draft<'a> {
     const RERUN: &str = "once deleted, a plain Job runs again at the next upgrade";
     let ttl = job.due_ttl().map(|seconds| Change::SetTtl { seconds });
-    let add_ttl = format!("add `{TTL_KEY}: {}` to its `spec`", job.suitable_ttl());
+    let add_ttl = match job.ttl_values() {
+        Some(values) => format!("set {values} in the values"),
+        None => format!("add `{TTL_KEY}: {}` to its `spec`", job.suitable_ttl()),
+    };
     match job.hook {
         _ if job.is_log_pointed_to() => draft.help(
             "NOTES.txt tells users to read its log, which would go with it; annotate it `jobsweep/ttl: never`",
         ),
-        Some(hook) if job.may_go_on_success() => draft.with_policy(hook, Policy::Succeeded).changed_by(ttl),
+        Some(hook) if job.may_go_on_success() => {
+            let draft = draft.with_policy(hook, Policy::Succeeded).changed_by(ttl);
+            match job.ttl_values() {
+                Some(_) => {
+                    let help = format!("{}, or {add_ttl}", draft.help);
+                    draft.help(help)
+                }
+                None => draft,
+            }
+        }
         Some(_) if ttl.is_some() => draft.help(format!("{add_ttl}, which leaves time to read its log")).changed_by(ttl),
         Some(_) => draft.help("it has to outlast its own run, so annotate it `jobsweep/ttl: never`"),
         None if job.is_recreated_by_controller() => draft.help(
@@ -91,7 +104,7 @@ fn advised<'a>(job: Member<'_, 'a>, draft: Draft<'a>) -> Draft<'a> {
              make it a hook with `hook-succeeded` under a new name, which runs again at each upgrade",
         ),
         None if job.target().version.guarantees_ttl() => {
-            draft.help(format!("{add_ttl}, as `jobsweep fix CHART` does; {RERUN}")).changed_by(ttl)
+            draft.help(format!("{add_ttl}, or run `jobsweep fix CHART`; {RERUN}")).changed_by(ttl)
         }
         None => draft.help(format!(
             "before 1.23 it takes a cleanup hook, which `jobsweep fix --cleanup-hook CHART` writes, \

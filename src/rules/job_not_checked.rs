@@ -1,6 +1,8 @@
-use super::{Check, Draft, Example, Rule};
+use super::{Check, Draft, Example, Preferences, Rule};
 use crate::fate::Member;
-use crate::finding::Severity;
+use crate::finding::location::FileLocation;
+use crate::finding::{Finding, Label, ObjectName, Severity, Subject};
+use crate::text::wording;
 
 pub const RULE: Rule = Rule {
     name: "job-not-checked",
@@ -36,4 +38,45 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
             .help("run `jobsweep lint CHART --gitops` on the chart itself, with these values")
             .grouped_by(String::new()),
     )
+}
+
+/// The finding for a template, which has no object to be asked about. `attempt` says what came of
+/// switching it on, if that was tried.
+pub fn unrendered_template(
+    (template, location): (&str, FileLocation),
+    conditions: &[String],
+    attempt: Option<&str>,
+    preferences: &Preferences,
+) -> Option<Finding> {
+    let name = template.rsplit_once("templates/").map_or(template, |(_, name)| name);
+    let severity = preferences.level(&RULE, ["Job", name, &location.file])?;
+    let condition = match conditions {
+        [] => String::new(),
+        _ => format!("; it needs {}", wording::list(conditions)),
+    };
+    let help = match attempt {
+        Some(attempt) => {
+            format!("{attempt}, so add a values file under `ci/` that switches it on").into()
+        }
+        None => "pass `--all-jobs`, or add a values file under `ci/` that switches it on".into(),
+    };
+    let object = ObjectName { kind: "Job".into(), name: name.into(), namespace: None };
+    let lasting_name = Some(format!("{template}{condition}").into());
+    Some(Finding {
+        rule: RULE.name,
+        kin: RULE.kin(),
+        severity,
+        subject: Subject {
+            object,
+            template: Some(template.into()),
+            lasting_name,
+            version_in_name: None,
+            changes: Vec::new(),
+        },
+        others: Vec::new(),
+        headline: format!("no render produced the Job of `{name}`{condition}").into(),
+        help,
+        label: Label { location, text: "this was not checked".into() },
+        related: [].into(),
+    })
 }

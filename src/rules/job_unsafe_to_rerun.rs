@@ -33,6 +33,7 @@ Guard the command, so that a second run does nothing. To keep the Job as it is, 
     checks: &[Check::Jobs(check)],
     successor_of: Some(&job_never_cleaned::RULE),
     overrules: Some(&job_never_cleaned::RULE),
+    reports_lingering: true,
     ..Rule::BASE
 };
 

@@ -7,11 +7,13 @@ mod preferences;
 use std::borrow::Cow;
 
 pub use engine::check;
+pub use job_not_checked::unrendered_template;
 pub use manual::{index, manual};
 pub use preferences::{Ignore, Preferences, check_ignore_annotation};
+pub use ttl_too_short::{LEAST_HOOK_TTL, least_ttl};
 
 use crate::fate::{Member, Release};
-use crate::finding::{Change, Severity};
+use crate::finding::{Change, Kin, Severity};
 use crate::manifest::{Hook, Policy};
 use crate::text::wording;
 use crate::yaml::DocumentSpan;
@@ -75,6 +77,8 @@ pub struct Rule {
     overrules: Option<&'static Rule>,
     /// Whether its findings can carry a change for `jobsweep fix` to write.
     has_fix: bool,
+    /// Whether its findings say that a Job stays after it succeeds.
+    reports_lingering: bool,
 }
 
 impl Rule {
@@ -90,7 +94,16 @@ impl Rule {
         successor_of: None,
         overrules: None,
         has_fix: false,
+        reports_lingering: false,
     };
+
+    fn kin(&self) -> Kin {
+        Kin {
+            successor_of: self.successor_of.map(|former| former.name),
+            overrules: self.overrules.map(|other| other.name),
+            reports_lingering: self.reports_lingering,
+        }
+    }
 
     /// Whether a setting that names `rule` is meant for this one.
     fn answers_to(&self, rule: &str) -> bool {

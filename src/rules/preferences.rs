@@ -36,23 +36,22 @@ impl Preferences {
         object: &Object,
         file: &str,
     ) -> Option<Severity> {
+        let is_annotated = ignored_rules(object).any(|name| rule.answers_to(name));
+        let level = self.level(rule, [object.kind, object.name, file]).filter(|_| !is_annotated)?;
+        Some(cap.map_or(level, |cap| cap.min(level)))
+    }
+
+    pub(super) fn level(&self, rule: &Rule, kind_name_and_file: [&str; 3]) -> Option<Severity> {
         let applies = |ignore: &Ignore| {
-            let globs =
-                [(&ignore.kind, object.kind), (&ignore.name, object.name), (&ignore.file, file)];
+            let mut globs =
+                [&ignore.kind, &ignore.name, &ignore.file].into_iter().zip(kind_name_and_file);
             ignore.rule.is_none_or(|name| rule.answers_to(name))
-                && globs
-                    .iter()
-                    .all(|(glob, text)| glob.as_ref().is_none_or(|glob| glob.is_match(text)))
+                && globs.all(|(glob, text)| glob.as_ref().is_none_or(|glob| glob.is_match(text)))
         };
-        if self.ignores.iter().any(applies)
-            || ignored_rules(object).any(|name| rule.answers_to(name))
-        {
-            return None;
-        }
         let inherited = || self.levels.get(rule.successor_of?.name);
         let level =
-            self.levels.get(rule.name).or_else(inherited).copied().unwrap_or(Some(rule.level))?;
-        Some(cap.map_or(level, |cap| cap.min(level)))
+            self.levels.get(rule.name).or_else(inherited).copied().unwrap_or(Some(rule.level));
+        level.filter(|_| !self.ignores.iter().any(applies))
     }
 }
 

@@ -31,8 +31,10 @@ its result. A TTL that render gives through `--ttl` is judged like any other.",
     ..Rule::BASE
 };
 
-pub(super) fn least_ttl(job: Member) -> u32 {
-    if job.hook.is_some() { 10 } else { job.target().helm_timeout }
+pub const LEAST_HOOK_TTL: u32 = 10;
+
+pub fn least_ttl(job: Member) -> u32 {
+    if job.hook.is_some() { LEAST_HOOK_TTL } else { job.target().helm_timeout }
 }
 
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {

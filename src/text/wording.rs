@@ -59,13 +59,21 @@ pub fn is_unprintable(character: char) -> bool {
     character.is_control() || reorders_text || is_not_text
 }
 
-/// One line of text, with anything unprintable spelt out.
+/// One line of text, with anything spelt out that a terminal or a CI runner would act on.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unprintable) {
+    // Runners take `::name::` at the start of a line, and `##[name]` anywhere, for a command.
+    let is_command = text.trim_start().starts_with("::");
+    if !text.contains(is_unprintable) && !is_command && !text.contains("##") {
         return text.into();
     }
     let spell = |c: char| if is_unprintable(c) { c.escape_default().to_string() } else { c.into() };
-    text.chars().map(spell).collect::<String>().into()
+    let text = without_inline_commands(&text.chars().map(spell).collect::<String>());
+    if is_command { text.replacen("::", "\\::", 1).into() } else { text.into() }
+}
+
+/// Keeps the length, so that offsets into the text still hold.
+pub fn without_inline_commands(text: &str) -> String {
+    text.replace("##[", "#_[").replace("##vso[", "#_vso[")
 }
 
 /// Like [`printable`], for text whose line breaks are meant.

@@ -55,6 +55,19 @@ impl Default for CleanupOptions {
     }
 }
 
+impl CleanupOptions {
+    pub fn under_helm3(self) -> Self {
+        match self.form {
+            Some(Form::Hook) => Self {
+                form: Some(Form::Job),
+                reason: "Helm 3 takes no hook from a post-renderer",
+                ..self
+            },
+            _ => self,
+        }
+    }
+}
+
 pub fn add(text: &str, release: &mut Release, options: &Options, plan: &mut Plan) {
     note_own_cleanups(release, plan);
     let Some(form) = options.cleanup.form else { return };

@@ -24,6 +24,8 @@ pub struct Options {
     pub cleanup: CleanupOptions,
     /// Also remove a cleanup hook that waits for its targets to succeed.
     pub drops_cleanup_hook: bool,
+    /// The input has hooks, but is judged as if Helm 3 had kept them from us.
+    pub hides_hooks: bool,
     /// Set if the calling Helm upgrades a release, or previews that.
     pub upgrade: Option<Upgrade>,
 }

@@ -2,45 +2,48 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
+use globset::GlobSet;
 
-use crate::analysis::{Analysis, Revision};
+use crate::analysis::{Analysis, Coverage, Manifests, Previous, Renders};
 use crate::apply::render;
-use crate::chart::{ChangingNames, Chart, Variant};
+use crate::chart::{Chart, UserValues};
 use crate::cli::args::LintArgs;
-use crate::fate::{Operation, Target};
-use crate::finding::{Report, Run};
+use crate::cli::settings::Settings;
+use crate::fate::Target;
+use crate::finding::Report;
+use crate::host::helm::Helm;
 use crate::host::inputs::{self, Input};
-use crate::host::manifests::Manifests;
-use crate::host::renderer::Renderer;
-use crate::host::{chart_files, files};
+use crate::host::renderer::{ChartRenderer, store_piped_values};
+use crate::host::scratch::Scratch;
+use crate::host::{chart_files, files, manifests};
 use crate::manifest::Gitops;
-use crate::manifest::Stream;
 use crate::manifest::version::{KubeVersion, VersionSource};
-use crate::rules::Preferences;
 
-enum Previous {
+const ASSUMED: (KubeVersion, VersionSource) = (KubeVersion::ASSUMED, VersionSource::Assumed);
+
+enum PreviousInput {
     Manifests(Manifests<'static>),
     Chart(Box<Chart>),
 }
 
-pub struct Linter<'p> {
-    pub target: Target,
+pub struct Linter<'l> {
+    args: &'l LintArgs,
+    settings: &'l Settings,
+    target: Target,
     /// Empty if nothing names one.
-    pub versions: Vec<(KubeVersion, VersionSource)>,
-    pub renderer: Renderer,
-    preferences: &'p Preferences,
-    rewrite: Option<render::Options>,
-    previous: Option<Previous>,
+    versions: Vec<(KubeVersion, VersionSource)>,
+    render: Option<render::Options>,
+    previous: Option<PreviousInput>,
+    helm: Helm,
+    values: UserValues,
+    _piped_values: Option<Scratch>,
 }
 
-impl<'p> Linter<'p> {
-    pub fn new(args: &LintArgs, preferences: &'p Preferences) -> Result<Self> {
-        let mut versions: Vec<_> = args
-            .kube_version
-            .iter()
-            .map(|version| (version.clone(), VersionSource::Settings))
-            .collect();
+impl<'l> Linter<'l> {
+    pub fn new(args: &'l LintArgs, settings: &'l Settings) -> Result<Self> {
+        let mut versions: Vec<_> =
+            args.kube_version.iter().map(|it| (it.clone(), VersionSource::Settings)).collect();
         versions.sort_by(|a, b| a.0.cmp(&b.0));
         versions.dedup();
         if versions.is_empty() {
@@ -48,119 +51,104 @@ impl<'p> Linter<'p> {
                 args.deployment.argo_cd_version()?.map(|version| (version, VersionSource::ArgoCd)),
             );
         }
+        let render = args.post_rendered.then(|| match (args.cleanup.options(), args.helm) {
+            (options, Some(3)) => render::Options {
+                cleanup: options.cleanup.under_helm3(),
+                hides_hooks: true,
+                ..options
+            },
+            (options, _) => options,
+        });
+        let (limit, mut values) = (args.common.max_input_size, args.chart.user_values());
         let previous = |path: &Path| {
-            read_previous(path, args.common.max_input_size)
-                .with_context(|| format!("--previous {}", files::shown(path)))
+            read_previous(path, limit).with_context(|| format!("--previous {}", files::shown(path)))
         };
         Ok(Self {
+            args,
+            settings,
             target: args.deployment.target(&args.common)?,
             versions,
-            renderer: args.chart.renderer(&args.common)?,
-            preferences,
-            rewrite: args.post_rendered.then(|| args.cleanup.options()),
+            render,
             previous: args.previous.as_deref().map(previous).transpose()?,
+            helm: Helm::new(args.common.limits()),
+            _piped_values: store_piped_values(&mut values, limit)?,
+            values,
         })
     }
 
+    fn analysis<'a>(&'a self, target: &'a Target) -> Analysis<'a> {
+        Analysis { target, preferences: &self.settings.preferences, render: self.render.as_ref() }
+    }
+
     pub fn check(&self, input: &Input) -> Result<Report> {
-        let limit = self.renderer.helm.limits.bytes;
+        let limit = self.helm.limits.bytes;
         let manifests = match input {
-            Input::Stdin => Manifests::from_stdin(limit)?,
-            Input::Files(_, paths) => Manifests::from_files(paths, limit)?,
-            Input::Chart(path) => {
-                return super::chart::check(self, &chart_files::load(path, limit)?);
-            }
+            Input::Stdin => manifests::from_stdin(limit)?,
+            Input::Files(_, paths) => manifests::from_files(paths, limit)?,
+            Input::Chart(path) => return self.check_chart(&chart_files::load(path, limit)?),
         };
-        let assumed =
-            self.versions.is_empty().then_some((KubeVersion::ASSUMED, VersionSource::Assumed));
-        let judge = |(version, version_source)| {
-            self.judge(
-                &input.name(),
-                &manifests,
-                &Variant { version, version_source, values: None },
-                None,
-            )
-        };
-        let runs =
-            self.versions.iter().cloned().chain(assumed).map(judge).collect::<Result<_>>()?;
-        Ok(Report { runs, ..Report::default() })
+        self.with_previous(&self.values, |previous| {
+            let judge = |(version, source)| {
+                let target = self.target.at(version, source);
+                Ok(self.analysis(&target).lint_manifests(
+                    &input.name(),
+                    &manifests,
+                    previous.as_ref(),
+                )?)
+            };
+            let versions =
+                self.versions.iter().cloned().chain(self.versions.is_empty().then_some(ASSUMED));
+            Ok(Report { runs: versions.map(judge).collect::<Result<_>>()?, ..Report::default() })
+        })
     }
 
-    /// `render` says, for a chart, which render this is and which names in it change.
-    pub fn judge(
-        &self,
-        name: &str,
-        manifests: &Manifests,
-        variant: &Variant,
-        render: Option<(Operation, &ChangingNames)>,
-    ) -> Result<Run> {
-        let operation = render.map(|(operation, _)| operation);
-        let target =
-            Target { operation, ..self.target.at(variant.version.clone(), variant.version_source) };
-        let stream = Stream::read(&manifests.source).map_err(|error| manifests.explain(error))?;
-        if render.is_none() {
-            refuse_empty(&stream)?;
+    fn check_chart(&self, chart: &Chart) -> Result<Report> {
+        let mut versions = self.versions.clone();
+        if versions.is_empty() {
+            let oldest = chart.oldest_version().filter(|oldest| !oldest.guarantees_ttl());
+            versions.extend(
+                oldest.map(|oldest| (oldest, VersionSource::Chart)).into_iter().chain([ASSUMED]),
+            );
         }
-        let locator = manifests.locator();
-        let mut current =
-            Revision::new(&stream, &*locator, &target).map_err(|error| manifests.explain(error))?;
-        render.inspect(|(_, changing)| current.mark_changing_names(changing));
+        let renderer =
+            ChartRenderer::new(&self.helm, chart, self.settings.values_for(chart, &self.values));
+        let values = self.args.chart.ci_values(chart, &renderer.values)?;
+        let coverage = Coverage { versions, values, all_jobs: self.args.chart.all_jobs };
+        let renders = Renders::new(chart, &renderer);
+        Ok(self.with_previous(&renderer.values, |previous| {
+            self.analysis(&self.target).lint_chart(&renders, &coverage, previous)
+        }))
+    }
 
-        let rendered;
-        let old = match self.previous.as_ref().filter(|_| operation != Some(Operation::Install)) {
-            Some(Previous::Manifests(old)) => Some(old),
-            Some(Previous::Chart(chart)) => {
-                rendered = self
-                    .renderer
-                    .render(chart, variant, Operation::Install)
-                    .context("--previous")?;
-                Some(&rendered)
+    fn with_previous<T>(&self, values: &UserValues, work: impl FnOnce(Option<Previous>) -> T) -> T {
+        match &self.previous {
+            Some(PreviousInput::Chart(chart)) => {
+                let renderer = ChartRenderer::new(&self.helm, chart, values.clone());
+                work(Some(Previous::Chart(&Renders::new(chart, &renderer))))
             }
-            None => None,
-        };
-        let old_stream =
-            old.map(|old| Stream::read(&old.source)).transpose().context("--previous")?;
-        let old_locator = old.map(Manifests::locator);
-        let previous = old_stream.as_ref().zip(old_locator.as_deref());
-        let previous = previous
-            .map(|(stream, locator)| Revision::new(stream, locator, &target))
-            .transpose()
-            .context("--previous")?;
-
-        let analysis = Analysis {
-            target: &target,
-            preferences: self.preferences,
-            render: self.rewrite.as_ref(),
-        };
-        let run = analysis.run(name.into(), current, previous)?.run;
-        Ok(Run { values: variant.values.as_ref().map(|values| values.shown.clone()), ..run })
+            Some(PreviousInput::Manifests(manifests)) => work(Some(Previous::Manifests(manifests))),
+            None => work(None),
+        }
     }
 }
 
-fn refuse_empty(stream: &Stream) -> Result<()> {
-    if stream.documents.is_empty() {
-        bail!("the input is empty; did the Helm command that makes it fail?");
-    }
-    Ok(())
-}
-
-fn read_previous(path: &Path, limit: u64) -> Result<Previous> {
-    let manifests = match inputs::discover(path, limit)?.as_slice() {
-        [Input::Chart(path)] => return Ok(Previous::Chart(chart_files::load(path, limit)?.into())),
-        [Input::Stdin] => Manifests::from_stdin(limit)?,
+fn read_previous(path: &Path, limit: u64) -> Result<PreviousInput> {
+    let manifests = match inputs::discover(path, &GlobSet::empty(), limit)?.as_slice() {
+        [Input::Chart(path)] => {
+            return Ok(PreviousInput::Chart(chart_files::load(path, limit)?.into()));
+        }
+        [Input::Stdin] => manifests::from_stdin(limit)?,
         found => {
             let files = |input: &Input| {
                 if let Input::Files(_, paths) = input { Some(paths.clone()) } else { None }
             };
             let paths: Option<Vec<_>> = found.iter().map(files).collect();
-            Manifests::from_files(
+            manifests::from_files(
                 &paths.context("this folder holds more than one release")?.concat(),
                 limit,
             )?
         }
     };
-    let stream = Stream::read(&manifests.source)?;
-    refuse_empty(&stream)?;
-    stream.objects(Gitops::Off)?;
-    Ok(Previous::Manifests(manifests))
+    manifests.stream()?.objects(Gitops::Off)?;
+    Ok(PreviousInput::Manifests(manifests))
 }

@@ -64,9 +64,7 @@ impl Fitting<'_> {
     /// Takes the other form where the calling Helm would mishandle this one.
     fn with_workable_form(&self, options: CleanupOptions) -> CleanupOptions {
         let (form, reason) = match (options.form, self.helm) {
-            (Some(Form::Hook), Some(_)) if self.is_helm3 => {
-                (Form::Job, "Helm 3 takes no hook from a post-renderer")
-            }
+            (_, Some(_)) if self.is_helm3 => return options.under_helm3(),
             (Some(Form::Job), Some(helm)) if !self.is_helm3 && helm.args.waits_for_jobs() => {
                 (Form::Hook, "Helm 4's --wait-for-jobs would wait out a plain one's pause")
             }

@@ -51,9 +51,12 @@ pub fn run(args: &RenderArgs, preferences: &Preferences) -> Result<Status> {
         return Ok(Status::Findings);
     }
     files::print(|out| match args.diff {
-        true => {
-            report::write_diff(out, "manifests", input.text(), &spliced(source.text(), &splices))
-        }
+        true => report::write_diff(
+            out,
+            "manifests",
+            Some(input.text()),
+            &spliced(source.text(), &splices),
+        ),
         false if needs_filler => writeln!(out, "# This chart renders no objects."),
         false => source.write_spliced(&splices, out),
     })?;

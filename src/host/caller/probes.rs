@@ -5,11 +5,11 @@ use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
-use tempfile::TempDir;
 
 use super::{Caller, Unanswered};
 use crate::apply::render::LiveJob;
-use crate::host::{Limits, chart_files, files};
+use crate::host::Limits;
+use crate::host::scratch::Scratch;
 use crate::manifest::Gitops;
 use crate::manifest::Stream;
 use crate::manifest::version::KubeVersion;
@@ -31,12 +31,12 @@ const LOOKS_AT_TERMINATING: usize = 5;
 /// A namespace as the manifest states it, and a name.
 pub type Address = (Option<String>, String);
 
-fn probe_chart(template: &str) -> Result<TempDir, Unanswered> {
+fn probe_chart(template: &str) -> Result<Scratch, Unanswered> {
     let write = || {
-        let folder = files::temporary_folder()?;
-        chart_files::write(folder.path(), "probe/Chart.yaml", CHART.as_bytes())?;
-        chart_files::write(folder.path(), "probe/templates/probe.yaml", template.as_bytes())?;
-        anyhow::Ok(folder)
+        let scratch = Scratch::new()?;
+        scratch.write("probe/Chart.yaml", CHART.as_bytes())?;
+        scratch.write("probe/templates/probe.yaml", template.as_bytes())?;
+        anyhow::Ok(scratch)
     };
     write().map_err(|_| Unanswered::NoScratch)
 }
@@ -49,7 +49,7 @@ impl Caller {
     pub fn cluster_version(&self, limits: Limits) -> Result<KubeVersion, Unanswered> {
         let folder = probe_chart(VERSION)?;
         let question = self.command("template").args(["probe", "--validate"]);
-        let output = question.args([folder.path().join("probe")]).ask_briefly(&[], limits)?;
+        let output = question.args([folder.path("probe")]).ask_briefly(&[], limits)?;
         answers(&output).find_map(|text| text.parse().ok()).ok_or(Unanswered::Failed("template"))
     }
 
@@ -65,7 +65,7 @@ impl Caller {
         let folder = probe_chart(LOOKUP)?;
         let question = self.command("template").args(["probe", "--dry-run=server", "--values=-"]);
         let output =
-            question.args([folder.path().join("probe")]).ask_briefly(values.as_bytes(), limits)?;
+            question.args([folder.path("probe")]).ask_briefly(values.as_bytes(), limits)?;
         let decode = |answer| {
             let json = String::from_utf8(BASE64_STANDARD.decode(answer).ok()?).ok()?;
             Some(Source::new(escaped(&json)))
@@ -121,15 +121,12 @@ impl Caller {
             "apiVersion": "v1", "type": "postrenderer/v1", "name": "probe", "version": "0.1.0",
             "runtime": "subprocess", "runtimeConfig": {"platformCommand": [command]},
         });
-        chart_files::write(
-            folder.path(),
-            "plugins/probe/plugin.yaml",
-            plugin.to_string().as_bytes(),
-        )
-        .map_err(|_| Unanswered::NoScratch)?;
+        folder
+            .write("plugins/probe/plugin.yaml", plugin.to_string().as_bytes())
+            .map_err(|_| Unanswered::NoScratch)?;
         let mut question = self.command("template").args(["probe", "--post-renderer=probe"]);
-        question.command.env("HELM_PLUGINS", folder.path().join("plugins"));
-        let output = Source::new(question.args([folder.path().join("probe")]).ask(&[], limits)?);
+        question.command.env("HELM_PLUGINS", folder.path("plugins"));
+        let output = Source::new(question.args([folder.path("probe")]).ask(&[], limits)?);
         let breaks = || {
             let stream = Stream::read(&output).ok()?;
             let text = stream.documents.first()?.roots().next()?.text_at(&["data", "text"])?;

@@ -36,7 +36,7 @@ impl Cluster {
         command.args(self.kubeconfig.iter().map(|path| flag("kubeconfig", path)));
         command.args(release.into_iter().flat_map(|name| ["--", name]));
         HELM_OVERRIDES.iter().for_each(|name| _ = command.env_remove(name));
-        self.helm.run(&mut command)
+        self.helm.run(&mut command, &[])
     }
 
     /// The namespace and name of every release that has a record, whether or not Helm shows it.

@@ -7,6 +7,12 @@ pub fn oldest_admitted(constraint: &str) -> Option<KubeVersion> {
     constraint.split("||").filter_map(lower_bound).min()
 }
 
+/// Such as `>=1.21.0-0`.
+pub fn is_only_a_lower_bound(constraint: &str) -> bool {
+    let bound = constraint.trim().strip_prefix(">=").map(str::trim);
+    bound.is_some_and(|bound| bound.chars().all(|c| c.is_ascii_digit() || "v.-".contains(c)))
+}
+
 fn lower_bound(range: &str) -> Option<KubeVersion> {
     let is_operator = |c: char| "<>=!~^".contains(c);
     let mut operator = String::new();

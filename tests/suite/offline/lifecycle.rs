@@ -49,12 +49,12 @@ fn each_rule_is_silent_on_a_sound_twin() {
             "name: fig-worker",
             "name: fig-worker\n  annotations: {helm.sh/hook: post-install}",
         ),
-        ("pre-install-needs-plain-config", "pre-install", "post-install"),
+        ("pre-install-needs-plain-config", "hook: pre-install", "hook: post-install"),
         (
             "pre-install-needs-plain-service", "until nc -z fig-db 5432",
             "until certgen --host=fig-db",
         ),
-        ("pre-upgrade-under-argo", "pre-upgrade", "post-upgrade"),
+        ("pre-upgrade-under-argo", "hook: pre-upgrade", "hook: post-upgrade"),
         ("workload-waits-for-post-hook", "post-install,post-upgrade", "pre-install,pre-upgrade"),
         ("hook-ttl-zero-gitops", "Finished: 0", "Finished: 10"),
         (

@@ -68,7 +68,7 @@ fn under_gitops_only_what_stays_deleted_gets_a_ttl() {
     ]);
     let given =
         |output: &str| ["plain", "hook", "argo", "flux"].map(|it| ttl_of(output, it).is_some());
-    assert_eq!(given(&render("--gitops", &input).stdout), [false, true, true, true]);
+    assert_eq!(given(&render("--gitops", &input).stdout), [false, true, false, false]);
 
     let sandbox = Sandbox::new();
     let argo_cd = || sandbox.jobsweep("").env("ARGOCD_APP_NAME", "shop").stdin(&input);

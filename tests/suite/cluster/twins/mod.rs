@@ -22,7 +22,7 @@ const SHORT_TIMEOUT: u32 = 8;
 enum Limit {
     /// A rollback runs no post-renderer. If it waits, the TTL that it restores can delete an old Job
     /// under it. Jobsweep prevents that for the automatic rollback of an upgrade that it renders,
-    /// except under Helm 3 with a pre-upgrade hook.
+    /// except under Helm 3 with a pre-upgrade hook, or with a Job that differs from the last record.
     RollbackRestoresShortTtl,
     /// Helm 3 cannot roll back from a revision that renamed a Job but was never applied.
     Helm3RollbackFromUnappliedRename,
@@ -187,7 +187,9 @@ impl<'c> Twins<'c> {
             Command::Deploy { is_swept, .. } => {
                 step.waiting == Waiting::AndRollingBack
                     && twin.stderr.contains("while rolling back")
-                    && (!is_swept || is_helm3 && has_pre_upgrade_hook)
+                    && (!is_swept
+                        || is_helm3
+                            && (has_pre_upgrade_hook || twin.stderr.contains("has changed")))
             }
             _ => false,
         };

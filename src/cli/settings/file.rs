@@ -6,9 +6,10 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use globset::Glob;
+use globset::{Glob, GlobMatcher};
 
-use super::settings::{SECTIONS, settable};
+use super::keys::{SECTIONS, settable};
+use crate::chart::UserValues;
 use crate::finding::Severity;
 use crate::host::files;
 use crate::rules::{self, Ignore, Preferences};
@@ -37,7 +38,37 @@ struct Section {
 }
 
 #[derive(Default)]
-pub struct SettingsFile(HashMap<&'static str, Section>);
+pub struct SettingsFile {
+    sections: HashMap<&'static str, Section>,
+    pub charts: Vec<ChartSettings>,
+}
+
+/// Values for the charts whose paths fit a pattern.
+pub struct ChartSettings {
+    folder: PathBuf,
+    pattern: GlobMatcher,
+    values: UserValues,
+}
+
+impl ChartSettings {
+    /// The command line's own values come later, and so win.
+    pub fn apply(&self, chart: &Path, values: &mut UserValues) {
+        let (Ok(chart), Ok(folder)) =
+            (chart.canonicalize(), Path::new(".").join(&self.folder).canonicalize())
+        else {
+            return;
+        };
+        let fits = |path: &Path| {
+            self.pattern.is_match(if path.as_os_str().is_empty() { Path::new(".") } else { path })
+        };
+        if chart.strip_prefix(folder).is_ok_and(fits) {
+            values.files.splice(..0, self.values.files.clone());
+            values.assignments.splice(..0, self.values.assignments.clone());
+            values.string_assignments.splice(..0, self.values.string_assignments.clone());
+            values.api_versions.extend(self.values.api_versions.clone());
+        }
+    }
+}
 
 impl SettingsFile {
     /// Looks in the working directory, and inside a Git repository up to its top.
@@ -61,20 +92,26 @@ impl SettingsFile {
         Ok(reader.file)
     }
 
-    pub fn get(&self, command: &str, name: &str) -> Option<&Setting> {
-        // `lint --post-rendered` has to see the edits that render is set to make.
-        let shapes_output = command == "lint" && (name == "ttl" || name.starts_with("cleanup"));
-        let inherited = shapes_output.then_some("render").or(parent_section(command));
+    pub fn get(&self, command: &str, name: &str, is_post_rendered: bool) -> Option<&Setting> {
+        // `lint --post-rendered` has to see the edits that render is set to make. Where render's
+        // report goes, and what fails it, is no concern of lint.
+        let is_about_report = matches!(name, "fail-on" | "format" | "quiet" | "report");
+        let shapes_output =
+            name == "ttl" || name.starts_with("cleanup") || is_post_rendered && !is_about_report;
+        let inherited =
+            (command == "lint" && shapes_output).then_some("render").or(parent_section(command));
         let sections = [command].into_iter().chain(inherited).chain([TOP]);
         sections
-            .filter_map(|section| self.0.get(section))
+            .filter_map(|section| self.sections.get(section))
             .find_map(|section| section.settings.get(name))
     }
 
-    pub fn preferences(&self, command: &str) -> Preferences {
-        let sections = [TOP].into_iter().chain(parent_section(command)).chain([command]);
+    pub fn preferences(&self, command: &str, is_post_rendered: bool) -> Preferences {
+        let inherited =
+            (command == "lint" && is_post_rendered).then_some("render").or(parent_section(command));
+        let sections = [TOP].into_iter().chain(inherited).chain([command]);
         let mut merged = Preferences::default();
-        for section in sections.filter_map(|section| self.0.get(section)) {
+        for section in sections.filter_map(|section| self.sections.get(section)) {
             merged.levels.extend(&section.preferences.levels);
             merged.ignores.extend(section.preferences.ignores.iter().cloned());
         }
@@ -103,6 +140,27 @@ impl Reader<'_> {
             .try_for_each(|root| self.section(TOP, root))
     }
 
+    fn chart(&mut self, pattern: Node, settings: Node) -> Result<(), Fault> {
+        const KEYS: [&str; 4] = ["values", "set", "set-string", "api-versions"];
+        let (folder, mut chart) = (self.path.parent().unwrap_or(self.path), UserValues::default());
+        for (name, key, value) in entries(settings)? {
+            match name {
+                "values" => {
+                    chart.files =
+                        values(name, value)?.iter().map(|file| folder.join(file)).collect()
+                }
+                "set" => chart.assignments = values(name, value)?,
+                "set-string" => chart.string_assignments = values(name, value)?,
+                "api-versions" => chart.api_versions = values(name, value)?,
+                _ => return Err(key.fault(wording::unknown("setting", name, KEYS))),
+            }
+        }
+        let glob = Glob::new(text(pattern)?.trim_start_matches("./").trim_end_matches('/'));
+        let pattern = glob.map_err(|error| pattern.fault(error.to_string()))?.compile_matcher();
+        self.file.charts.push(ChartSettings { folder: folder.into(), pattern, values: chart });
+        Ok(())
+    }
+
     fn section(&mut self, section: &'static str, node: Node) -> Result<(), Fault> {
         let commands = SECTIONS.iter().filter(|command| section == TOP || **command == section);
         let flags = commands.flat_map(|command| settable(self.cli, command)).map(|(name, _)| name);
@@ -110,6 +168,7 @@ impl Reader<'_> {
         let known: Vec<_> = flags
             .filter(|name| *name != "config")
             .chain(["rules", "ignore"])
+            .chain((section == TOP).then_some("charts"))
             .chain(inner.iter().copied())
             .collect();
         for (name, key, value) in entries(node)? {
@@ -120,8 +179,13 @@ impl Reader<'_> {
                 self.section(inner, value)?;
                 continue;
             }
+            if name == "charts" {
+                entries(value)?
+                    .try_for_each(|(_, pattern, settings)| self.chart(pattern, settings))?;
+                continue;
+            }
             let (line, _) = self.source.position(key.span().offset_in_stream());
-            let Section { settings, preferences } = self.file.0.entry(section).or_default();
+            let Section { settings, preferences } = self.file.sections.entry(section).or_default();
             match name {
                 _ if value.is_null() => {}
                 "rules" => preferences.levels.extend(levels(value)?),
@@ -162,7 +226,7 @@ fn text(node: Node<'_>) -> Result<&str, Fault> {
 
 fn values(name: &str, node: Node) -> Result<Vec<String>, Fault> {
     match name {
-        "set" | "cleanup-node-selector" if node.is_mapping() => {
+        "set" | "set-string" | "cleanup-node-selector" if node.is_mapping() => {
             entries(node)?.map(|(key, _, value)| Ok(format!("{key}={}", text(value)?))).collect()
         }
         "cleanup-toleration" => Ok(listed(node)

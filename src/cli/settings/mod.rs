@@ -2,6 +2,9 @@
 //!
 //! A setting is turned into its flag and parsed as one, so the two can never disagree.
 
+mod file;
+mod keys;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -10,35 +13,38 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, ValueHint};
 
 use super::args::{Cli, Command};
-use super::settings_file::{Setting, SettingsFile};
+use crate::chart::{Chart, UserValues};
 use crate::host::helm::flag;
 use crate::rules::Preferences;
 use crate::text::wording;
+use file::{ChartSettings, Setting, SettingsFile};
+use keys::{SECTIONS, settable};
 
 const PREFIX: &str = "JOBSWEEP_";
-pub const SECTIONS: [&str; 4] = ["render", "lint", "fix", "sweep"];
-/// Which cluster sweep looks at, and whether it deletes there, is only ever said by a flag.
-const SWEEP_SETTINGS: [&str; 6] =
-    ["keep", "older-than", "timeout", "config", "max-input-size", "command-timeout"];
+/// These names are too short and common for a near miss of them to be a typing mistake.
+const COMMON_WORDS: [&str; 3] = ["as", "debug", "helm"];
 
-/// The flags of `command` that a setting may stand for, with their names.
-pub fn settable<'c>(
-    cli: &'c clap::Command,
-    command: &'c str,
-) -> impl Iterator<Item = (&'c str, &'c Arg)> {
-    let flags = cli.find_subcommand(command).into_iter().flat_map(clap::Command::get_arguments);
-    let named = flags.filter_map(|arg| Some((arg.get_long()?, arg)));
-    named.filter(move |(name, _)| {
-        *name != "help" && (command != "sweep" || SWEEP_SETTINGS.contains(name))
-    })
+/// What the settings file holds beside flags.
+#[derive(Default)]
+pub struct Settings {
+    pub preferences: Preferences,
+    charts: Vec<ChartSettings>,
 }
 
-pub fn resolve(mut arguments: Vec<OsString>) -> Result<(Command, Preferences)> {
+impl Settings {
+    pub fn values_for(&self, chart: &Chart, common: &UserValues) -> UserValues {
+        let mut values = common.clone();
+        self.charts.iter().rev().for_each(|settings| settings.apply(&chart.path, &mut values));
+        values
+    }
+}
+
+pub fn resolve(mut arguments: Vec<OsString>) -> Result<(Command, Settings)> {
     let mut parser = Cli::command();
     let mut matches = parser.try_get_matches_from_mut(&arguments)?;
     let Some((command, given)) = matches.subcommand().filter(|(name, _)| SECTIONS.contains(name))
     else {
-        return Ok((Cli::from_arg_matches(&matches)?.command, Preferences::default()));
+        return Ok((Cli::from_arg_matches(&matches)?.command, Settings::default()));
     };
     let (command, given) = (command.to_owned(), given.clone());
     let is_hermetic = is_on(&given, "hermetic");
@@ -52,14 +58,22 @@ pub fn resolve(mut arguments: Vec<OsString>) -> Result<(Command, Preferences)> {
         None => SettingsFile::find(&parser)?,
     };
 
+    let is_set = |name: &str| {
+        variable(name)
+            .filter(|_| !is_hermetic)
+            .or_else(|| file.get("lint", name, false)?.values.first().cloned())
+    };
+    let is_post_rendered = is_on(&given, "post_rendered")
+        || is_set("post-rendered").is_some_and(|it| truth(&it) == Some(true));
     let mut additions = Vec::new();
     for (name, arg) in settable(&parser, &command) {
         let in_variable = variable(name)
             .filter(|_| !is_hermetic)
             .map(|text| setting_in_variable(name, arg, &text));
         let is_given = given.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
-        if let Some(setting) =
-            in_variable.or_else(|| file.get(&command, name).cloned()).filter(|_| !is_given)
+        if let Some(setting) = in_variable
+            .or_else(|| file.get(&command, name, is_post_rendered).cloned())
+            .filter(|_| !is_given)
         {
             additions.push((as_flags(name, arg, &setting)?, setting.place));
         }
@@ -75,7 +89,9 @@ pub fn resolve(mut arguments: Vec<OsString>) -> Result<(Command, Preferences)> {
             .try_get_matches_from_mut(&arguments)
             .map_err(|error| anyhow!("{place}: {}", cause(&error)))?;
     }
-    Ok((Cli::from_arg_matches(&matches)?.command, file.preferences(&command)))
+    let settings =
+        Settings { preferences: file.preferences(&command, is_post_rendered), charts: file.charts };
+    Ok((Cli::from_arg_matches(&matches)?.command, settings))
 }
 
 fn is_on(matches: &ArgMatches, id: &str) -> bool {
@@ -96,7 +112,10 @@ pub fn variable(flag: &str) -> Option<String> {
 fn check_variable_names(cli: &clap::Command) -> Result<()> {
     let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     for name in names.filter(|name| name.starts_with(PREFIX)) {
-        let flags = SECTIONS.iter().flat_map(|command| settable(cli, command));
+        let flags = SECTIONS
+            .iter()
+            .flat_map(|command| settable(cli, command))
+            .filter(|(flag, _)| !COMMON_WORDS.contains(flag));
         let known: Vec<_> = flags.map(|(flag, _)| variable_name(flag)).collect();
         let tolerance = if name.len() > PREFIX.len() + 4 { 2 } else { 1 };
         if let Some((edits, _)) = wording::nearest(&name, known.iter().map(String::as_str))
@@ -110,7 +129,7 @@ fn check_variable_names(cli: &clap::Command) -> Result<()> {
 
 fn setting_in_variable(name: &str, arg: &Arg, text: &str) -> Setting {
     // Helm splits `--set` itself, and a comma in braces belongs to a glob or to JSON.
-    let is_list = matches!(arg.get_action(), ArgAction::Append) && name != "set";
+    let is_list = matches!(arg.get_action(), ArgAction::Append) && !name.starts_with("set");
     let mut depth = 0;
     let values = text.split(|character| {
         depth += i32::from(character == '{') - i32::from(character == '}');
@@ -131,10 +150,9 @@ fn as_flags(name: &str, arg: &Arg, setting: &Setting) -> Result<Vec<OsString>> {
         );
     }
     if let ArgAction::SetTrue = arg.get_action() {
-        return match values[0].to_lowercase().as_str() {
-            "true" | "yes" | "on" | "1" => Ok(vec![format!("--{name}").into()]),
-            "false" | "no" | "off" | "0" => Ok(Vec::new()),
-            other => bail!("{place}: `{name}` is true or false, not `{other}`"),
+        return match truth(&values[0]) {
+            Some(is_on) => Ok(Vec::from_iter(is_on.then(|| format!("--{name}").into()))),
+            None => bail!("{place}: `{name}` is true or false, not `{}`", values[0]),
         };
     }
     let is_path = |value: &str| {
@@ -146,6 +164,14 @@ fn as_flags(name: &str, arg: &Arg, setting: &Setting) -> Result<Vec<OsString>> {
             |value| if is_path(value) { flag(name, folder.join(value)) } else { flag(name, value) },
         )
         .collect())
+}
+
+fn truth(text: &str) -> Option<bool> {
+    match text.to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Some(true),
+        "false" | "no" | "off" | "0" => Some(false),
+        _ => None,
+    }
 }
 
 /// What clap says of a value, without its advice on the command line.

@@ -1,0 +1,135 @@
+//! Lints manifests, or every render of a chart. An install and its upgrade make one run.
+
+use super::matrix::Matrix;
+use super::{Analysis, Case, Coverage, ManifestSource, Manifests, Renders};
+use crate::chart::{Overlay, RenderError, Request, Variant};
+use crate::fate::Operation;
+use crate::finding::{Failure, Report, Run};
+use crate::rules;
+
+/// The release that is being upgraded from.
+pub enum Previous<'p> {
+    Manifests(&'p Manifests<'p>),
+    Chart(&'p Renders<'p>),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unjudged {
+    #[error(transparent)]
+    Manifests(#[from] super::ManifestError),
+    #[error("--previous")]
+    Previous(#[source] RenderError),
+}
+
+impl<'p> Previous<'p> {
+    fn manifests(&self, variant: &Variant) -> Result<Manifests<'p>, Unjudged> {
+        let renders = match *self {
+            Self::Manifests(manifests) => return Ok(manifests.clone()),
+            Self::Chart(renders) => renders,
+        };
+        let request = Request { variant: variant.clone(), operation: Operation::Install };
+        let source = renders.render(&Overlay::default(), &[&request]).remove(0);
+        Ok(Manifests {
+            source: source.map_err(Unjudged::Previous)?,
+            from: ManifestSource::Chart(renders.chart),
+        })
+    }
+}
+
+impl Analysis<'_> {
+    pub fn lint_manifests(
+        self,
+        name: &str,
+        manifests: &Manifests,
+        previous: Option<&Previous>,
+    ) -> Result<Run, Unjudged> {
+        let (version, version_source) = (self.target.version.clone(), self.target.version_source);
+        let old = previous
+            .map(|old| old.manifests(&Variant { version, version_source, values: None }))
+            .transpose()?;
+        Ok(self.judge(name, (manifests, None), old.as_ref(), |_, _| ())?.0)
+    }
+
+    pub fn lint_chart(
+        self,
+        renders: &Renders,
+        coverage: &Coverage,
+        previous: Option<Previous>,
+    ) -> Report {
+        let name = &*renders.chart.shown;
+        let Matrix { cases, unrendered, warnings, failure } = renders.matrix(coverage);
+        let mut report = Report::default();
+        report.warnings.extend(warnings.iter().map(|warning| format!("{name}: {warning}.")));
+        report.failures.extend(failure.map(|failure| Failure::new(name.into(), &failure)));
+
+        let variants: Vec<_> =
+            cases.chunk_by(|_, next| next.request.operation == Operation::Upgrade).collect();
+        let mut judged = Vec::<(&[Case], Run)>::new();
+        for cases in variants {
+            let twin =
+                judged.iter().find(|(known, _)| previous.is_none() && are_alike(known, cases));
+            let values =
+                cases[0].request.variant.values.as_ref().map(|values| values.shown.clone());
+            match twin.map_or_else(
+                || self.variant(renders, cases, previous.as_ref()),
+                |(_, run)| Ok(run.clone()),
+            ) {
+                Ok(run) => judged.push((cases, Run { values, ..run })),
+                Err(error) if report.failures.is_empty() => {
+                    report.failures.push(Failure::new(name.into(), &anyhow::Error::from(error)));
+                }
+                Err(_) => {}
+            }
+        }
+        report.runs.extend(judged.into_iter().map(|(_, run)| run));
+
+        let unchecked = unrendered.into_iter().filter_map(|(template, attempt)| {
+            let place = (template.file.origin.as_str(), template.location());
+            rules::unrendered_template(
+                place,
+                &template.conditions(),
+                attempt.as_deref(),
+                self.preferences,
+            )
+        });
+        let defaults = report.runs.iter().rposition(|run| run.values.is_none()).unwrap_or(0);
+        if let Some(run) = report.runs.get_mut(defaults) {
+            run.findings.extend(unchecked);
+        }
+        report
+    }
+
+    fn variant(
+        self,
+        renders: &Renders,
+        cases: &[Case],
+        previous: Option<&Previous>,
+    ) -> Result<Run, Unjudged> {
+        let (install, last) = (&cases[0], &cases[cases.len() - 1]);
+        // Where an upgrade cannot be rendered, the install stands in for it.
+        let upgrade = Case {
+            request: Request { operation: Operation::Upgrade, ..last.request.clone() },
+            ..last.clone()
+        };
+        let old = previous.map(|old| old.manifests(&install.request.variant)).transpose()?;
+        let judge = |case: &Case, old| {
+            let manifests = Manifests {
+                source: case.manifests.clone(),
+                from: ManifestSource::Chart(renders.chart),
+            };
+            self.judge(&renders.chart.shown, (&manifests, Some(case)), old, |_, _| ())
+                .map(|(run, ())| run)
+        };
+        let mut run = judge(install, None)?;
+        run.merge(judge(&upgrade, old.as_ref())?);
+        Ok(run)
+    }
+}
+
+fn are_alike(one: &[Case], other: &[Case]) -> bool {
+    let is_same = |(a, b): (&Case, &Case)| {
+        a.request.variant.version == b.request.variant.version
+            && a.manifests.text() == b.manifests.text()
+    };
+    one.len() == other.len() && one.iter().zip(other).all(is_same)
+}

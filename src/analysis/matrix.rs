@@ -1,0 +1,292 @@
+//! Renders a chart for each version, set of values and operation, and never twice to the same end.
+
+use std::sync::Arc;
+
+use crate::chart::{
+    Assignment, ChangingNames, Chart, ExtraValues, JobTemplate, Overlay, RenderError, Renderer,
+    Request, Sensitivity, Variant, at_a_later_time, at_next_revision, read_values,
+};
+use crate::fate::Operation;
+use crate::manifest::version::{KubeVersion, VersionSource};
+use crate::manifest::{Gitops, Object, Stream};
+use crate::text::source::Source;
+
+pub type Rendered = Result<Arc<Source>, RenderError>;
+
+/// What to render a chart for.
+pub struct Coverage {
+    /// If Helm refuses the last one and it is only assumed, one that the chart admits stands in.
+    pub versions: Vec<(KubeVersion, VersionSource)>,
+    /// Each is tried after the chart's defaults.
+    pub values: Vec<ExtraValues>,
+    /// Also switch on the Jobs that none of those render.
+    pub all_jobs: bool,
+}
+
+/// One render of the chart.
+#[derive(Clone)]
+pub struct Case {
+    pub request: Request,
+    pub manifests: Arc<Source>,
+    /// The names that change with the revision, and those that change with time or chance.
+    pub changing_names: Arc<[ChangingNames; 2]>,
+}
+
+pub struct Matrix<'c> {
+    /// For each variant its install, and then its upgrade.
+    pub cases: Vec<Case>,
+    /// The Job templates that no case has, and what came of switching each on.
+    pub unrendered: Vec<(JobTemplate<'c>, Option<String>)>,
+    pub warnings: Vec<String>,
+    /// The first render that failed with no excuse. The others mostly fail for the same reason.
+    pub failure: Option<Failed>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}{}{error}", .values.as_ref().map(|it| format!("with {it}: ")).unwrap_or_default(), if *.is_upgrade { "when rendered for an upgrade: " } else { "" })]
+pub struct Failed {
+    values: Option<String>,
+    is_upgrade: bool,
+    error: RenderError,
+}
+
+/// A chart with its renderer.
+pub struct Renders<'c> {
+    pub chart: &'c Chart,
+    renderer: &'c dyn Renderer,
+    sensitivity: Sensitivity,
+}
+
+impl<'c> Renders<'c> {
+    pub fn new(chart: &'c Chart, renderer: &'c dyn Renderer) -> Self {
+        let sensitivity =
+            chart.sensitivity().or(chart.sensitivity_of_values(renderer.user_values()));
+        Self { chart, renderer, sensitivity }
+    }
+
+    /// One result for each request. Those that the chart cannot tell apart share a render.
+    pub fn render(&self, overlay: &Overlay, requests: &[&Request]) -> Vec<Rendered> {
+        let texts = overlay.files.values().map(|text| String::from_utf8_lossy(text));
+        let base = texts.fold(self.sensitivity, |so_far, text| so_far.or(Sensitivity::of(&text)));
+        let essence = |request: &&Request| {
+            let Variant { version, values, .. } = &request.variant;
+            let content = values.as_ref().map_or(&[][..], |values| &values.content);
+            let sensitivity =
+                base.or(self.chart.sensitivity_of_values(&String::from_utf8_lossy(content)));
+            (
+                (sensitivity.version || !self.chart.surely_admits(version))
+                    .then(|| version.clone()),
+                sensitivity.operation.then_some(request.operation),
+                read_values(content).ok_or_else(|| content.to_vec()),
+            )
+        };
+        let essences: Vec<_> = requests.iter().map(essence).collect();
+        let first_alike =
+            |place: usize| essences.iter().position(|it| *it == essences[place]).unwrap_or(place);
+        let distinct: Vec<_> =
+            (0..requests.len()).filter(|&place| first_alike(place) == place).collect();
+        let results =
+            self.renderer.render(overlay, &Vec::from_iter(distinct.iter().map(|&it| requests[it])));
+        let results: Vec<Rendered> =
+            results.into_iter().map(|result| result.map(Arc::new)).collect();
+        (0..requests.len())
+            .map(|place| results[distinct.partition_point(|&it| it < first_alike(place))].clone())
+            .collect()
+    }
+
+    pub fn matrix(&self, coverage: &Coverage) -> Matrix<'c> {
+        let variants = |versions: &[(KubeVersion, VersionSource)],
+                        values: &[Option<ExtraValues>]| {
+            let of_version = |(version, version_source): &(KubeVersion, VersionSource)| {
+                let variant = |values: &Option<_>| Variant {
+                    version: version.clone(),
+                    version_source: *version_source,
+                    values: values.clone(),
+                };
+                values.iter().map(variant).collect::<Vec<_>>()
+            };
+            versions.iter().flat_map(of_version).collect::<Vec<_>>()
+        };
+        let values: Vec<_> =
+            [None].into_iter().chain(coverage.values.iter().cloned().map(Some)).collect();
+        let mut results = self.both_operations(variants(&coverage.versions, &values));
+        if results.last().is_some_and(|(request, result)| {
+            is_refused(result) && request.variant.version_source == VersionSource::Assumed
+        }) {
+            let admitted = (self.chart.oldest_version_with_ttl(), VersionSource::Chart);
+            results.extend(self.both_operations(variants(&[admitted], &values)));
+        }
+        let mut matrix = self.sort_out(results);
+        if matrix.failure.is_none() {
+            let templates = self.chart.job_templates().into_iter().map(|template| (template, None));
+            matrix.unrendered = templates.collect();
+            self.forget_rendered(&mut matrix, 0);
+        }
+        if coverage.all_jobs {
+            self.switch_jobs_on(&mut matrix);
+        }
+        self.find_changing_names(&mut matrix.cases);
+        matrix
+    }
+
+    fn both_operations(&self, variants: Vec<Variant>) -> Vec<(Request, Rendered)> {
+        let both = |variant: Variant| {
+            Operation::BOTH.map(|operation| Request { variant: variant.clone(), operation })
+        };
+        let requests: Vec<_> = variants.into_iter().flat_map(both).collect();
+        let results = self.render(&Overlay::default(), &Vec::from_iter(&requests));
+        requests.into_iter().zip(results).collect()
+    }
+
+    fn sort_out(&self, results: Vec<(Request, Rendered)>) -> Matrix<'c> {
+        let admits_some = !results.iter().all(|(_, result)| is_refused(result));
+        let ci_files_pass =
+            results.iter().any(|(it, result)| it.variant.values.is_some() && result.is_ok());
+        let mut matrix = Matrix {
+            cases: Vec::new(),
+            unrendered: Vec::new(),
+            warnings: Vec::new(),
+            failure: None,
+        };
+        for (request, result) in results {
+            let (Variant { version, version_source, values }, is_upgrade) =
+                (&request.variant, request.operation == Operation::Upgrade);
+            let has_install =
+                matrix.cases.last().is_some_and(|it| it.request.operation == Operation::Install);
+            match result {
+                _ if is_upgrade && !has_install => {}
+                Ok(manifests) => matrix.cases.push(Case { request, manifests, changing_names: Arc::default() }),
+                Err(RenderError::VersionRefused(_)) if admits_some => {
+                    matrix.warnings.push(format!("skipped Kubernetes {version}, which its kubeVersion rules out"));
+                }
+                // Fix only guesses at an old version for a chart that states none.
+                Err(RenderError::ValuesRefused(_)) if *version_source == VersionSource::Assumed && !version.guarantees_ttl() => {}
+                Err(RenderError::ValuesRefused(_)) if is_upgrade && self.chart.uses_lookup() => matrix.warnings.push(
+                    "it renders an upgrade only against a cluster, so Jobs that only an upgrade has went \
+                     unchecked; --set can supply the passwords that it looks up".into(),
+                ),
+                Err(RenderError::ValuesRefused(_)) if values.is_none() && ci_files_pass => {
+                    matrix.warnings.push("its defaults lack required values, so only its ci/ files were checked".into());
+                }
+                Err(error) => {
+                    let values = values.as_ref().map(|values| values.shown.clone());
+                    matrix.failure.get_or_insert(Failed { values, is_upgrade, error });
+                }
+            }
+        }
+        matrix.warnings.sort();
+        matrix.warnings.dedup();
+        matrix
+    }
+
+    /// Drops from `unrendered` what the cases from `first` on have.
+    fn forget_rendered(&self, matrix: &mut Matrix, first: usize) {
+        let mut sources: Vec<_> =
+            matrix.cases[first..].iter().map(|case| &case.manifests).collect();
+        sources.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        for source in sources {
+            if matrix.unrendered.is_empty() {
+                return;
+            }
+            with_objects(source, |objects| {
+                let jobs = || objects.iter().filter(|object| object.kind == "Job");
+                matrix
+                    .unrendered
+                    .retain(|(template, _)| !jobs().any(|job| template.has_made(job, self.chart)));
+            });
+        }
+    }
+
+    fn switch_jobs_on(&self, matrix: &mut Matrix) {
+        let Some(last) = matrix.cases.last().map(|case| case.request.variant.clone()) else {
+            return;
+        };
+        // A chart whose defaults do not render needs its first `ci/` file underneath.
+        let base =
+            matrix.cases[0].request.variant.values.as_ref().and_then(|it| read_values(&it.content));
+        let mut variants = Vec::<Variant>::new();
+        for (template, attempt) in &mut matrix.unrendered {
+            let switches = template.switches(self.chart);
+            let shown = Vec::from_iter(switches.iter().map(ToString::to_string)).join(",");
+            *attempt = Some(match switches.is_empty() {
+                true => "--all-jobs found no value to set".into(),
+                false => format!("it does not render with {shown} either"),
+            });
+            let base =
+                base.iter().map(|value| Assignment { path: Vec::new(), value: value.clone() });
+            let content = Assignment::all_as_values(&Vec::from_iter(base.chain(switches.clone())))
+                .to_string()
+                .into_bytes();
+            let values = Some(ExtraValues { shown, content });
+            if !switches.is_empty() && !variants.iter().any(|known| known.values == values) {
+                variants.push(Variant { values, ..last.clone() });
+            }
+        }
+        let first = matrix.cases.len();
+        for pair in self.both_operations(variants).chunks(2) {
+            let rendered = pair
+                .iter()
+                .map_while(|(request, result)| Some((request.clone(), result.clone().ok()?)));
+            matrix.cases.extend(rendered.map(|(request, manifests)| Case {
+                request,
+                manifests,
+                changing_names: Arc::default(),
+            }));
+        }
+        self.forget_rendered(matrix, first);
+    }
+
+    /// Renders once more as a later run would, if a Job's or a hook's name could then differ.
+    fn find_changing_names(&self, cases: &mut [Case]) {
+        if !self.sensitivity.revision && !self.sensitivity.time_or_chance {
+            return;
+        }
+        let mut variants: Vec<_> =
+            cases.chunk_by_mut(|_, next| next.request.operation == Operation::Upgrade).collect();
+        let of_names = |cases: &[Case]| {
+            let of_all = |objects: &[Object]| {
+                objects
+                    .iter()
+                    .filter(|it| it.is_job() || it.hook.is_some())
+                    .map(|it| self.chart.name_sensitivity(it))
+                    .fold(Sensitivity::default(), Sensitivity::or)
+            };
+            with_objects(&cases[cases.len() - 1].manifests, of_all).unwrap_or_default()
+        };
+        let sensitivities: Vec<_> = variants.iter().map(|cases| of_names(cases)).collect();
+        let mut names = vec![<[ChangingNames; 2]>::default(); variants.len()];
+        let causes: [(fn(&Sensitivity) -> bool, fn(&_) -> _); 2] =
+            [(|it| it.revision, at_next_revision), (|it| it.time_or_chance, at_a_later_time)];
+        for (cause, (applies, rewrite)) in causes.into_iter().enumerate() {
+            let places: Vec<_> =
+                (0..variants.len()).filter(|&place| applies(&sensitivities[place])).collect();
+            let last: Vec<_> = places.iter().filter_map(|&place| variants[place].last()).collect();
+            if last.is_empty() {
+                continue;
+            }
+            let overlay = Overlay { files: rewrite(&self.chart.files), values: None };
+            let later =
+                self.render(&overlay, &Vec::from_iter(last.iter().map(|case| &case.request)));
+            for ((&place, case), later) in places.iter().zip(last).zip(later) {
+                let compare = |now: &[Object]| {
+                    with_objects(&*later.ok()?, |later| ChangingNames::between(now, later))
+                };
+                names[place][cause] =
+                    with_objects(&case.manifests, compare).flatten().unwrap_or_default();
+            }
+        }
+        for (cases, names) in variants.iter_mut().zip(names.into_iter().map(Arc::new)) {
+            cases.iter_mut().for_each(|case| case.changing_names = names.clone());
+        }
+    }
+}
+
+fn is_refused(result: &Rendered) -> bool {
+    matches!(result, Err(RenderError::VersionRefused(_)))
+}
+
+/// None for manifests that cannot be read, which is reported when they are judged.
+fn with_objects<T>(source: &Source, work: impl FnOnce(&[Object]) -> T) -> Option<T> {
+    let stream = Stream::read(source).ok()?;
+    Some(work(&stream.objects(Gitops::Off).ok()?))
+}

@@ -1,0 +1,40 @@
+//! What a chart's `NOTES.txt` tells its users to look at.
+
+use super::Chart;
+use super::actions::actions;
+use crate::manifest::Object;
+use crate::text::pattern;
+
+/// Stands for an action in a line of the notes.
+const GAP: char = '\0';
+/// What comes just before a Job's name in a command.
+const INTRODUCERS: &[&str] =
+    &["job/", "jobs/", "job.batch/", "jobs.batch/", "job ", "jobs ", "job-name="];
+
+impl Chart {
+    pub fn notes_point_to_log_of(&self, job: &Object) -> bool {
+        let Some(file) = self.template_of(job.node.document) else { return false };
+        let notes = self
+            .templates
+            .values()
+            .filter(|it| it.name.ends_with("NOTES.txt") && it.text.contains("logs"));
+        notes.flat_map(|notes| notes.text.lines()).any(|line| {
+            let codes: Vec<_> = actions(line).map(|(_, code)| code).collect();
+            let literal =
+                line.split("{{").map(|part| part.split_once("}}").map_or(part, |(_, rest)| rest));
+            let line = literal.collect::<Vec<_>>().join(&GAP.to_string());
+            let rests = INTRODUCERS.iter().flat_map(|introducer| line.split(introducer).skip(1));
+            rests.filter_map(|rest| rest.split([' ', '"', '\'', ')', ',', '`']).next()).any(
+                |name| match name.chars().all(|c| c == GAP) {
+                    true => {
+                        !name.is_empty()
+                            && codes
+                                .iter()
+                                .any(|code| !code.contains("Namespace") && file.text.contains(code))
+                    }
+                    false => pattern::fits(&Vec::from_iter(name.split(GAP)), job.name),
+                },
+            )
+        })
+    }
+}

@@ -1,0 +1,193 @@
+//! The values through which a chart already lets its users set a TTL or a delete policy.
+
+use serde_json::Value;
+
+use super::actions::blocks_at;
+use super::switches::Switches;
+use super::values::{Assignment, Scope, ValuePath};
+use super::{Chart, Region, SourceFile, Template};
+use crate::finding::Change;
+use crate::manifest::TTL_KEY;
+
+/// How many guesses by a key's name alone are worth a render each.
+const MAX_GUESSES: usize = 4;
+
+/// The part of a template that makes one object.
+#[derive(Debug, Clone)]
+pub struct Section<'c> {
+    pub file: &'c SourceFile,
+    /// None if a helper writes the whole object.
+    pub region: Option<Region>,
+}
+
+impl PartialEq for Section<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.file, other.file) && self.region == other.region
+    }
+}
+
+impl<'c> Section<'c> {
+    pub fn text(&self) -> &'c str {
+        let template = Template::new(&self.file.text);
+        match &self.region {
+            Some(region) => {
+                &self.file.text[template.span(region.lines.start).start
+                    ..template.span(region.lines.end - 1).end]
+            }
+            None => &self.file.text,
+        }
+    }
+
+    /// Whether it writes `key` in some case, itself or through a helper.
+    pub fn may_write(&self, key: &str, chart: &Chart) -> bool {
+        let helpers = chart.helpers().reached_from([self.text()]).0;
+        let states_it = |text: &str| !lines_with(&Template::new(text), key).is_empty();
+        helpers.into_iter().chain([self.text()]).any(states_it)
+    }
+
+    /// Each set of values that might make the change, the likeliest first. A TTL that the chart
+    /// suggests itself is kept if it is `least_ttl` or more.
+    pub fn values_for(
+        &self,
+        change: &Change,
+        least_ttl: u32,
+        chart: &'c Chart,
+    ) -> Vec<Vec<Assignment>> {
+        let (key, value, name_part) = match change {
+            Change::SetTtl { seconds } => (TTL_KEY, Value::from(*seconds), "ttl"),
+            Change::SetDeletePolicy { annotation, value } => {
+                (*annotation, value.as_str().into(), "deletepolic")
+            }
+            _ => return Vec::new(),
+        };
+        let search = Search { chart, file: self.file, key, value, least_ttl };
+        let own = Template::new(&self.file.text);
+        let in_region =
+            |line: &usize| self.region.as_ref().is_none_or(|it| it.lines.contains(line));
+        let object_start = self.region.as_ref().map_or(0, |it| own.span(it.kind_line).start);
+        let mut choices: Vec<_> = (lines_with(&own, key).into_iter().filter(in_region))
+            .flat_map(|line| search.on_line(&own, line, object_start))
+            .collect();
+        for helper in chart.helpers().reached_from([self.text()]).0.into_iter().map(Template::new) {
+            choices.extend(
+                lines_with(&helper, key)
+                    .into_iter()
+                    .flat_map(|line| search.on_line(&helper, line, 0)),
+            );
+        }
+        if choices.is_empty() && self.may_write(key, chart) {
+            choices.extend(search.by_name(name_part, self.text()));
+        }
+        if key != TTL_KEY {
+            choices.extend(search.in_annotations(&own, (0..own.line_count()).filter(in_region)));
+        }
+        choices.dedup();
+        choices
+    }
+}
+
+fn lines_with(template: &Template, key: &str) -> Vec<usize> {
+    let states_it = |line: &usize| {
+        template.line(*line).split_once(key).is_some_and(|(before, after)| {
+            !before.contains('#')
+                && !before.ends_with('.')
+                && after.trim_start_matches(['"', '\'']).starts_with(':')
+        })
+    };
+    (0..template.line_count()).filter(states_it).collect()
+}
+
+struct Search<'c> {
+    chart: &'c Chart,
+    file: &'c SourceFile,
+    key: &'static str,
+    value: Value,
+    least_ttl: u32,
+}
+
+impl<'c> Search<'c> {
+    /// For a line that writes the key: the switches around it, and a value that it prints.
+    fn on_line(
+        &self,
+        template: &Template<'c>,
+        line: usize,
+        object_start: usize,
+    ) -> Vec<Vec<Assignment>> {
+        let offset =
+            template.span(line).start + template.line(line).find(self.key).unwrap_or_default();
+        let (blocks, scope) = Scope::at(self.file, template.text, offset);
+        let around_object = blocks_at(template.text, object_start);
+        let switched = || {
+            let mut switches = Switches::new(self.chart);
+            let inner = blocks.iter().filter(|(block, _)| !around_object.contains(block));
+            inner.for_each(|(block, scope)| switches.enter(block, scope));
+            switches
+        };
+        let with_value = |path: ValuePath| {
+            let mut switches = switched();
+            let suggested = self.chart.default_value(&path).and_then(Value::as_u64);
+            if suggested.is_none_or(|seconds| seconds < self.least_ttl.max(1).into()) {
+                switches.assign(path, self.value.clone());
+            }
+            switches.assignments
+        };
+        let printed = scope.paths_in(&template.text[offset..template.span(line).end]);
+        let choices = if printed.is_empty() {
+            vec![switched().assignments]
+        } else {
+            printed.into_iter().map(with_value).collect()
+        };
+        choices.into_iter().filter(|choice| !choice.is_empty()).collect()
+    }
+
+    /// Keys whose names fit, those first that share the most words with the template.
+    fn by_name(&self, name_part: &str, template: &str) -> Vec<Vec<Assignment>> {
+        let (mut found, mut pending) = (Vec::new(), vec![self.file.values_prefix.clone()]);
+        while let Some(path) = pending.pop() {
+            match self.chart.default_value(&path) {
+                Some(Value::Object(fields)) => pending.extend(
+                    fields.keys().map(|key| [&path[..], std::slice::from_ref(key)].concat()),
+                ),
+                _ if path
+                    .last()
+                    .is_some_and(|key| key.to_lowercase().replace('_', "").contains(name_part)) =>
+                {
+                    found.push(path)
+                }
+                _ => {}
+            }
+        }
+        found.sort_by_key(|path| {
+            (path.iter().filter(|key| !template.contains(*key)).count(), path.clone())
+        });
+        found
+            .into_iter()
+            .take(MAX_GUESSES)
+            .map(|path| vec![Assignment { path, value: self.value.clone() }])
+            .collect()
+    }
+
+    /// Maps of annotations that the template prints.
+    fn in_annotations(
+        &self,
+        template: &Template<'c>,
+        lines: impl Iterator<Item = usize>,
+    ) -> Vec<Vec<Assignment>> {
+        let mut maps = Vec::new();
+        for line in lines.filter(|line| template.line(*line).contains("nnotations")) {
+            let (_, scope) = Scope::at(self.file, template.text, template.span(line).start);
+            maps.extend(scope.paths_in(template.line(line)));
+        }
+        // A chart's common annotations would reach every object.
+        maps.retain(|path| {
+            path.last().is_some_and(|key| {
+                key.ends_with("nnotations") && !key.starts_with("common") && !key.starts_with("pod")
+            })
+        });
+        let assignment = |map: ValuePath| Assignment {
+            path: [map, vec![self.key.into()]].concat(),
+            value: self.value.clone(),
+        };
+        maps.into_iter().map(|map| vec![assignment(map)]).collect()
+    }
+}

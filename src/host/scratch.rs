@@ -1,0 +1,125 @@
+//! Temporary files. They may hold a user's values, so they are private, and they do not outlive an
+//! interrupted run: a signal clears them, and after a kill the next run does.
+
+use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rustix::fs::{FlockOperation, flock};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use tempfile::TempDir;
+
+const FOLDER_PREFIX: &str = "jobsweep-scratch-";
+/// For a file that is about to replace another.
+pub const FILE_PREFIX: &str = ".jobsweep-";
+/// A folder is locked just after it is made, so a younger one may only seem abandoned.
+const LEAST_AGE: Duration = Duration::from_millis(500);
+
+static IN_USE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+pub struct Scratch {
+    folder: TempDir,
+    _claim: Claim,
+}
+
+/// Marks a path as in use, for as long as this lives.
+pub struct Claim {
+    path: PathBuf,
+    _lock: Option<File>,
+}
+
+impl Scratch {
+    pub fn new() -> Result<Self> {
+        static FIRST_USE: Once = Once::new();
+        FIRST_USE.call_once(|| clear_abandoned(&std::env::temp_dir(), FOLDER_PREFIX));
+        let folder = (tempfile::Builder::new().prefix(FOLDER_PREFIX))
+            .permissions(PermissionsExt::from_mode(0o700))
+            .tempdir()
+            .context("cannot make a temporary folder")?;
+        Ok(Self { _claim: Claim::new(folder.path()), folder })
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: &[u8]) -> Result<PathBuf> {
+        let path = self.path(name);
+        let written = fs::create_dir_all(path.parent().unwrap_or(&path))
+            .and_then(|()| fs::write(&path, content));
+        written.with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(path)
+    }
+}
+
+impl Claim {
+    pub fn new(path: &Path) -> Self {
+        static FIRST_USE: Once = Once::new();
+        FIRST_USE.call_once(clear_on_signal);
+        in_use().push(path.into());
+        Self { path: path.into(), _lock: lock(path) }
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        in_use().retain(|path| *path != self.path);
+    }
+}
+
+fn in_use() -> MutexGuard<'static, Vec<PathBuf>> {
+    IN_USE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The system lets go of a lock when its process ends, however that happens.
+fn lock(path: &Path) -> Option<File> {
+    File::open(path)
+        .ok()
+        .filter(|file| flock(file, FlockOperation::NonBlockingLockExclusive).is_ok())
+}
+
+fn remove(path: &Path) {
+    _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
+}
+
+fn clear_on_signal() {
+    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGTERM]) else {
+        return;
+    };
+    _ = std::thread::Builder::new().spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            // Holding the list keeps other threads from claiming more.
+            let paths = in_use();
+            paths.iter().for_each(|path| remove(path));
+            _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    });
+}
+
+/// Removes what a killed run has left in `folder`.
+pub fn clear_abandoned(folder: &Path, prefix: &str) {
+    // tempfile adds six letters or digits, which tells ours from a user's `.jobsweep-base.yaml`.
+    let is_ours = |name: &str| {
+        name.strip_prefix(prefix)
+            .is_some_and(|it| it.len() == 6 && it.chars().all(|c| c.is_ascii_alphanumeric()))
+    };
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let is_old = || {
+            entry.metadata().is_ok_and(|it| {
+                !it.is_symlink()
+                    && it
+                        .modified()
+                        .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > LEAST_AGE))
+            })
+        };
+        if entry.file_name().to_str().is_some_and(is_ours)
+            && is_old()
+            && lock(&entry.path()).is_some()
+        {
+            remove(&entry.path());
+        }
+    }
+}
