@@ -255,7 +255,8 @@ impl<'c> Renders<'c> {
         };
         let sensitivities: Vec<_> = variants.iter().map(|cases| of_names(cases)).collect();
         let mut names = vec![<[ChangingNames; 2]>::default(); variants.len()];
-        let causes: [(fn(&Sensitivity) -> bool, fn(&_) -> _); 2] =
+        type Applies = fn(&Sensitivity) -> bool;
+        let causes: [(Applies, fn(&_) -> _); 2] =
             [(|it| it.revision, at_next_revision), (|it| it.time_or_chance, at_a_later_time)];
         for (cause, (applies, rewrite)) in causes.into_iter().enumerate() {
             let places: Vec<_> =

@@ -38,7 +38,7 @@ pub enum Command {
     /// Edit manifests from stdin to stdout; what Helm runs, and the default
     Render(RenderArgs),
     /// Report Jobs and other objects that nothing cleans up
-    Lint(LintArgs),
+    Lint(Box<LintArgs>),
     /// Write TTLs and delete policies into a chart, or print them as values or patches
     Fix(FixArgs),
     /// List what releases have left in a live cluster, and delete it on request
@@ -59,9 +59,9 @@ impl Command {
     pub fn common(&self) -> Option<&CommonArgs> {
         match self {
             Self::Render(RenderArgs { common, .. })
-            | Self::Lint(LintArgs { common, .. })
             | Self::Fix(FixArgs { common, .. })
             | Self::Sweep(SweepArgs { common, .. }) => Some(common),
+            Self::Lint(args) => Some(&args.common),
             _ => None,
         }
     }
@@ -169,8 +169,14 @@ pub struct SweepArgs {
     #[arg(long, short = 'A', conflicts_with = "namespace")]
     pub all_namespaces: bool,
     /// Only this release
-    #[arg(long, value_name = "NAME", value_parser = value::name)]
+    #[arg(long, value_name = "NAME", value_parser = value::name, group = "releases")]
     pub release: Option<String>,
+    /// Every release, but only its Jobs and Pods that succeeded
+    #[arg(long, group = "releases")]
+    pub all_releases: bool,
+    /// Also the succeeded Pods of Jobs that have to stay
+    #[arg(long)]
+    pub pods: bool,
     /// Only Jobs that finished, and objects that were made, this long ago
     #[arg(long, value_name = "TIME", default_value = "1h", value_parser = duration::parse)]
     pub older_than: u32,
@@ -180,8 +186,8 @@ pub struct SweepArgs {
     /// The context in it
     #[arg(long, value_name = "NAME")]
     pub kube_context: Option<String>,
-    /// Delete the release's leftovers, with their Pods
-    #[arg(long, requires = "release")]
+    /// Delete what is provably dead; needs --release or --all-releases
+    #[arg(long, requires = "releases")]
     pub delete: bool,
     /// Do not ask first
     #[arg(long, short, requires = "delete")]

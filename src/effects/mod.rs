@@ -70,6 +70,8 @@ pub struct Effects<'a> {
     pub is_opaque: bool,
     /// It does more than wait, read, print and delete.
     pub has_other_effects: bool,
+    /// It asks for Pods or for their logs.
+    pub reads_pods: bool,
     /// For a plain Job, why it must not run a second time.
     pub rerun_hazard: Option<RerunHazard<'a>>,
 }

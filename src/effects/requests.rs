@@ -28,6 +28,8 @@ impl<'a> Reader<'_, 'a> {
             || request.has_other_identity
             || request.is_rest
             || request.leaves_pods;
+        self.effects.reads_pods |=
+            request.verb == "logs" || request.operands.iter().any(|it| it.resource == "pods");
         match request.verb.as_str() {
             "apply" | "config" | "create" | "replace" => return true,
             "wait" if request.awaits("delete") => return true,

@@ -1,26 +1,43 @@
-//! Who waits for whom among the objects of a live cluster.
+//! What holds the Jobs of a live cluster, where only some workloads are still able to wait.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::effects::{Effects, needs_in_folder};
-use crate::manifest::Object;
-use crate::manifest::{Id, Index};
+use crate::manifest::{Id, Index, Object};
 
-/// Each Job that a running workload needs, with one such workload.
-pub fn needed_jobs(objects: Vec<Object>, is_running: impl Fn(&Object) -> bool) -> HashMap<Id, Id> {
-    let index = Index::new(objects);
-    let mut needed = HashMap::new();
-    let mut seen = HashSet::new();
-    for by in (0..index.objects.len()).filter(|&id| is_running(&index.objects[id])) {
-        let Effects { needs, folders, .. } = Effects::of(&index, by);
-        let needs =
-            needs.into_iter().chain(folders.iter().flat_map(|it| needs_in_folder(&index, it)));
-        for need in needs.filter(|need| seen.insert(need.selection.clone())) {
-            need.selection
-                .jobs_at_stake(&index)
-                .into_iter()
-                .for_each(|job| _ = needed.entry(job).or_insert(by));
+#[derive(Default)]
+pub struct Holds {
+    /// Each Job that is waited for, with one of its waiters.
+    pub waiters: HashMap<Id, Id>,
+    /// The Jobs whose Pods a waiter may look at.
+    pub pods_in_use: HashSet<Id>,
+    pub unsafe_to_rerun: HashSet<Id>,
+}
+
+impl Holds {
+    pub fn among(objects: Vec<Object>, may_wait: impl Fn(&Object) -> bool) -> Self {
+        let index = Index::new(objects);
+        let (mut holds, mut seen) = (Self::default(), HashSet::new());
+        let mut objects = Vec::from_iter(index.objects.iter().enumerate());
+        // A Deployment says more than one of its Pods.
+        objects.sort_by_key(|(_, object)| object.has_owner());
+        for (id, object) in objects {
+            if !object.is_job() && !may_wait(object) {
+                continue;
+            }
+            let Effects { needs, folders, rerun_hazard, reads_pods, .. } = Effects::of(&index, id);
+            holds.unsafe_to_rerun.extend(rerun_hazard.map(|_| id));
+            let in_folders = folders.iter().flat_map(|it| needs_in_folder(&index, it));
+            for need in needs.into_iter().chain(in_folders).filter(|_| may_wait(object)) {
+                let sees_pods = reads_pods || !need.is_certain || need.selection.resource == "pods";
+                if seen.insert((need.selection.clone(), sees_pods)) {
+                    for job in need.selection.jobs_at_stake(&index) {
+                        holds.waiters.entry(job).or_insert(id);
+                        holds.pods_in_use.extend(sees_pods.then_some(job));
+                    }
+                }
+            }
         }
+        holds
     }
-    needed
 }

@@ -15,7 +15,7 @@ use std::sync::OnceLock;
 pub use access::Moment;
 pub use facts::{Facts, Provenance};
 pub use links::{Gate, Wait};
-pub use live::needed_jobs;
+pub use live::Holds;
 pub use member::Member;
 pub use stalls::Stall;
 pub use target::{DEFAULT_HELM_TIMEOUT, Operation, Target};

@@ -62,7 +62,7 @@ impl Selector {
     /// Lets more objects match wherever a key or a value `is_unknown`.
     pub fn widened(mut self, is_unknown: impl Fn(&str) -> bool) -> Self {
         let has_unknown_value = |it: &Requirement| it.values.iter().any(|value| is_unknown(value));
-        self.0.retain(|it| !is_unknown(&it.key) && !(it.is_negated && has_unknown_value(it)));
+        self.0.retain(|it| !(is_unknown(&it.key) || it.is_negated && has_unknown_value(it)));
         self.0.iter_mut().filter(|it| has_unknown_value(it)).for_each(|it| it.values.clear());
         self
     }

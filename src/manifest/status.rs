@@ -57,6 +57,14 @@ impl<'a> Object<'a> {
         self.progress().map_or_else(|| !self.pods().is_empty(), |it| it == Progress::Running)
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.progress().is_some_and(|it| it != Progress::Running)
+    }
+
+    pub fn owner_uids(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.node.items_at(&["metadata", "ownerReferences"]).filter_map(|it| it.text_at(&["uid"]))
+    }
+
     pub fn has_replicas(&self) -> bool {
         let count = |field| self.node.at(&["status", field]).and_then(Node::integer);
         count("replicas").or(count("currentNumberScheduled")).is_some_and(|count| count > 0)

@@ -40,12 +40,23 @@ impl SweepReport {
             &rows,
         )?;
 
+        let mut commands =
+            self.leftovers.iter().filter_map(|it| it.delete_command.as_ref()).peekable();
+        if commands.peek().is_some() {
+            writeln!(
+                out,
+                "The undecided ones need a person's decision. If one is dead, delete it with:"
+            )?;
+        }
+        commands.try_for_each(|command| writeln!(out, "  {}", printable(command)))?;
+
         let tally = |wanted: &str| {
             let count = self.leftovers.iter().filter(|leftover| status(leftover) == wanted).count();
             (count > 0).then(|| format!("{count} {wanted}"))
         };
-        let totals =
-            wording::list(["deleted", "deletable", "protected"].into_iter().filter_map(tally));
+        let totals = wording::list(
+            ["deleted", "deletable", "undecided", "protected"].into_iter().filter_map(tally),
+        );
         write!(out, "{}.", if totals.is_empty() { "No leftovers" } else { &totals })?;
         if self.too_young > 0 {
             write!(out, " Not shown: {} younger than --older-than.", self.too_young)?;
@@ -65,6 +76,7 @@ fn status(leftover: &Leftover) -> &'static str {
     match leftover {
         Leftover { deleted: true, .. } => "deleted",
         Leftover { deletable: true, .. } => "deletable",
+        Leftover { needs_decision: true, .. } => "undecided",
         _ => "protected",
     }
 }

@@ -1,153 +1,96 @@
-//! Every reason not to delete a leftover.
+//! The reasons to keep a leftover, whatever else is proven of it.
 
-use super::ownership::{Ownership, Standing, owning_release};
-use super::usage::Usage;
-use super::{Records, Scope, View, resource};
-use crate::manifest::Object;
+use super::ownership::{Ownership, Standing};
+use super::{Judge, Stay};
+use crate::manifest::{Id, Object, Progress, may_hold_data};
 
-const HOLDS_DATA: &[&str] = &[
-    "CustomResourceDefinition", "Namespace", "PersistentVolume", "PersistentVolumeClaim", "Secret",
-];
 /// Labels and annotations by which a controller tracks what it has applied.
 const GITOPS_MARKS: &[&str] = &[
     "argocd.argoproj.io/instance", "argocd.argoproj.io/tracking-id", "helm.toolkit.fluxcd.io/name",
     "kustomize.toolkit.fluxcd.io/name", "fluxcd.io/sync-gc-mark", "objectset.rio.cattle.io/hash",
     "kapp.k14s.io/app", "configmanagement.gke.io/managed",
 ];
+const UNREAD_RECORDS: &str = "Helm's records could not be read in full, so its release may be live";
 
-pub struct Guard<'g, 'a> {
-    view: &'g View<'a>,
-    records: &'g Records,
-    scope: &'g Scope,
-    usage: Usage<'g, 'a>,
-    /// Workloads that run with no sign of Helm.
-    unmanaged: Vec<&'g Object<'a>>,
-}
-
-impl<'g, 'a> Guard<'g, 'a> {
-    pub fn new(view: &'g View<'a>, records: &'g Records, scope: &'g Scope) -> Self {
-        let is_unmanaged = |object: &&Object| {
-            object.is_long_lived()
-                && !object.has_owner()
-                && owning_release(object).is_none()
-                && !object.pods().is_empty()
-        };
-        Self {
-            view,
-            records,
-            scope,
-            usage: Usage::new(view, records),
-            unmanaged: view.objects.iter().filter(is_unmanaged).collect(),
-        }
-    }
-
-    /// For each owned object, why it must stay, if it must.
-    pub fn protections(&self, owned: &[(usize, Ownership)]) -> Vec<Option<String>> {
-        let protection = |&(id, ownership): &(usize, Ownership)| {
-            let object = &self.view.objects[id];
-            let fixed = self
-                .of_release(object, ownership)
-                .or_else(|| self.of_object(object))
-                .or_else(|| of_revision(object, ownership));
-            fixed
-                .map(Into::into)
-                .or_else(|| self.of_use(id, ownership))
-                .or_else(|| self.of_blind_spot(object))
-        };
-        let mut protections: Vec<_> = owned.iter().map(protection).collect();
-        // Last, since a role may go only with all of its bindings.
-        let going = owned
-            .iter()
-            .zip(&protections)
-            .filter(|(_, protection)| protection.is_none())
-            .map(|((id, _), _)| *id)
-            .collect();
-        for ((id, _), protection) in
-            owned.iter().zip(&mut protections).filter(|(_, protection)| protection.is_none())
-        {
-            *protection = self
-                .usage
-                .lasting_binding_of(*id, &going)
-                .map(|binding| format!("{binding} grants it"));
-        }
-        protections
-    }
-
-    fn of_release(&self, object: &Object, ownership: Ownership) -> Option<&'static str> {
-        let mut namesakes =
-            self.records.releases.iter().filter(|record| record.name == ownership.release);
-        if namesakes.any(|record| {
-            record.is_busy()
-                && ownership.namespace.is_none_or(|namespace| namespace == record.namespace)
-        }) {
-            return Some("its release has an operation in progress");
-        }
-        match ownership.standing {
-            _ if object.namespace.is_none()
-                && !self.records.would_show(ownership.release, None) =>
-            {
-                Some("not every namespace could be checked for a release of that name")
+impl<'a> Judge<'a> {
+    pub(super) fn check_release(
+        &self,
+        object: &Object,
+        Ownership { release, namespace, standing }: Ownership,
+    ) -> Result<(), Stay> {
+        let records = self.records;
+        let mut namesakes = records.releases.iter().filter(|record| {
+            record.name == release && namespace.is_none_or(|it| it == record.namespace)
+        });
+        protect(match standing {
+            _ if namesakes.any(|record| record.is_busy()) => {
+                "its release has an operation in progress"
             }
-            _ if ownership.standing == Standing::Unknown
-                || !self.records.would_show(ownership.release, ownership.namespace) =>
-            {
-                Some("Helm's records could not be read in full, so its release may be live")
+            _ if object.namespace.is_none() && !records.would_show(release, None) => {
+                "not every namespace could be checked for a release of that name"
             }
+            _ if !records.covers(namespace) => return Err(Stay::Unjudged(UNREAD_RECORDS.into())),
+            _ if !records.would_show(release, namespace) => UNREAD_RECORDS,
+            Standing::Unknown => UNREAD_RECORDS,
             Standing::Unrecorded => {
-                Some("a release of that name is live, and its records do not show this object")
+                "a release of that name is live, and its records do not show this object"
             }
-            _ => None,
-        }
-    }
-
-    fn of_object(&self, object: &Object) -> Option<&'static str> {
-        let is_marked =
-            |mark: &&str| object.label(mark).or_else(|| object.annotation_text(mark)).is_some();
-        Some(match object.kind {
-            "Job" | "Pod" if object.is_running() => "it is still running",
-            _ if object.has_replicas() => "it is still running",
-            kind if HOLDS_DATA.contains(&kind) => "objects of this kind may hold data",
-            _ if object.has_owner() => "it has an owner",
-            _ if object.has_keep_policy() => "it has `helm.sh/resource-policy: keep`",
-            _ if object.wants_no_ttl() => "it has `jobsweep/ttl: never`",
-            _ if self.scope.keep.is_match(object.name) => "--keep names it",
-            _ if GITOPS_MARKS.iter().any(is_marked) => "a GitOps controller tracks it",
-            _ => return None,
+            _ => return Ok(()),
         })
     }
 
-    fn of_use(&self, id: usize, ownership: Ownership) -> Option<String> {
+    pub(super) fn check_object(&self, object: &Object) -> Result<(), Stay> {
+        protect(match object.kind {
+            "Job" | "Pod" if object.is_running() => "it is still running",
+            _ if object.has_replicas() => "it is still running",
+            kind if may_hold_data(kind) => "objects of this kind may hold data",
+            _ if object.has_owner() => "it has an owner",
+            _ => return self.wish_to_keep(object).map_or(Ok(()), protect),
+        })
+    }
+
+    pub(super) fn wish_to_keep(&self, object: &Object) -> Option<&'static str> {
+        let is_marked =
+            |mark: &&str| object.label(mark).or_else(|| object.annotation_text(mark)).is_some();
+        let wishes = [
+            (object.has_keep_policy(), "it has `helm.sh/resource-policy: keep`"),
+            (object.wants_no_ttl(), "it has `jobsweep/ttl: never`"),
+            (self.scope.keep.is_match(object.name), "--keep names it"),
+            (GITOPS_MARKS.iter().any(is_marked), "a GitOps controller tracks it"),
+        ];
+        wishes.into_iter().find_map(|(holds, wish)| holds.then_some(wish))
+    }
+
+    pub(super) fn check_use(&self, id: Id, ownership: Ownership) -> Result<(), Stay> {
         let object = &self.view.objects[id];
-        if let Some(hook) = self
-            .records
-            .mentions_of(object)
-            .into_iter()
-            .find_map(|mention| mention.needed_by.as_ref())
-        {
-            return Some(format!("the hook {hook} will need it"));
+        if ownership.standing == Standing::Current && !object.is_job() {
+            return protect("it is in the release's current revision");
         }
-        // `helm template | kubectl apply` and Argo CD leave the labels of a release, but no records.
-        let is_its = |workload: &&&Object| {
-            workload.instance() == Some(ownership.release)
-                && ownership.namespace.is_none_or(|name| workload.namespace == Some(name))
-        };
-        match self.unmanaged.iter().find(is_its).filter(|_| ownership.standing == Standing::Gone) {
-            Some(workload) => Some(format!("{workload} runs under the same label, without Helm")),
-            None => self.usage.reason_to_keep(id),
+        self.usage.reason_to_keep(object).map_or(Ok(()), protect)
+    }
+
+    /// What the command line leaves out.
+    pub(super) fn check_reach(&self, object: &Object) -> Result<(), Stay> {
+        if self.scope.takes_only_successes && object.progress() != Some(Progress::Succeeded) {
+            protect("--all-releases takes only Jobs and Pods that succeeded")
+        } else if object.age(self.view.now) < self.scope.minimum_age {
+            protect("it is younger than --older-than")
+        } else {
+            Ok(())
         }
     }
 
-    fn of_blind_spot(&self, object: &Object) -> Option<String> {
-        match resource::USERS.iter().find(|users| self.view.refused.contains(**users)) {
-            Some(users) => Some(format!("{users} could not be listed, and one may need it")),
-            None => (object.namespace.is_none() && !self.view.covers_all_namespaces).then(|| {
-                "other namespaces could not be listed, and something there may use it".into()
-            }),
-        }
+    /// Why a finished Job has to stay.
+    pub(super) fn hold_on(&self, job: Id) -> Option<String> {
+        let hazard = || {
+            self.usage
+                .is_unsafe_to_rerun(job)
+                .then(|| "it is unsafe to rerun, and an upgrade would run it again".into())
+        };
+        self.usage.wait_for(job).or_else(hazard)
     }
 }
 
-fn of_revision(object: &Object, ownership: Ownership) -> Option<&'static str> {
-    (ownership.standing == Standing::Current && !object.is_job())
-        .then_some("it is in the release's current revision")
+fn protect(reason: impl Into<String>) -> Result<(), Stay> {
+    Err(Stay::Protected(reason.into()))
 }

@@ -1,14 +1,12 @@
 //! Helm's records: which releases there are, and what each revision holds.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 
-use super::references::{Key, references};
-use crate::fate::{Member, Release, Target};
-use crate::manifest::Gitops;
-use crate::manifest::Stream;
-use crate::manifest::{Event, Object};
+use super::references::{Key, references, words};
+use crate::fate::{Holds, Member, Release, Target};
+use crate::manifest::{Event, Gitops, Object, Stream};
 use crate::text::source::{InputError, Source};
 
 /// One line of `helm list`.
@@ -36,8 +34,9 @@ pub struct Mention {
     /// A place in [`Records::releases`].
     pub release: usize,
     pub is_current: bool,
-    /// A hook that has yet to run and needs this Job.
+    /// A workload, or a hook that has yet to run, that needs this Job.
     pub needed_by: Option<String>,
+    pub are_pods_needed: bool,
     namespace: String,
     group: String,
 }
@@ -53,7 +52,9 @@ pub struct Records {
     /// By kind and name.
     mentions: HashMap<(String, String), Vec<Mention>>,
     /// By kind, namespace and name: a hook that has yet to run and refers to that object.
-    future_users: HashMap<(String, String, String), String>,
+    future_users: HashMap<(String, Option<String>, String), String>,
+    /// By a release's name, every word of its current revision.
+    current_words: HashMap<String, HashSet<String>>,
 }
 
 impl Records {
@@ -67,19 +68,30 @@ impl Records {
         let documents = Stream::read(&source)?;
         let objects = crate::manifest::objects(&documents.documents, Gitops::Off)
             .map_err(|fault| source.explain(fault))?;
-        let home = &self.releases[release].namespace;
+        let ReleaseRecord { name, namespace: home, .. } = &self.releases[release];
+        let mut holds = Holds::default();
+        if is_current {
+            let said: HashSet<_> = objects.iter().flat_map(|object| words(object.node)).collect();
+            self.current_words
+                .entry(name.clone())
+                .or_default()
+                .extend(said.into_iter().map(Into::into));
+            holds = Holds::among(objects.clone(), |it| {
+                it.is_long_lived() || it.events().any(is_to_come)
+            });
+        }
         for object in Release::new(objects, &target).members() {
             let namespace = object.namespace.unwrap_or(home);
             if is_current && object.events().any(is_to_come) {
-                let key = |(kind, _, name): Key| (kind.into(), namespace.into(), name.into());
-                let uses = references(&object).into_iter().map(key);
+                let uses = references(&object, Some(namespace)).into_iter().map(owned);
                 self.future_users.extend(uses.map(|key| (key, format!("the hook {object}"))));
             }
             self.mentions.entry((object.kind.into(), object.name.into())).or_default().push(
                 Mention {
                     release,
                     is_current,
-                    needed_by: waiting_hook(object).filter(|_| is_current),
+                    needed_by: future_waiter(object).filter(|_| is_current),
+                    are_pods_needed: holds.pods_in_use.contains(&object.id),
                     namespace: namespace.into(),
                     group: object.group().into(),
                 },
@@ -88,8 +100,12 @@ impl Records {
         Ok(())
     }
 
-    pub fn future_user(&self, (kind, namespace, name): Key) -> Option<String> {
-        self.future_users.get(&(kind.into(), namespace?.into(), name.into())).cloned()
+    pub fn future_user(&self, key: Key) -> Option<String> {
+        self.future_users.get(&owned(key)).cloned()
+    }
+
+    pub fn current_revision_names(&self, release: &str, word: &str) -> bool {
+        self.current_words.get(release).is_some_and(|words| words.contains(word))
     }
 
     pub fn mentions_of(&self, object: &Object) -> Vec<&Mention> {
@@ -107,27 +123,34 @@ impl Records {
             .collect()
     }
 
+    /// Whether we may read the records of `namespace`, or of all.
+    pub fn covers(&self, namespace: Option<&str>) -> bool {
+        self.covers_all_namespaces
+            || namespace.is_some() && namespace == self.covered_namespace.as_deref()
+    }
+
     /// Whether a release of this name in `namespace`, or in any, would be among `releases`.
     pub fn would_show(&self, name: &str, namespace: Option<&str>) -> bool {
-        let is_covered = self.covers_all_namespaces
-            || namespace.is_some() && namespace == self.covered_namespace.as_deref();
-        is_covered && !self.unreadable.iter().any(|(_, unread)| unread == name)
+        self.covers(namespace) && !self.unreadable.iter().any(|(_, unread)| unread == name)
     }
+}
+
+fn owned((kind, namespace, name): Key) -> (String, Option<String>, String) {
+    (kind.into(), namespace.map(Into::into), name.into())
 }
 
 fn is_to_come(event: Event) -> bool {
     event.closing() != Event::PostInstall
 }
 
-/// A hook that would fail without the Job, at an event that does not make the Job anew.
-fn waiting_hook(job: Member) -> Option<String> {
+/// A workload that would hang without the Job, or a hook at an event that does not make it anew.
+fn future_waiter(job: Member) -> Option<String> {
     let is_remade =
         |event: Event| job.runs_on(event) || job.hook.is_none() && event.follows_apply();
-    let will_need_it =
-        |hook: &Member| hook.events().any(|event| is_to_come(event) && !is_remade(event));
-    job.waits()
-        .iter()
-        .map(|wait| job.release.member(wait.by))
-        .find(will_need_it)
-        .map(|hook| hook.to_string())
+    let will_need_it = |waiter: &Member| {
+        waiter.is_long_lived()
+            || waiter.events().any(|event| is_to_come(event) && !is_remade(event))
+    };
+    let waiter = job.waits().iter().map(|wait| job.release.member(wait.by)).find(will_need_it)?;
+    Some(if waiter.hook.is_some() { format!("the hook {waiter}") } else { waiter.to_string() })
 }

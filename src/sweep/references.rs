@@ -1,7 +1,7 @@
 //! The objects that a workload or a claim refers to.
 
 use crate::effects::tokens;
-use crate::manifest::Object;
+use crate::manifest::{Object, is_cluster_scoped};
 use crate::yaml::Node;
 
 /// A resource's kind, namespace and name.
@@ -9,31 +9,31 @@ pub type Key<'a> = (&'a str, Option<&'a str>, &'a str);
 /// Stands for any kind that a Pod can only refer to in passing, such as a Service in a URL.
 pub const ANY_KIND: &str = "";
 
-pub fn references<'a>(workload: &Object<'a>) -> Vec<Key<'a>> {
+/// `namespace` is where the workload is, which a manifest need not state.
+pub fn references<'a>(workload: &Object<'a>, namespace: Option<&'a str>) -> Vec<Key<'a>> {
     let claims = workload.node.items_at(&["spec", "volumeClaimTemplates"]).chain([workload.node]);
     let classes = claims.filter_map(|claim| claim.text_at(&["spec", "storageClassName"]));
     let mut keys: Vec<_> = classes.map(|name| (ANY_KIND, None, name)).collect();
     for pod in workload.pods() {
-        keys.push(("ServiceAccount", workload.namespace, pod.service_account_name()));
-        for node in pod.spec.descendants() {
-            let maps = ["configMap", "configMapRef", "configMapKeyRef"]
-                .into_iter()
-                .filter_map(|key| node.text_at(&[key, "name"]));
-            keys.extend(maps.map(|name| ("ConfigMap", workload.namespace, name)));
-            // The first label of a host name is a Service's name.
-            let words = node
-                .text()
-                .into_iter()
-                .flat_map(tokens)
-                .flat_map(|(_, word)| [word, word.split('.').next().unwrap_or(word)]);
-            keys.extend(words.map(|word| (ANY_KIND, None, word)));
-        }
+        let home = |kind| namespace.filter(|_| !is_cluster_scoped(kind));
+        keys.extend(pod.references().into_iter().map(|it| (it.kind, home(it.kind), it.name)));
+        keys.extend(words(pod.spec).map(|word| (ANY_KIND, None, word)));
         // A ConfigMap may also be read through the API, by a name in an argument.
-        let arguments =
-            pod.containers().flat_map(|container| container.arguments()).filter_map(Node::text);
-        keys.extend(
-            arguments.flat_map(tokens).map(|(_, word)| ("ConfigMap", workload.namespace, word)),
-        );
+        let arguments = pod.containers().flat_map(|container| container.arguments());
+        keys.extend(arguments.flat_map(words).map(|word| ("ConfigMap", namespace, word)));
     }
     keys
+}
+
+/// Everything under `node` that could be an object's name.
+pub fn words<'a>(node: Node<'a>) -> impl Iterator<Item = &'a str> {
+    // A role's name can have a colon, a host's first label is a Service, and `${A:-b}` means `b`.
+    let spellings = |word: &'a str| {
+        [word, word.split('.').next().unwrap_or(word), word.trim_start_matches('-')]
+    };
+    node.descendants().filter_map(Node::text).flat_map(move |text| {
+        let with_colons =
+            text.split([' ', '\n', '/', '=', '"', '\'']).filter(|it| it.contains(':'));
+        tokens(text).flat_map(move |(_, word)| spellings(word)).chain(with_colons)
+    })
 }

@@ -3,11 +3,10 @@
 /// Bulky, and made by controllers rather than by charts.
 const NOT_FROM_CHARTS: &[&str] =
     &["ControllerRevision", "EndpointSlice", "Event", "Node", "ReplicaSet"];
-/// Without these, nobody can say what is still in use.
-pub const USERS: &[&str] = &[
-    "configmaps", "cronjobs", "daemonsets", "deployments", "jobs", "persistentvolumeclaims",
-    "pods", "rolebindings", "services", "statefulsets",
-];
+pub const WORKLOADS: &[&str] =
+    &["cronjobs", "daemonsets", "deployments", "jobs", "pods", "statefulsets"];
+/// With the workloads, what can use a leftover from another namespace.
+const OTHER_USERS: &[&str] = &["configmaps", "persistentvolumeclaims", "rolebindings", "services"];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Resource {
@@ -51,6 +50,6 @@ impl Resource {
     }
 
     pub fn may_use_leftovers(&self) -> bool {
-        self.is_built_in() && USERS.contains(&self.plural.as_str())
+        self.is_built_in() && WORKLOADS.iter().chain(OTHER_USERS).any(|it| *it == self.plural)
     }
 }

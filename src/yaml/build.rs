@@ -56,6 +56,13 @@ fn parse_leniently(text: &str, error: ScanError) -> Result<Tree, Fault> {
             Ok(builder) if copy.has_tabs_only_in(&builder.flow) => return Ok(builder.into_tree()),
             Ok(_) => return Err(syntax_fault(text, &error)),
             Err(Failure::Limit(fault)) => return Err(fault),
+            Err(Failure::Syntax(next)) if copy.is_exhausted() => {
+                let cause = format!(
+                    "this document has too many spellings that Helm accepts and strict YAML does not, such as: {}",
+                    next.info()
+                );
+                return Err(Fault::new(syntax_fault(text, &next).offset, cause));
+            }
             Err(Failure::Syntax(next)) => last_error = next,
         }
     }

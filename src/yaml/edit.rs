@@ -1,11 +1,14 @@
 //! Edits a document by splicing bytes, and proves that nothing else changed.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 use std::sync::atomic::AtomicUsize;
+
+use regex::Regex;
 
 use super::node::{Document, Node};
 use super::tree::Kind;
-use crate::text::source::{Splice, line_break, line_start, spliced};
+use crate::text::source::{Splice, line_break, line_end, line_start, spliced};
 
 /// Why a mapping cannot be edited.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,11 +36,20 @@ pub fn set_keys(key: &str, edits: &[(Node, u32)]) -> Vec<Result<Splice, Obstacle
     };
     let aliased = aliased_slots(document);
     let plan = |&(mapping, value): &(Node, u32)| {
-        let existing = mapping.entry(key).map(|(_, null)| null);
-        if [Some(mapping), existing].iter().flatten().any(|node| aliased[node.index]) {
+        let existing = mapping.entry(key);
+        let is_own =
+            |(name, _): &(Node, Node)| mapping.pairs().any(|(own, _)| own.index == name.index);
+        let own = existing.filter(is_own);
+        if [mapping].into_iter().chain(own.map(|(_, null)| null)).any(|node| aliased[node.index]) {
             return Err(Obstacle::Aliased);
         }
-        Ok(existing.map_or_else(|| insert_first(mapping, key, value), |null| fill(null, value)))
+        match (own, existing) {
+            (Some((name, null)), _) => Ok(fill(name, null, value)),
+            (None, Some(_)) => {
+                insert_after_merges(mapping, key, value).ok_or(Obstacle::Unverifiable)
+            }
+            (None, None) => Ok(insert_first(mapping, key, value)),
+        }
     };
     let plans: Vec<_> = edits.iter().map(plan).collect();
 
@@ -82,14 +94,38 @@ fn aliased_slots(document: &Document) -> Vec<bool> {
     aliased
 }
 
-fn fill(null: Node, value: u32) -> Splice {
-    let span = null.span().range();
+fn fill(key: Node, null: Node, value: u32) -> Splice {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^\s*:\s+(?:&\S+\s+)?(!(?:<[^>]*>|[^\s,}]*))").expect("a fixed pattern")
+    });
+    let (mut span, after_key) = (null.span().range(), key.span().range().end);
+    // A tag goes with the null, or it would say that the number is one.
+    if let Some(tag) = TAG.captures(&null.document.text[after_key..]).and_then(|it| it.get(1)) {
+        let tag_end = after_key + tag.end();
+        span = after_key + tag.start()..if span.is_empty() { tag_end } else { span.end };
+    }
     let rest = &null.document.text[span.start..];
     match span.is_empty() {
         true if rest.starts_with(':') => Splice::insert(span.start + 1, format!(" {value}")),
         true => Splice::insert(span.start, format!(": {value}")),
         false => Splice { span, text: value.to_string() },
     }
+}
+
+/// For Helm, a merge overrides the keys before it.
+fn insert_after_merges(mapping: Node, key: &str, value: u32) -> Option<Splice> {
+    let text = mapping.document.text;
+    let keys: Vec<_> = mapping.pairs().map(|(key, _)| key).collect();
+    let last_merge = keys.iter().rposition(|key| key.spelling() == Some("<<"))?;
+    let merge = keys[last_merge].span().range().start;
+    let gap = match mapping.kind() {
+        Kind::FlowMapping => ", ".into(),
+        _ => line_break(text, merge).to_owned() + &" ".repeat(merge - line_start(text, merge)),
+    };
+    Some(match keys.get(last_merge + 1) {
+        Some(next) => Splice::insert(next.span().range().start, format!("{key}: {value}{gap}")),
+        None => Splice::insert(line_end(text, merge), format!("{gap}{key}: {value}")),
+    })
 }
 
 fn insert_first(mapping: Node, key: &str, value: u32) -> Splice {
@@ -190,6 +226,10 @@ mod tests {
             ("spec: {}", "spec: {\"k\": 5}"),
             ("spec:\n  k: # unset\n", "spec:\n  k: 5 # unset\n"),
             ("spec:\n  k: ~\n", "spec:\n  k: 5\n"),
+            ("spec:\n  k: !!null \"\"\n", "spec:\n  k: 5\n"),
+            ("spec:\n  k: !!null\n  a: b\n", "spec:\n  k: 5\n  a: b\n"),
+            ("d: &d {k: ~}\nspec:\n  <<: *d\n", "d: &d {k: ~}\nspec:\n  <<: *d\n  k: 5\n"),
+            ("spec: {<<: {k: ~}, a: b}", "spec: {<<: {k: ~}, k: 5, a: b}"),
         ] {
             assert_eq!(edited(before).as_deref(), Ok(after));
         }

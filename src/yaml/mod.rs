@@ -6,6 +6,7 @@ mod emit;
 pub mod helm4;
 mod node;
 mod repair;
+mod repair_lines;
 mod scalar;
 mod split;
 mod tree;

@@ -7,10 +7,12 @@ use std::sync::LazyLock;
 use granit_parser::{ErrorKind, ScalarStyle, ScanError};
 use regex::{Captures, Regex};
 
-use crate::text::source::{ByteRange, floor_boundary, line_end, line_start};
+use super::repair_lines::mended_lines;
+use crate::text::source::{ByteRange, Splice, floor_boundary, line_end, line_start};
 
 /// Each repair costs one more parse, so a document gets only this many bytes of re-reading.
 const REREAD_BUDGET: usize = 256 << 20;
+const REPAIRS_BETWEEN_PASSES: usize = 16;
 
 #[derive(Clone, Default)]
 pub struct Repaired<'a> {
@@ -49,12 +51,26 @@ impl<'a> Repaired<'a> {
         Self { text: text.into(), ..Self::default() }
     }
 
-    /// Mends what `error` complains of, if Helm would have accepted it.
+    /// Whether another repair would cost too much.
+    pub fn is_exhausted(&self) -> bool {
+        self.repairs * self.text.len().max(1 << 16) > REREAD_BUDGET
+    }
+
+    /// Mends what `error` complains of, if Helm would have accepted it, and now and then all that
+    /// is like it.
     pub fn repair(&mut self, error: &ScanError) -> bool {
+        let is_mended = self.mend(error);
         self.repairs += 1;
-        if self.repairs * self.text.len().max(1 << 16) > REREAD_BUDGET {
-            return false;
+        if is_mended && self.repairs % REPAIRS_BETWEEN_PASSES == 2 {
+            for Splice { span, text } in mended_lines(&self.text) {
+                self.escaped_apostrophes |= self.text[span.clone()].contains("\\'");
+                self.overwrite(span.start, &text);
+            }
         }
+        is_mended
+    }
+
+    pub fn mend(&mut self, error: &ScanError) -> bool {
         let at = floor_boundary(&self.text, error.marker().byte_offset().unwrap_or(0));
         let line = &self.text[at..line_end(&self.text, at)];
         match error.kind() {

@@ -135,6 +135,12 @@ impl<'c> Fixer<'_, 'c> {
         }
 
         let mut after = self.make_changes(&before, medium, &mut repair)?;
+        for (kept, ..) in
+            repair.undone.iter().filter(|(.., why)| matches!(why, Refusal::OffOnPurpose { .. }))
+        {
+            let items = after.iter_mut().flat_map(|it| &mut it.items);
+            items.filter(|it| it.identity == kept.identity).for_each(|it| it.cleanup = None);
+        }
         let lingering = |snapshots: &[Snapshot]| {
             let old = snapshots.iter().filter(|it| !it.guarantees_ttl()).flat_map(|it| &it.items);
             Vec::from_iter(

@@ -11,6 +11,7 @@ use super::Status;
 use super::args::{SweepArgs, SweepFormat};
 use crate::host::cluster::Cluster;
 use crate::host::helm::Helm;
+use crate::host::progress::Progress;
 use crate::host::{files, terminal};
 use crate::report::SweepReport;
 use crate::sweep::Scope;
@@ -28,9 +29,20 @@ pub fn run(args: &SweepArgs) -> Result<Status> {
     )?;
     let namespace = (!args.all_namespaces)
         .then(|| args.namespace.clone().unwrap_or_else(|| cluster.namespace.clone()));
-    let scope = Scope { namespace, release: args.release.clone(), keep: args.common.kept()? };
+    let scope = Scope {
+        namespace,
+        release: args.release.clone(),
+        keep: args.common.kept()?,
+        minimum_age: args.older_than.into(),
+        takes_pods: args.pods,
+        takes_only_successes: args.all_releases,
+    };
     let resources = cluster.resources()?;
-    let survey = || survey::survey(&cluster, &resources, &scope, args);
+    let survey = || {
+        Progress::during("reading the cluster", 0, |_| {
+            survey::survey(&cluster, &resources, &scope, args)
+        })
+    };
 
     let mut report = survey()?;
     let count = report.leftovers.iter().filter(|leftover| leftover.deletable).count();
@@ -47,13 +59,16 @@ pub fn run(args: &SweepArgs) -> Result<Status> {
             }
             report = still_agreed(survey()?, &report);
         }
-        deletion::delete(&cluster, &resources, &mut report.leftovers, args.timeout);
+        Progress::during("deleting", 0, |_| {
+            deletion::delete(&cluster, &resources, &mut report.leftovers, args.timeout)
+        });
     }
     files::print(|out| match args.format {
         SweepFormat::Text => report.write_text(out),
         SweepFormat::Json => report.write_json(out),
     })?;
-    let remains = report.leftovers.iter().any(|leftover| leftover.deletable && !leftover.deleted);
+    let remains =
+        report.leftovers.iter().any(|it| it.deletable && !it.deleted || it.is_unjudged_job);
     Ok(if args.delete && remains { Status::Findings } else { Status::Fine })
 }
 

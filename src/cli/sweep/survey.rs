@@ -47,12 +47,15 @@ pub fn survey(
 
     let records = read_records(cluster, scope, &view)?;
     let namesakes = records.releases.iter().filter(|record| is_in_scope(record, scope)).count();
-    if args.delete && namesakes > 1 {
+    if args.delete && scope.release.is_some() && namesakes > 1 {
         bail!("{namesakes} namespaces have a release of that name; choose one with -n");
     }
     let mut leftovers = sweep::leftovers(&view, &records, scope);
     let found = leftovers.len();
-    leftovers.retain(|leftover| leftover.age_seconds >= args.older_than.into());
+    leftovers.retain(|leftover| leftover.age_seconds >= scope.minimum_age);
+    for leftover in leftovers.iter_mut().filter(|leftover| leftover.needs_decision) {
+        leftover.delete_command = cluster.delete_command(leftover);
+    }
     Ok(SweepReport {
         context: cluster.context.clone(),
         namespace: scope.namespace.clone(),

@@ -74,6 +74,24 @@ impl Cluster {
         }
     }
 
+    /// The line that a person can paste to delete it.
+    pub fn delete_command(&self, leftover: &Leftover) -> Option<String> {
+        let group = leftover.api_version.split_once('/').map(|(group, _)| format!(".{group}"));
+        let target = format!(
+            "{}{}/{}",
+            leftover.kind.to_lowercase(),
+            group.unwrap_or_default(),
+            leftover.name
+        );
+        let mut words = vec!["kubectl", "delete", &target];
+        words.extend(leftover.namespace.iter().flat_map(|name| ["--namespace", name]));
+        words.extend(["--context", &self.context]);
+        words.extend(
+            self.kubeconfig.iter().filter_map(|it| it.to_str()).flat_map(|it| ["--kubeconfig", it]),
+        );
+        shlex::try_join(words).ok()
+    }
+
     /// Deletes the very object that was listed. It is no error if that one is gone already.
     pub fn delete(&self, leftover: &Leftover, resource: &Resource) -> Result<()> {
         let segment = |text: &str| utf8_percent_encode(text, NOT_IN_SEGMENT).to_string();

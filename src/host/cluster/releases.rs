@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::process::Command;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::{Cluster, parse, scope};
@@ -11,7 +11,6 @@ use crate::host::helm::flag;
 use crate::host::process::Output;
 use crate::sweep::ReleaseRecord;
 
-const PAGE: usize = 256;
 /// With these, Helm would look at another cluster than kubectl, or as another user.
 const HELM_OVERRIDES: &[&str] = &[
     "HELM_KUBEAPISERVER", "HELM_KUBEASGROUPS", "HELM_KUBEASUSER", "HELM_KUBECAFILE",
@@ -56,31 +55,16 @@ impl Cluster {
 
     /// Every release in any state, or None if we may not read the records.
     pub fn releases(&self, namespace: Option<&str>) -> Result<Option<Vec<ReleaseRecord>>> {
-        let mut releases = Vec::<ReleaseRecord>::new();
-        loop {
-            let (max, offset) = (format!("--max={PAGE}"), format!("--offset={}", releases.len()));
-            let states = [
-                "--deployed", "--failed", "--pending", "--superseded", "--uninstalled",
-                "--uninstalling",
-            ];
-            let output = self.helm(
-                &[&["list", "--output=json", &max, &offset], &states[..]].concat(),
-                namespace,
-                None,
-            )?;
-            if !output.succeeded && output.stderr.to_lowercase().contains("forbidden") {
-                return Ok(None);
-            }
-            let page: Vec<ReleaseRecord> =
-                parse(&output.checked().context("`helm list` failed")?, "helm list")?;
-            if page.is_empty() {
-                return Ok(Some(releases));
-            }
-            if releases.ends_with(&page) {
-                bail!("`helm list` gave the same page twice");
-            }
-            releases.extend(page);
+        // In one go, since releases of the same name have no fixed order and get lost between pages.
+        let arguments = [
+            "list", "--output=json", "--max=0", "--deployed", "--failed", "--pending",
+            "--superseded", "--uninstalled", "--uninstalling",
+        ];
+        let output = self.helm(&arguments, namespace, None)?;
+        if !output.succeeded && output.stderr.to_lowercase().contains("forbidden") {
+            return Ok(None);
         }
+        parse(&output.checked().context("`helm list` failed")?, "helm list").map(Some)
     }
 
     pub fn history(&self, release: &ReleaseRecord) -> Result<Vec<HistoryEntry>> {

@@ -91,19 +91,31 @@ fn a_cluster_that_cannot_be_asked_in_time_means_an_assumed_version() {
 
 #[test]
 #[ignore = "needs a control plane"]
-fn a_charts_own_cleanup_hook_works_and_so_does_the_one_that_fix_prints() {
+fn a_charts_own_cleanup_hook_works_and_so_does_the_one_that_fix_writes() {
     under_each_helm("1.20", |deployer| {
         deployer.copy("charts-examples/gated-cleanup");
         let install = deployer.helm("install own gated-cleanup --post-renderer jobsweep");
         install.env("JOBSWEEP_TTL", "15").run().success();
 
         deployer.copy("charts-examples/plain-job");
-        let said = deployer.jobsweep("fix plain-job").run().success().stdout;
-        deployer.write(
-            "plain-job/templates/jobsweep-cleanup.yaml",
-            &said[said.find("{{- if").unwrap()..],
-        );
-        deployer.helm("install pasted plain-job").run().success();
+        deployer.jobsweep("fix --cleanup-hook plain-job").run().success();
+        deployer.helm("install written plain-job").run().success();
         eventually(NOTHING, || deployer.jobs_and_pods());
+    });
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn a_written_cleanup_hook_installs_and_upgrades_where_names_and_hooks_depend_on_values() {
+    under_each_helm("1.22", |deployer| {
+        for chart in ["conditional-name", "hook-on-upgrade-only"] {
+            deployer.copy(&format!("fixtures/charts/{chart}"));
+            deployer.jobsweep("fix --cleanup-hook").arg(chart).run().success();
+            for flags in ["", "--reuse-values", "--set label=chosen"] {
+                let deploy = format!("upgrade --install --timeout 60s {chart} {chart} {flags}");
+                deployer.helm(&deploy).run().success();
+                eventually(NOTHING, || deployer.jobs_and_pods());
+            }
+        }
     });
 }

@@ -1,5 +1,6 @@
 //! Tests against a real etcd, API server and controller manager on loopback. No image is pulled.
 
+mod claims;
 mod cleanup_job;
 mod deploys;
 mod fates;

@@ -251,3 +251,35 @@ fn two_thousand_jobs_take_no_more_calls_than_two() {
     assert_eq!(calls[0], calls[1]);
     assert!((1..20).contains(&calls[0]), "{calls:?}");
 }
+
+#[test]
+#[ignore = "needs a control plane"]
+fn all_releases_takes_succeeded_jobs_and_the_pods_of_those_that_must_stay() {
+    under_each_helm("1.34", |deployer| {
+        let jobs = [job("done"), job("broken").failing(), job("once").script("createdb shop")];
+        deployer.deploy(jobs).run().success();
+        deployer.chart("second", stream([job("other"), account("hook").hook("pre-install")]));
+        deployer.helm("install second second").run().success();
+        eventually(NOTHING, || deployer.running_jobs());
+
+        deployer.sweep("--delete --yes").run().refused("--all-releases");
+        deployer.sweep("--delete --yes --all-releases --pods").run().success();
+        assert_eq!(
+            deployer.contents(),
+            ["jobs/broken", "jobs/once", "pods/broken", "serviceaccounts/hook"]
+        );
+        deployer.kubectl("wait --for=condition=complete job/once --timeout=0").run().success();
+    });
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn a_webhook_goes_in_the_same_sweep_as_its_service() {
+    under_each_helm("1.34", |deployer| {
+        let service =
+            object("v1", "Service", "gate").set(&["spec", "ports"], json!([{"port": 443}]));
+        deployer.strand([service, webhook(&deployer.name, &deployer.name, "gate")]);
+        let report = deployer.sweep_away().run().success().json();
+        assert_eq!(listed(&report, "deleted").len(), 2, "{report:#}");
+    });
+}

@@ -77,8 +77,7 @@ fn what_an_uninstalled_release_left_may_still_matter() {
         let stranded =
             protected.iter().map(|(object, _)| object.clone()).chain([account("unused")]);
         deployer.apply(stranded.map(as_hook));
-        deployer
-            .apply([job("no-hook").labelled(INSTANCE, name), job("no-label").hook("post-install")]);
+        deployer.apply([job("no-hook"), job("no-label").hook("post-install")]);
         eventually(["running"], || deployer.running_jobs());
 
         let report = deployer.sweep_away().args("--keep nam*").run().success().json();
@@ -121,7 +120,7 @@ fn nothing_protected_goes_by_way_of_something_else() {
             .set(&["spec"], json!({"ports": [{"port": 1}], "selector": {"app": "database"}}));
         deployer.strand([
             config_map("anchor"),
-            deployment("database"),
+            deployment("database").set(&["spec", "replicas"], 0),
             deployment("serving"),
             object("storage.k8s.io/v1", "StorageClass", &class).set(&["provisioner"], "a"),
         ]);
@@ -135,9 +134,7 @@ fn nothing_protected_goes_by_way_of_something_else() {
             object("v1", "Secret", "owned").set(&["metadata", "ownerReferences"], owner),
             object("v1", "PersistentVolumeClaim", "data").set(&["spec"], claim),
         ]);
-        let status =
-            format!("/apis/apps/v1/namespaces/{}/deployments/serving/status", deployer.name);
-        deployer.cluster.api.patch(&status, json!({"status": {"replicas": 1}})).unwrap();
+        deployer.kubectl("rollout status deployment/serving").run().success();
 
         let report = deployer.sweep_away().run().success().json();
         assert_spared(deployer, &report, "anchor", "it owns Secret `owned`");
@@ -175,7 +172,7 @@ fn a_hook_in_another_namespace_is_tied_to_its_live_release() {
 
 #[test]
 #[ignore = "needs a control plane"]
-fn a_cluster_scoped_object_stays_while_any_namespace_has_a_release_of_that_name() {
+fn hooks_stay_while_any_namespace_has_a_release_of_that_name() {
     under_each_helm("1.34", |deployer| {
         let role = || object(&format!("{RBAC}/v1"), "ClusterRole", &deployer.name);
         deployer.strand([role(), account("setup")]);
@@ -186,8 +183,8 @@ fn a_cluster_scoped_object_stays_while_any_namespace_has_a_release_of_that_name(
         );
         elsewhere.helm("install").arg(&deployer.name).arg("chart").run().success();
 
-        deployer.sweep_away().run().success();
-        assert_eq!(deployer.contents(), [""; 0]);
+        let report = deployer.sweep_away().run().success().json();
+        assert_spared(deployer, &report, "setup", "has a release of that name");
         deployer.kubectl("get clusterrole").arg(&deployer.name).run().success();
     });
 }
@@ -289,5 +286,66 @@ fn a_release_on_a_later_page_of_helm_list_is_seen() {
             "hook",
             "current revision",
         );
+    });
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn install_only_hooks_of_a_live_release_are_left_to_a_person() {
+    under_each_helm("1.34", |deployer| {
+        let service =
+            object("v1", "Service", "ledger").set(&["spec", "ports"], json!([{"port": 1}]));
+        let hooks = [service, object("v1", "ResourceQuota", "quota"), account("robot")];
+        deployer.deploy(hooks.map(|it| it.hook("pre-install"))).run().success();
+        deployer.deploy([config_map("plain")]).run().success();
+        let uid = deployer.kubectl("get sa robot -o jsonpath={.metadata.uid}").run().stdout;
+        let token = object("v1", "Secret", "token")
+            .set(&["type"], "kubernetes.io/service-account-token")
+            .annotated("kubernetes.io/service-account.name", "robot")
+            .annotated("kubernetes.io/service-account.uid", &uid);
+        deployer.apply([token]);
+
+        let report = deployer.sweep_away().run().success().json();
+        assert_spared(deployer, &report, "robot", "Secret `token`");
+        assert_spared(deployer, &report, "quota", "may still rely on it");
+        assert_spared(deployer, &report, "ledger", "may still rely on it");
+        let line = text(&leftover(&report, "ledger")["delete_command"]);
+        assert_says(&deployer.sweep("--format text").run().stdout, line);
+        deployer.kubectl(line.strip_prefix("kubectl ").unwrap()).run().success();
+        assert_eq!(deployer.list("services").len(), 0);
+    });
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn an_application_without_records_keeps_its_hooks() {
+    under_each_helm("1.34", |deployer| {
+        let policy = object("networking.k8s.io/v1", "NetworkPolicy", "deny-all")
+            .set(&["spec", "podSelector"], json!({}));
+        let parts = [policy.hook("pre-install"), config_map("plain")];
+        deployer.apply(parts.map(|it| it.labelled(INSTANCE, &deployer.name)));
+        let report = deployer.sweep_away().run().success().json();
+        assert_spared(deployer, &report, "deny-all", "ConfigMap `plain` suggests");
+    });
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn jobs_go_without_rights_on_roles_and_too_few_rights_exit_1() {
+    under_each_helm("1.34", |deployer| {
+        deployer.deploy([job("seed")]).run().success();
+        eventually([""; 0], || deployer.running_jobs());
+        let rules =
+            |groups: &[&str]| json!([{"apiGroups": groups, "resources": ["*"], "verbs": ["*"]}]);
+        let sweep = || deployer.sweep_away().args("--kubeconfig limited").run();
+        limit_user(deployer, rules(&["", "batch"]));
+        assert_spared(deployer, &sweep().exits(1).json(), "seed", "could not be listed");
+
+        let role = format!("/apis/{RBAC}/v1/namespaces/{0}/roles/{0}-user", deployer.name);
+        deployer.cluster.api.patch(&role, json!({"rules": rules(&["", "batch", "apps"])})).unwrap();
+        eventually(Some(0), || {
+            deployer.kubectl("--kubeconfig limited get deployments").run().status
+        });
+        assert_eq!(leftover(&sweep().success().json(), "seed")["deleted"], true);
     });
 }

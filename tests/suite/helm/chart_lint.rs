@@ -5,10 +5,6 @@ use serde_json::Value;
 use super::{only_if, under_each_helm};
 use crate::support::*;
 
-fn fields<'v>(objects: impl Iterator<Item = &'v Value>, field: &str) -> Vec<&'v str> {
-    objects.map(|object| object[field].as_str().unwrap_or("-")).collect()
-}
-
 fn place(finding: &Value) -> String {
     format!("{}:{}", text(&finding["file"]), finding["line"])
 }
@@ -120,7 +116,11 @@ fn reads_archives_and_folders_of_charts() {
         sandbox.jobsweep("lint charts/packed-0.1.0.tgz").run().exits(1);
         sandbox.jobsweep("lint charts/empty charts/library").run().success();
         #[cfg(target_os = "linux")]
-        assert_says(&sandbox.on_terminal("jobsweep lint charts").run().stdout, "Checking 4 of 4");
+        {
+            let slow = sandbox.script("slow-helm", "sleep 0.3; exec helm \"$@\"");
+            let shown = sandbox.on_terminal("jobsweep lint charts").env("HELM_BIN", slow).run();
+            assert_says(&shown.stdout, " of 4, after ");
+        }
     });
 }
 

@@ -4,8 +4,8 @@ use super::under_each_helm;
 use crate::support::*;
 
 const TEMPLATE: &str = "shop/templates/all.yaml";
-const GATED_TTL: &str = r#"  {{- if semverCompare ">=1.23.0-0" $.Capabilities.KubeVersion.Version }}
-  ttlSecondsAfterFinished: 600
+const GATED_TTL: &str = r#"  {{- if and (semverCompare ">=1.23.0-0" $.Capabilities.KubeVersion.Version) (not (kindIs "invalid" $.Values.jobTtlSecondsAfterFinished)) }}
+  ttlSecondsAfterFinished: {{ int $.Values.jobTtlSecondsAfterFinished }}
   {{- end }}
 "#;
 
@@ -17,6 +17,7 @@ fn rendered(sandbox: &Sandbox, flags: &str) -> String {
 #[track_caller]
 fn assert_fixes(sandbox: &Sandbox, before: &str, after: &str) {
     sandbox.write(TEMPLATE, before);
+    sandbox.write("shop/values.yaml", "");
     sandbox.jobsweep("lint shop").run().exits(1);
     for _ in 0..2 {
         let said = sandbox.jobsweep("fix shop").run().success().stdout;
@@ -40,7 +41,36 @@ fn gates_a_ttl_unless_the_chart_requires_1_23() {
         assert_eq!(ttl_of(&rendered(sandbox, "--kube-version v1.23.0-gke.1"), "seed"), Some(600));
 
         sandbox.describe_chart("shop", "kubeVersion: '>=1.23.0-0'");
-        assert_fixes(sandbox, &template, &with_ttl(&template, "  ttlSecondsAfterFinished: 600\n"));
+        sandbox.write(TEMPLATE, &template);
+        sandbox.jobsweep("fix shop").run().success();
+        assert_omits(&sandbox.read(TEMPLATE), "semverCompare");
+        assert_eq!(ttl_of(&rendered(sandbox, "--kube-version 1.23"), "seed"), Some(600));
+    });
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn adds_one_value_in_the_charts_style_that_takes_zero_and_null_and_may_be_missing() {
+    under_each_helm(|sandbox, _| {
+        let values = "# Ours.\nreplica_count:   1 # spaced\nimage_tag: 'a'\n";
+        let schema = r#"{"additionalProperties": false, "properties": {"replica_count": {}, "image_tag": {}}}"#;
+        sandbox.chart("shop", stream([job("seed"), job("other")]));
+        sandbox.write("shop/values.yaml", values);
+        sandbox.write("shop/values.schema.json", schema);
+        sandbox.jobsweep("fix shop").run().success();
+
+        let (key, fixed) = ("job_ttl_seconds_after_finished", sandbox.read("shop/values.yaml"));
+        assert!(fixed.starts_with(values) && fixed.matches(key).count() == 1, "{fixed}");
+        for (value, ttl) in [("0", Some(0)), ("2592000", Some(2_592_000)), ("null", None)] {
+            sandbox.write("mine.yaml", format!("{key}: {value}"));
+            assert_eq!(
+                ttl_of(&rendered(sandbox, "--kube-version 1.34 -f mine.yaml"), "other"),
+                ttl
+            );
+        }
+        // As with `--reuse-values`, which renders with the old chart's defaults.
+        sandbox.write("shop/values.yaml", values);
+        assert_eq!(ttl_of(&rendered(sandbox, "--kube-version 1.34"), "seed"), None);
     });
 }
 
@@ -74,14 +104,14 @@ fn a_hook_gets_a_policy_that_keeps_before_hook_creation() {
 
 #[test]
 #[ignore = "needs Helm"]
-fn a_policy_from_the_values_is_left_for_the_user_and_matters_only_before_1_23() {
+fn a_policy_from_the_values_is_changed_there() {
     under_each_helm(|sandbox, _| {
         let hook = job("setup").hook("pre-install").policy("{{ .Values.policy }}");
         sandbox.chart("shop", stream([hook]));
         sandbox.write("shop/values.yaml", "policy: before-hook-creation");
-        let said = sandbox.jobsweep("fix shop").run().success().stdout;
-        assert_says(&said, "Added a TTL of 600 s for `setup`");
-        assert_says(&said, "Could not fix `setup` for Kubernetes before 1.23: ");
+        sandbox.jobsweep("fix shop").run().success();
+        assert_says(&sandbox.read("shop/values.yaml"), "before-hook-creation,hook-succeeded");
+        assert_omits(&sandbox.read(TEMPLATE), "hook-succeeded");
     });
 }
 
@@ -174,13 +204,12 @@ fn diff_writes_nothing_and_applies_as_a_patch() {
 
 #[test]
 #[ignore = "needs Helm"]
-fn the_hook_that_it_prints_waits_only_for_jobs_that_are_rendered() {
+fn the_hook_that_it_writes_waits_only_for_jobs_that_are_rendered() {
     under_each_helm(|sandbox, _| {
         let seed = super::only_if("$on", job("seed"));
         sandbox.chart("shop", format!("{{{{- $on := .Values.seed }}}}\n{seed}"));
         sandbox.write("shop/ci/seed-values.yaml", "seed: true");
-        let said = sandbox.jobsweep("fix shop").run().success().stdout;
-        sandbox.write("shop/templates/cleanup.yaml", &said[said.find("{{- if").unwrap()..]);
+        sandbox.jobsweep("fix --cleanup-hook shop").run().success();
         assert_says(&rendered(sandbox, "--kube-version 1.22 --set seed=true"), "job/seed");
         assert_omits(&rendered(sandbox, "--kube-version 1.22"), "job/seed");
     });
@@ -215,11 +244,8 @@ fn each_way_that_it_prints_passes_the_gate_before_1_23() {
         lint().run().success();
 
         sandbox.describe_chart("plain-job", "kubeVersion: '>=1.20.0-0'");
-        assert_says(&said, "plain-job/templates/jobsweep-cleanup.yaml");
-        sandbox.write(
-            "plain-job/templates/jobsweep-cleanup.yaml",
-            &said[said.find("{{- if").unwrap()..],
-        );
+        assert_says(&said, "`--cleanup-hook`");
+        sandbox.jobsweep("fix plain-job --cleanup-hook").run().success();
         lint().args("--release-name another -n elsewhere").run().success();
     });
 }

@@ -3,9 +3,12 @@
 mod chart_lint;
 mod examples;
 mod fix;
+mod fix_elsewhere;
+mod monorepo;
 mod plugin;
 mod post_renderer;
 mod recipes;
+mod traps;
 
 use crate::support::tools::{Helm, helms};
 use crate::support::{Manifest, Sandbox};

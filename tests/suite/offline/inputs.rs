@@ -48,7 +48,7 @@ fn awkward_yaml_gets_its_ttls_and_nothing_else() {
         }
         let Outcome { bytes: output, stderr, .. } = outcome.success();
         let (before, after) = (decoded(&input), decoded(&output));
-        if file == "ttl-null.yaml" {
+        if file.contains("null") && before.contains(TTL) {
             assert_eq!(any_ttl.replace_all(&after, ""), any_ttl.replace_all(&before, ""));
         } else {
             assert_eq!(added.replace_all(&after, ""), before, "{file}");

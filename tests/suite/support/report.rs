@@ -28,6 +28,10 @@ pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
+pub fn fields<'v>(objects: impl Iterator<Item = &'v Value>, field: &str) -> Vec<&'v str> {
+    objects.map(|object| object[field].as_str().unwrap_or("-")).collect()
+}
+
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_else(|| panic!("{value} is no string"))
 }

@@ -1,0 +1,72 @@
+//! Signs that a release with no Helm record is alive: Argo CD and `helm template` leave no record,
+//! and Helm's SQL driver keeps them out of sight.
+
+use std::collections::{HashMap, HashSet};
+
+use super::ownership::owning_release;
+use super::{Scope, View};
+use crate::manifest::Object;
+
+/// One sign for each release's name.
+type Signs<'a> = HashMap<&'a str, &'a Object<'a>>;
+
+#[derive(Default)]
+pub struct SignsOfLife<'a> {
+    lasting: Signs<'a>,
+    /// Jobs and Pods that have come to an end.
+    ended: Signs<'a>,
+}
+
+impl<'a> SignsOfLife<'a> {
+    pub fn new(view: &'a View<'a>, scope: &Scope) -> Self {
+        let of_hooks = made_by_hooks(&view.objects);
+        // All of these outlive an uninstall.
+        let proves_nothing = |object: &Object| {
+            of_hooks.contains(object.uid())
+                || matches!(object.kind, "PersistentVolume" | "PersistentVolumeClaim")
+                || object.has_keep_policy()
+                || object.wants_no_ttl()
+                || scope.keep.is_match(object.name)
+        };
+        let mut signs = Self::default();
+        for object in view.objects.iter().filter(|object| !proves_nothing(object)) {
+            let signs = if object.has_ended() { &mut signs.ended } else { &mut signs.lasting };
+            for release in
+                owning_release(object).map(|(name, _)| name).into_iter().chain(object.instance())
+            {
+                signs.entry(release).or_insert(object);
+            }
+        }
+        signs
+    }
+
+    pub fn lasting(&self, release: &str) -> Option<&'a Object<'a>> {
+        self.lasting.get(release).copied()
+    }
+
+    pub fn any(&self, release: &str) -> Option<&'a Object<'a>> {
+        self.lasting(release).or_else(|| self.ended.get(release).copied())
+    }
+}
+
+/// The UIDs of the hooks, and of all that they own.
+fn made_by_hooks<'a>(objects: &[Object<'a>]) -> HashSet<&'a str> {
+    let hooks = || objects.iter().filter(|object| object.hook.is_some());
+    let services: HashSet<_> =
+        hooks().filter(|it| it.kind == "Service").map(|it| (it.namespace, it.name)).collect();
+    // Endpoints copy their Service's labels, and name no owner.
+    let endpoints = objects
+        .iter()
+        .filter(|it| it.kind == "Endpoints" && services.contains(&(it.namespace, it.name)));
+    let mut owned = HashMap::<_, Vec<_>>::new();
+    for object in objects {
+        object.owner_uids().for_each(|owner| owned.entry(owner).or_default().push(object.uid()));
+    }
+    let mut pending: Vec<_> = hooks().chain(endpoints).map(Object::uid).collect();
+    let mut found = HashSet::new();
+    while let Some(uid) = pending.pop() {
+        found.insert(uid);
+        pending.extend(owned.remove(uid).unwrap_or_default());
+    }
+    found
+}

@@ -1,0 +1,152 @@
+//! What the rules say of Helm's hooks is what Helm does.
+
+use serde_json::json;
+
+use super::rig::*;
+use crate::support::*;
+
+const NOTHING: [&str; 0] = [];
+
+/// Prepares a deploy of these, which lint has to flag with `rule`.
+#[track_caller]
+fn flagged(deployer: &Deployer, rule: &str, manifests: impl IntoIterator<Item = Manifest>) -> Call {
+    let recorded = |part| deployer.helm("get").arg(part).arg(&deployer.name).run().stdout;
+    let previous = recorded("manifest") + &recorded("hooks");
+    deployer.write("previous.yaml", &previous);
+    let deploy = deployer.deploy(manifests);
+    let flags = if previous.is_empty() { "" } else { "--previous previous.yaml" };
+    deployer.jobsweep("lint chart").args(flags).report().finding(rule);
+    deploy
+}
+
+fn mounting(workload: Manifest, name: &str) -> Manifest {
+    workload.pod("volumes", json!([{"name": "a", "configMap": {"name": name}}]))
+}
+
+fn a_policy_deletes_what_a_workload_uses(deployer: &Deployer) {
+    let settings = config_map("env").hook("pre-install").policy("hook-succeeded");
+    flagged(deployer, "hook-deleted-while-used", [settings, mounting(deployment("web"), "env")])
+        .run()
+        .success();
+    assert_eq!(deployer.list("configmaps").len(), 0);
+}
+
+fn an_upgrade_replaces_a_hook_account(deployer: &Deployer) {
+    let chart = || {
+        [
+            account("app").hook("pre-install,pre-upgrade"),
+            deployment("web").pod("serviceAccountName", "app"),
+        ]
+    };
+    let uids = [(); 2].map(|()| {
+        flagged(deployer, "hook-deleted-while-used", chart()).run().success();
+        deployer.kubectl("get sa app -o jsonpath={.metadata.uid}").run().success().stdout
+    });
+    assert_ne!(uids[0], uids[1]);
+}
+
+fn a_post_install_hook_starts_only_once_the_workloads_are_ready(deployer: &Deployer) {
+    let web =
+        deployment("web").script("kubectl wait --for=condition=complete job/migrate").endless();
+    let deploy = flagged(deployer, "hook-deadlock", [job("migrate").hook("post-install"), web]);
+    deploy.args("--wait --timeout 4s").run().exits(1);
+    assert_eq!(deployer.list("jobs").len(), 0);
+}
+
+fn a_plain_object_that_becomes_a_hook_is_lost_unless_it_was_kept(deployer: &Deployer) {
+    deployer
+        .deploy([config_map("lost"), config_map("kept"), config_map("late").kept()])
+        .run()
+        .success();
+    // Helm asks the live object, which a pre-upgrade hook has replaced by then.
+    let hooks = [
+        config_map("lost").hook("pre-upgrade"),
+        config_map("kept").hook("pre-upgrade").kept(),
+        config_map("late").hook("pre-install"),
+    ];
+    flagged(deployer, "hook-changed-on-upgrade", hooks).run().success();
+    eventually(["configmaps/kept", "configmaps/late"], || deployer.contents());
+}
+
+fn a_hook_that_becomes_plain_needs_taking_over(deployer: &Deployer) {
+    deployer.deploy([config_map("env").hook("pre-install")]).run().success();
+    let refused = flagged(deployer, "hook-changed-on-upgrade", [config_map("env")]).run().exits(1);
+    assert_says(&refused.stderr, "invalid ownership metadata");
+    deployer.deploy([config_map("env")]).args("--take-ownership").run().success();
+}
+
+fn a_new_ttl_deletes_an_old_job_at_once(deployer: &Deployer) {
+    deployer.deploy([job("seed")]).run().success();
+    deployer.set_age(&deployer.finished("seed"), 86_400);
+    // The safe step: this one upgrade does not wait.
+    flagged(deployer, "ttl-expires-during-upgrade", [job("seed").ttl(600)]).run().success();
+    eventually(NOTHING, || deployer.jobs_and_pods());
+}
+
+fn a_pre_install_hook_runs_before_plain_objects_exist(deployer: &Deployer) {
+    let hook = mounting(job("migrate").hook("pre-install").endless(), "env");
+    flagged(deployer, "job-cannot-run", [hook, config_map("env")])
+        .args("--timeout 3s")
+        .run()
+        .exits(1);
+    assert_eq!(deployer.contents(), ["jobs/migrate", "pods/migrate"]);
+}
+
+fn a_long_name_is_refused(deployer: &Deployer) {
+    let refused = flagged(deployer, "job-cannot-run", [job(&"a".repeat(64))]).run().exits(1);
+    assert_says(&refused.stderr, "no more than 63");
+}
+
+fn a_waiting_delete_needs_more_than_delete(deployer: &Deployer) {
+    let held = config_map("held").set(&["metadata", "finalizers"], ["shop.example/hold"]);
+    let hook = job("undo")
+        .hook("post-install")
+        .set(&["spec", "backoffLimit"], 0)
+        .pod("serviceAccountName", "undo");
+    let chart = rights("undo", "", "configmaps", "get delete")
+        .into_iter()
+        .chain([held, hook.kubectl("delete configmap held --timeout=3s")]);
+    flagged(deployer, "job-cannot-run", chart).run().exits(1);
+}
+
+fn an_account_that_an_interrupted_hook_left_blocks_the_retry(deployer: &Deployer) {
+    let hook = || account("migrate").hook("pre-install").policy("hook-succeeded");
+    deployer.apply([hook()]);
+    let outcome =
+        flagged(deployer, "failed-hook-blocks-retry", [hook(), job("migrate").hook("pre-install")])
+            .run();
+    // Helm 4 applies a hook over what it finds.
+    assert_eq!(outcome.stderr.contains("already exists"), deployer.rollback_flag() == "--atomic");
+}
+
+fn a_succeeded_hook_stays_for_the_later_hooks_of_its_event(deployer: &Deployer) {
+    let first = job("first").hook("post-install").policy("hook-succeeded");
+    let second = job("second").hook("post-install").annotated("helm.sh/hook-weight", "1");
+    let second = second.pod("serviceAccountName", "peek").waiting_for("first");
+    let chart =
+        rights("peek", "batch", "jobs", "get list watch").into_iter().chain([first, second]);
+    deployer.deploy(chart).run().success();
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn each_holds_under_both_helms() {
+    let claims: [fn(&Deployer); 11] = [
+        a_policy_deletes_what_a_workload_uses,
+        an_upgrade_replaces_a_hook_account,
+        a_post_install_hook_starts_only_once_the_workloads_are_ready,
+        a_plain_object_that_becomes_a_hook_is_lost_unless_it_was_kept,
+        a_hook_that_becomes_plain_needs_taking_over,
+        a_new_ttl_deletes_an_old_job_at_once,
+        a_pre_install_hook_runs_before_plain_objects_exist,
+        a_long_name_is_refused,
+        a_waiting_delete_needs_more_than_delete,
+        an_account_that_an_interrupted_hook_left_blocks_the_retry,
+        a_succeeded_hook_stays_for_the_later_hooks_of_its_event,
+    ];
+    under_each_helm("1.34", |deployer| {
+        at_once(claims.iter().enumerate(), |(number, claim)| {
+            claim(&deployer.neighbour(&format!("claim-{number}")))
+        });
+    });
+}
