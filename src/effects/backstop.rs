@@ -1,12 +1,14 @@
 //! Searches what we cannot follow for signs that it needs a Job. This takes no understanding: where
 //! a container shows any sign of reading Jobs, a Job that its texts name may be needed.
 
+use std::collections::HashMap;
+
 use super::container_env::{Holder, Text};
 use super::mention::{self, Context};
 use super::selection::{Selection, Which};
 use super::shell::{Command, Output, UNKNOWN, is_unknown};
 use super::{Certainty, Need, Reader, Removal};
-use crate::manifest::{Event, Index};
+use crate::manifest::{Event, Id, Index};
 use crate::yaml::DocumentSpan;
 
 /// Programs whose arguments name no Job: scripts' own printers, and those that take a host.
@@ -26,16 +28,28 @@ pub struct MountedFolder<'a> {
 }
 
 /// Kept apart from a workload's other effects, as many workloads may mount one large folder.
-pub fn needs_in_folder<'a>(index: &Index<'a>, folder: &MountedFolder<'a>) -> Vec<Need<'a>> {
-    let mut search = Search { index, namespace: folder.namespace, needs: Vec::new() };
-    for file in folder
-        .holder
-        .entries(index)
-        .filter(|it| !folder.known.iter().any(|known| *known == it.name))
-    {
-        search.unnamed_file(&file, folder.may_read_jobs);
+#[derive(Default)]
+pub struct SearchedFolders<'a>(HashMap<(Id, Option<&'a str>, bool), Vec<FileNeeds<'a>>>);
+
+struct FileNeeds<'a> {
+    name: String,
+    needs: Vec<Need<'a>>,
+}
+
+impl<'a> SearchedFolders<'a> {
+    pub fn needs(&mut self, index: &Index<'a>, folder: &MountedFolder<'a>) -> Vec<Need<'a>> {
+        let MountedFolder { holder, namespace, known, may_read_jobs } = folder;
+        let search = |file: Text<'a>| {
+            let mut search = Search { index, namespace: *namespace, needs: Vec::new() };
+            search.unnamed_file(&file, *may_read_jobs);
+            (!search.needs.is_empty())
+                .then(|| FileNeeds { name: file.name.into(), needs: search.needs })
+        };
+        let files = self.0.entry((holder.id, *namespace, *may_read_jobs));
+        let files = files.or_insert_with(|| holder.entries(index).filter_map(search).collect());
+        let unknown = files.iter().filter(|file| !known.contains(&file.name));
+        unknown.flat_map(|file| file.needs.iter().cloned()).collect()
     }
-    search.needs
 }
 
 impl<'a> Reader<'_, 'a> {
@@ -152,6 +166,12 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn unnamed_file(&mut self, file: &Text<'a>, may_read_jobs: bool) {
+        // Charts ship large CRDs in ConfigMaps, and a schema waits for nothing.
+        if file.content.contains("\nkind: CustomResourceDefinition")
+            && file.content.matches("\nkind:").count() == 1
+        {
+            return;
+        }
         let first_new = self.needs.len();
         // Scripts often share a ConfigMap, and one that no command names is another Pod's.
         let is_about_jobs = may_read_jobs && !file.content.starts_with("#!");

@@ -63,6 +63,9 @@ pub fn reads_jobs(code: &str) -> bool {
 
 /// Whether the line asks for every Job, with nothing that we could follow to narrow that down.
 pub fn lists_all_jobs(line: &str) -> bool {
+    if !says_job(line) {
+        return false;
+    }
     let words: Vec<_> = line.split([' ', ',', '"', '\'']).filter(|word| !word.is_empty()).collect();
     let is_end = |word: Option<&&str>| word.is_none_or(|it| it.starts_with(['|', ')', ']', '-']));
     let has_bare_get = line.contains("kubectl")

@@ -15,7 +15,7 @@ mod rerun;
 mod selection;
 pub mod shell;
 
-pub use backstop::{MountedFolder, needs_in_folder};
+pub use backstop::{MountedFolder, SearchedFolders};
 pub use container_env::ContainerEnv;
 pub use hosts::contacted_hosts;
 pub use mention::tokens;
@@ -30,6 +30,7 @@ use program::Program;
 use shell::is_unknown;
 
 /// Something that may hang or fail once the selected Jobs are gone.
+#[derive(Clone)]
 pub struct Need<'a> {
     pub selection: Selection,
     pub span: DocumentSpan<'a>,

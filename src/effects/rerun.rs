@@ -1,5 +1,6 @@
 //! Commands that must not run a second time: they destroy data, or fail on what the first run made.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -96,7 +97,7 @@ fn destroys(command: &Command, program: &Program) -> bool {
     let mut deleted = requests.iter().filter(|it| it.deletes()).flat_map(|it| &it.operands);
     let deletes_by_url =
         command.program() == "curl" && command.words.iter().any(|it| it.ends_with("DELETE"));
-    DESTROYS.iter().any(|pattern| fits(pattern, command))
+    fits_any(DESTROYS, command)
         || statements(command, program).is_some_and(|sql| DROPS.is_match(&sql))
         || deleted.any(|operand| HOLD_DATA.contains(&&*operand.resource))
         || deletes_by_url && requests.is_empty()
@@ -115,7 +116,7 @@ fn creates(command: &Command, program: &Program) -> bool {
     };
     let gets_a_new_name =
         command.input.as_ref().is_some_and(|input| input.contains("generateName"));
-    FAILS_AGAIN.iter().any(|pattern| fits(pattern, command)) && !gets_a_new_name
+    fits_any(FAILS_AGAIN, command) && !gets_a_new_name
         || stops_at_errors && statements(command, program).is_some_and(is_unguarded)
 }
 
@@ -157,6 +158,15 @@ fn empties_a_claim(command: &Command, program: &Program) -> bool {
 
 fn name_of(word: &str) -> &str {
     base_name(word).trim_end_matches(ENTRY_POINT)
+}
+
+fn fits_any(patterns: &[&str], command: &Command) -> bool {
+    static PROGRAMS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        let firsts = DESTROYS.iter().chain(FAILS_AGAIN).filter_map(|it| it.split(' ').next());
+        firsts.flat_map(|it| it.split('|')).collect()
+    });
+    command.words.iter().any(|word| PROGRAMS.contains(&*name_of(word).to_ascii_lowercase()))
+        && patterns.iter().any(|pattern| fits(pattern, command))
 }
 
 /// The program may be anywhere in the command, as in `bundle exec rake db:reset`. One that takes no

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Facts, Provenance};
-use crate::effects::{Certainty, Effects, Need, Removal, RerunHazard, Selection, needs_in_folder};
+use crate::effects::{Certainty, Effects, Need, Removal, RerunHazard, SearchedFolders, Selection};
 use crate::manifest::{Event, Id, Index, Object, equal_range};
 use crate::parallel;
 use crate::yaml::DocumentSpan;
 
 /// Workloads that one thread reads at a time.
-const BATCH: usize = 64;
+const BATCH: usize = 32;
 /// Many workloads that each concern many Jobs would take quadratic time and tell nothing new. So
 /// of the links that come in crowds, only this many of a like are recorded.
 const MAX_ALIKE: usize = 4;
@@ -63,6 +63,7 @@ impl<'a> Links<'a> {
         let mut builder = Builder {
             index,
             links: Self::default(),
+            folders: SearchedFolders::default(),
             uses: HashMap::new(),
             crowded: HashMap::new(),
         };
@@ -128,6 +129,7 @@ enum Purpose {
 struct Builder<'b, 'a> {
     index: &'b Index<'a>,
     links: Links<'a>,
+    folders: SearchedFolders<'a>,
     /// How often each crowd has been linked, or each folder searched.
     uses: HashMap<(Option<Selection>, Likeness), usize>,
     /// How many selectors that need a scan have found each Job.
@@ -154,7 +156,7 @@ impl<'a> Builder<'_, 'a> {
             let count = self.uses.entry((None, likeness(purpose, workload))).or_default();
             *count += 1;
             if *count <= MAX_ALIKE || self.index.data(folder.holder.id).len() <= CROWD {
-                effects.needs.extend(needs_in_folder(self.index, &folder));
+                effects.needs.extend(self.folders.needs(self.index, &folder));
             }
         }
         let runs_once = workload.is_job() || workload.kind == "Pod";

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::effects::{Effects, needs_in_folder};
+use crate::effects::{Effects, SearchedFolders};
 use crate::manifest::{Id, Index, Object};
 
 #[derive(Default)]
@@ -18,6 +18,7 @@ impl Holds {
     pub fn among(objects: Vec<Object>, may_wait: impl Fn(&Object) -> bool) -> Self {
         let index = Index::new(objects);
         let (mut holds, mut seen) = (Self::default(), HashSet::new());
+        let mut searched = SearchedFolders::default();
         let mut objects = Vec::from_iter(index.objects.iter().enumerate());
         // A Deployment says more than one of its Pods.
         objects.sort_by_key(|(_, object)| object.has_owner());
@@ -27,7 +28,7 @@ impl Holds {
             }
             let Effects { needs, folders, rerun_hazard, reads_pods, .. } = Effects::of(&index, id);
             holds.unsafe_to_rerun.extend(rerun_hazard.map(|_| id));
-            let in_folders = folders.iter().flat_map(|it| needs_in_folder(&index, it));
+            let in_folders = folders.iter().flat_map(|it| searched.needs(&index, it));
             for need in needs.into_iter().chain(in_folders).filter(|_| may_wait(object)) {
                 let sees_pods = reads_pods || !need.is_certain || need.selection.resource == "pods";
                 if seen.insert((need.selection.clone(), sees_pods)) {

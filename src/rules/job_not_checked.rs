@@ -55,6 +55,9 @@ pub fn unrendered_template(
         _ => format!("; it needs {}", wording::list(conditions)),
     };
     let help = match attempt {
+        _ if condition.contains("KubeVersion") => {
+            "add a version that it is meant for to `--kube-version`".into()
+        }
         Some(attempt) => {
             format!("{attempt}, so add a values file under `ci/` that switches it on").into()
         }

@@ -28,14 +28,15 @@ pub fn with(text: &str, assignment: &Assignment) -> Option<String> {
     (read_values(edited.as_bytes())? == expected).then_some(edited)
 }
 
-/// `lines` at the end of the file, after a blank line.
+/// `lines` at the end of the document, after a blank line.
 pub fn appended(text: &str, lines: &[String]) -> String {
     let newline = line_break(text, 0);
+    let (text, end_marker) = text.split_at(text.find("\n...").map_or(text.len(), |at| at + 1));
     let kept = if text.trim() == "{}" { "" } else { text };
     let breaks = kept.lines().next_back().map_or(0, |last| {
         usize::from(!kept.ends_with('\n')) + usize::from(!last.trim().is_empty())
     });
-    format!("{kept}{}{}{newline}", newline.repeat(breaks), lines.join(newline))
+    format!("{kept}{}{}{newline}{end_marker}", newline.repeat(breaks), lines.join(newline))
 }
 
 /// The last entry on the way along `path`, and how many keys lead there.
@@ -73,6 +74,7 @@ fn splice(text: &str, key: Node, old: Node, rest: &[String], value: &Value) -> S
     let written = text[start..end_of_line].split(" #").next().unwrap_or_default().trim_end();
     let comment = &text[start + written.len()..end_of_line];
     let new = match rest {
+        [] if value.is_string() && written.ends_with('"') => format!(" {value}{comment}"),
         [] => format!(" {}{comment}", yaml::to_yaml(value).trim_end()),
         _ if old.entries().is_empty() => {
             format!("{comment}{}", below(&format!("{}  ", indent_of(key))))
@@ -119,6 +121,7 @@ mod tests {
             ("a: # why\n    c: d\n", "a: # why\n    b: 5\n    c: d\n"),
             ("a: {} # why\nc: d\n", "a: # why\n  b: 5\nc: d\n"),
             ("a:\n  b:\n", "a:\n  b: 5\n"),
+            ("---\nc: d\n...\n", "---\nc: d\n\na:\n  b: 5\n...\n"),
             ("# only a comment", "# only a comment\n\na:\n  b: 5\n"),
         ] {
             assert_eq!(with(before, &assignment).as_deref(), Some(after));

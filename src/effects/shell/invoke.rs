@@ -55,6 +55,11 @@ impl Run<'_> {
     }
 
     fn function(&mut self, body: &Statement, words: &[String], mut path: Path) -> Vec<Path> {
+        if self.is_skimming() && !self.skimmed.insert(words[0].clone()) {
+            // As a call of an unknown program, its arguments are still searched.
+            self.trace.is_cut_short = true;
+            return vec![self.program(words.to_vec(), "", path)];
+        }
         let arguments = std::mem::replace(&mut path.state.shell.arguments, words[1..].into());
         path.state.shell.hidden.push(Vec::new());
         let mut paths = returned(self.one(body, path));
@@ -109,7 +114,7 @@ impl Run<'_> {
         let run_all = |run: &mut Self| {
             inner.into_iter().fold(vec![path], |paths, words| {
                 let step = |path| run.invoke(words.clone(), written, path);
-                merged(paths.into_iter().flat_map(step).collect())
+                merged(paths.into_iter().flat_map(step).collect(), run.path_limit())
             })
         };
         let mut paths = self.within(|scope| scope.is_doubtful |= !is_sure, run_all);
@@ -169,6 +174,7 @@ impl Run<'_> {
             if parsed.is_none() {
                 self.trace.unparsed.push(script.clone());
             }
+            self.has_met_jobs |= crate::effects::mention::says_job(&script.text);
             self.trace.scripts.push(script.clone());
             self.scripts.insert(script.text.to_string(), parsed.map(Rc::new));
         }
@@ -246,7 +252,7 @@ impl Run<'_> {
         for path in &mut paths {
             (path.state.shell, path.state.flow) = (parent.clone(), Flow::Next);
         }
-        merged(paths)
+        merged(paths, self.path_limit())
     }
 
     fn trap(&mut self, words: &[String], mut path: Path) -> Vec<Path> {

@@ -15,7 +15,7 @@ mod programs;
 mod run;
 mod syntax;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use path::{Path, Status};
@@ -171,8 +171,16 @@ pub fn trace(
     container: &mut dyn Container,
 ) -> Trace {
     let (ids, scripts) = (HashMap::new(), HashMap::new());
-    let mut run =
-        Run { container, trace: Trace::default(), ids, scripts, scope: Scope::default(), steps: 0 };
+    let mut run = Run {
+        container,
+        trace: Trace::default(),
+        ids,
+        scripts,
+        scope: Scope::default(),
+        steps: 0,
+        has_met_jobs: false,
+        skimmed: HashSet::new(),
+    };
     let ends = run.invoke(command, "", Path::default());
     run.scope.is_doubtful = true;
     side_commands.into_iter().for_each(|words| _ = run.invoke(words, "", Path::default()));

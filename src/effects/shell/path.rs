@@ -6,9 +6,6 @@ use std::rc::Rc;
 use super::syntax::Statement;
 use super::{CallId, UNKNOWN};
 
-/// More paths than this are blended into one, which keeps the work linear in the script's length.
-const MAX_PATHS: usize = 48;
-
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Status {
     #[default]
@@ -54,9 +51,10 @@ pub struct Shell {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct State {
-    pub shell: Shell,
+    // These two come first, as they are the cheapest to tell two states apart by.
     pub status: Status,
     pub flow: Flow,
+    pub shell: Shell,
     /// What is left to read on standard input, if anything was put there.
     pub input: Option<Rc<str>>,
     /// What it has printed, if that is piped or captured.
@@ -169,8 +167,11 @@ impl Path {
     }
 }
 
-/// One path for each distinct state.
-pub fn merged(paths: Vec<Path>) -> Vec<Path> {
+/// One path for each distinct state. If that is more than `limit`, they are blended.
+pub fn merged(paths: Vec<Path>, limit: usize) -> Vec<Path> {
+    if paths.len() < 2 {
+        return paths;
+    }
     let combine =
         |paths: Vec<Path>, is_alike: fn(&State, &State) -> bool, join: fn(&mut Path, Path)| {
             let mut distinct = Vec::<Path>::new();
@@ -185,5 +186,5 @@ pub fn merged(paths: Vec<Path>) -> Vec<Path> {
     let paths = combine(paths, State::eq, Path::absorb);
     let can_blend =
         |a: &State, b: &State| a.flow == b.flow && a.shell.functions == b.shell.functions;
-    if paths.len() > MAX_PATHS { combine(paths, can_blend, Path::blend) } else { paths }
+    if paths.len() > limit { combine(paths, can_blend, Path::blend) } else { paths }
 }

@@ -1,6 +1,6 @@
 //! Follows a script's control flow along every path that it may take.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::conditions::matches;
@@ -10,6 +10,8 @@ use super::{CallId, Command, Container, Output, Trace, UNKNOWN, is_unknown};
 
 /// How many statements are followed in one container, counted once for each path.
 const MAX_STEPS: usize = 50_000;
+const MAX_PATHS: usize = 48;
+const STEPS_BEFORE_SKIMMING: usize = 300;
 /// Of statements, functions and scripts inside each other.
 const MAX_DEPTH: usize = 96;
 /// After this many rounds, a loop forgets what it keeps changing.
@@ -22,6 +24,9 @@ pub struct Run<'c> {
     pub scripts: HashMap<String, Option<Rc<Statement>>>,
     pub scope: Scope,
     pub steps: usize,
+    pub has_met_jobs: bool,
+    /// The functions that have been called while skimming.
+    pub skimmed: HashSet<String>,
 }
 
 /// What holds for a statement because of where it stands.
@@ -56,7 +61,17 @@ impl Run<'_> {
 
     pub fn all(&mut self, statement: &Statement, paths: Vec<Path>) -> Vec<Path> {
         let step = |path: Path| if path.goes_on() { self.one(statement, path) } else { vec![path] };
-        merged(paths.into_iter().flat_map(step).collect())
+        merged(paths.into_iter().flat_map(step).collect(), self.path_limit())
+    }
+
+    /// Whether it has gone on for long with no word of Jobs, and so is followed less closely.
+    pub fn is_skimming(&self) -> bool {
+        self.steps >= STEPS_BEFORE_SKIMMING && !self.has_met_jobs
+    }
+
+    /// Blending keeps the work linear in the script's length. It costs precision, never soundness.
+    pub fn path_limit(&self) -> usize {
+        if self.is_skimming() { 1 } else { MAX_PATHS }
     }
 
     pub fn one(&mut self, statement: &Statement, path: Path) -> Vec<Path> {
@@ -226,7 +241,7 @@ impl Run<'_> {
                 }
                 self.within(place, |run| run.in_subshell(stage, path))
             };
-            paths = merged(paths.into_iter().flat_map(run_stage).collect());
+            paths = merged(paths.into_iter().flat_map(run_stage).collect(), self.path_limit());
             feeder = self.trace.last_call.filter(|_| is_one_command(stage));
         }
         paths.iter_mut().for_each(|path| path.state.input.clone_from(&input));
@@ -303,7 +318,7 @@ impl Run<'_> {
             paths = self.within(in_loop, |run| run.round(body, entered, &mut left));
         }
         // A loop that never ends in our model may still end in a real run.
-        merged(if left.is_empty() { paths } else { left })
+        merged(if left.is_empty() { paths } else { left }, self.path_limit())
     }
 
     /// Returns the paths that go round again, and adds the others to `left`.
@@ -343,7 +358,10 @@ impl Run<'_> {
                 let enter = |_: &mut Self, paths: Vec<Path>| {
                     (paths.iter().cloned().map(assigned).collect(), paths)
                 };
-                merged(paths.into_iter().flat_map(|path| self.repeat(path, enter, body)).collect())
+                merged(
+                    paths.into_iter().flat_map(|path| self.repeat(path, enter, body)).collect(),
+                    self.path_limit(),
+                )
             } else {
                 let (live, done) = paths.into_iter().partition::<Vec<_>, _>(Path::goes_on);
                 left.extend(done);
@@ -351,7 +369,7 @@ impl Run<'_> {
                 self.round(body, live, &mut left)
             };
         }
-        merged([paths, left].concat())
+        merged([paths, left].concat(), self.path_limit())
     }
 
     fn case(&mut self, subject: &Word, arms: &[Arm], mut path: Path) -> Vec<Path> {
