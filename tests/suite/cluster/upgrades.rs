@@ -153,7 +153,8 @@ fn sees_a_hook_that_stored_values_switch_on(deployer: &Deployer) {
 #[test]
 #[ignore = "needs a control plane"]
 fn each_state_of_a_live_job_gets_its_own_treatment() {
-    let cases: [(&str, fn(&Deployer)); 7] = [
+    type Case = fn(&Deployer);
+    let cases: [(&str, Case); 7] = [
         ("adopt", adopts_a_day_old_release),
         ("rename", renames_a_changed_job_when_asked),
         ("sought", keeps_the_name_of_a_job_that_is_looked_for),
