@@ -14,6 +14,8 @@ pub struct Chart {
     pub hook: Option<Hook>,
     pub is_rollout_stuck: bool,
     setting: usize,
+    /// A new value rolls the Deployment out, which keeps Helm waiting while a TTL acts.
+    rollout: usize,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -70,7 +72,24 @@ pub struct Life {
 }
 
 impl Life {
+    /// The life that matters most, which chance draws too seldom: an old release adopts jobsweep
+    /// while Helm waits.
+    fn adoption() -> Self {
+        let deploy = |setting, is_swept| Step {
+            age: Age::PastExpiry,
+            command: Command::Deploy {
+                chart: Chart { setting, rollout: setting, ..Chart::default() },
+                is_swept,
+            },
+            waiting: Waiting::ForJobs,
+        };
+        Self { renames: false, steps: vec![deploy(0, false), deploy(1, true), deploy(2, true)] }
+    }
+
     pub fn from_seed(seed: u64) -> Self {
+        if seed < 2 {
+            return Self::adoption();
+        }
         let mut rng = Rng::with_seed(seed);
         let (mut chart, mut is_swept) = (Chart::default(), rng.u8(..3) > 0);
         let mut step = |number| {
@@ -110,7 +129,7 @@ impl Chart {
         };
         let event = rng.choice(["pre-upgrade", "post-upgrade"]).unwrap();
         let hook = (rng.u8(..3) == 0).then(|| Hook { event, fails: rng.bool() });
-        Self { job, hook, is_rollout_stuck: rng.u8(..6) == 0, setting: self.setting + 1 }
+        Self { job, hook, is_rollout_stuck: rng.u8(..6) == 0, setting: self.setting + 1, ..self }
     }
 
     /// Whether Helm may have to wait for its timeout.
@@ -128,6 +147,10 @@ impl Chart {
     pub fn manifests(self) -> Vec<Manifest> {
         let web =
             if self.is_rollout_stuck { deployment("web").endless() } else { deployment("web") };
+        let web = web.set(
+            &["spec", "template", "metadata", "annotations", "rollout"],
+            self.rollout.to_string(),
+        );
         let hook = self.hook.map(|Hook { event, fails }| {
             if fails { job("check").hook(event).failing() } else { job("check").hook(event) }
         });
