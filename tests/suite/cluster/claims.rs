@@ -128,10 +128,57 @@ fn a_succeeded_hook_stays_for_the_later_hooks_of_its_event(deployer: &Deployer) 
     deployer.deploy(chart).run().success();
 }
 
+/// A chart of an operator and of a `Store` that it guards with a finalizer.
+fn guarded_store(deployer: &Deployer) -> Vec<Manifest> {
+    // A definition is cluster-wide, so each deployer has an API group of its own.
+    let group = format!("{}.example", deployer.name);
+    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
+    let spec = json!({"group": group, "scope": "Namespaced", "names": {"kind": "Store", "plural": "stores"}, "versions": [version]});
+    let definition =
+        object("apiextensions.k8s.io/v1", "CustomResourceDefinition", &format!("stores.{group}"));
+    deployer.apply([definition.set(&["spec"], spec)]);
+    eventually(Some(0), || deployer.kubectl(&format!("get stores.{group}")).run().status);
+
+    let store = object(&format!("{group}/v1"), "Store", "main")
+        .set(&["metadata", "finalizers"], [format!("{group}/drain")]);
+    let operator = deployment("operator").pod("serviceAccountName", "operator");
+    rights("operator", &group, "stores", "*").into_iter().chain([operator, store]).collect()
+}
+
+/// Uninstalls while playing the operator, which works for as long as its Deployment exists.
+/// Returns whether the `Store` is left terminating.
+fn uninstall_strands_the_store(deployer: &Deployer) -> bool {
+    let (api, name) = (&deployer.cluster.api, &deployer.name);
+    let store = format!("/apis/{name}.example/v1/namespaces/{name}/stores/main");
+    let is_terminating =
+        || api.get(&store).is_ok_and(|it| it["metadata"]["deletionTimestamp"].is_string());
+    std::thread::scope(|scope| {
+        scope.spawn(|| deployer.uninstall());
+        eventually(true, is_terminating);
+        if !deployer.list("deployments").is_empty() {
+            api.patch(&store, json!({"metadata": {"finalizers": []}})).unwrap();
+        }
+    });
+    is_terminating()
+}
+
+fn an_uninstall_takes_the_operator_before_what_it_guards(deployer: &Deployer) {
+    flagged(deployer, "finalizer-outlives-operator", guarded_store(deployer)).run().success();
+    assert!(uninstall_strands_the_store(deployer));
+}
+
+fn a_pre_delete_hook_finds_the_operator_still_running(deployer: &Deployer) {
+    let hook = job("drain").hook("pre-delete").pod("serviceAccountName", "operator");
+    let hook = hook.kubectl(&format!("delete stores.{}.example main", deployer.name));
+    deployer.deploy(guarded_store(deployer).into_iter().chain([hook])).run().success();
+    assert_eq!(deployer.jobsweep("lint chart").report().rules_for("main"), NOTHING);
+    assert!(!uninstall_strands_the_store(deployer));
+}
+
 #[test]
 #[ignore = "needs a control plane"]
 fn each_holds_under_both_helms() {
-    let claims: [fn(&Deployer); 11] = [
+    let claims: [fn(&Deployer); 13] = [
         a_policy_deletes_what_a_workload_uses,
         an_upgrade_replaces_a_hook_account,
         a_post_install_hook_starts_only_once_the_workloads_are_ready,
@@ -143,6 +190,8 @@ fn each_holds_under_both_helms() {
         a_waiting_delete_needs_more_than_delete,
         an_account_that_an_interrupted_hook_left_blocks_the_retry,
         a_succeeded_hook_stays_for_the_later_hooks_of_its_event,
+        an_uninstall_takes_the_operator_before_what_it_guards,
+        a_pre_delete_hook_finds_the_operator_still_running,
     ];
     under_each_helm("1.34", |deployer| {
         at_once(claims.iter().enumerate(), |(number, claim)| {
