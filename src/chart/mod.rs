@@ -6,6 +6,7 @@ mod job_templates;
 mod metadata;
 mod notes;
 mod own_keys;
+mod quick_keys;
 mod renaming;
 mod render;
 mod sensitivity;
@@ -21,6 +22,7 @@ pub use actions::blocks_at;
 pub use job_templates::JobTemplate;
 pub use metadata::ChartError;
 pub use own_keys::Section;
+pub use quick_keys::QuickKeys;
 pub use renaming::{ChangingNames, at_a_later_time, at_next_revision};
 pub use render::{
     DEFAULT_RELEASE, ExtraValues, Overlay, RenderError, Renderer, Request, UserValues, Variant,

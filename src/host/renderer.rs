@@ -68,7 +68,14 @@ impl<'c> ChartRenderer<'c> {
             Some(copy) => copy,
             None => copy.insert(ScratchChart {
                 scratch: Scratch::new()?,
-                changed: self.chart.files.keys().cloned().collect(),
+                // The files are filtered already, and its rules would now reach into unpacked dependencies.
+                changed: self
+                    .chart
+                    .files
+                    .keys()
+                    .filter(|name| *name != ".helmignore")
+                    .cloned()
+                    .collect(),
             }),
         };
         let values = overlay

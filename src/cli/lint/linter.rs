@@ -7,7 +7,7 @@ use globset::GlobSet;
 
 use crate::analysis::{Analysis, Coverage, Manifests, Previous, Renders};
 use crate::apply::render;
-use crate::chart::{Chart, UserValues};
+use crate::chart::{Chart, QuickKeys, UserValues};
 use crate::cli::args::LintArgs;
 use crate::cli::settings::Settings;
 use crate::fate::Target;
@@ -114,7 +114,8 @@ impl<'l> Linter<'l> {
             ChartRenderer::new(&self.helm, chart, self.settings.values_for(chart, &self.values));
         let values = self.args.chart.ci_values(chart, &renderer.values)?;
         let coverage = Coverage { versions, values, all_jobs: self.args.chart.all_jobs };
-        let renders = Renders::new(chart, &renderer);
+        let quick = QuickKeys { chart, renderer: &renderer };
+        let renders = Renders::new(chart, &quick);
         Ok(self.with_previous(&renderer.values, |previous| {
             self.analysis(&self.target).lint_chart(&renders, &coverage, previous)
         }))
@@ -124,7 +125,8 @@ impl<'l> Linter<'l> {
         match &self.previous {
             Some(PreviousInput::Chart(chart)) => {
                 let renderer = ChartRenderer::new(&self.helm, chart, values.clone());
-                work(Some(Previous::Chart(&Renders::new(chart, &renderer))))
+                let quick = QuickKeys { chart, renderer: &renderer };
+                work(Some(Previous::Chart(&Renders::new(chart, &quick))))
             }
             Some(PreviousInput::Manifests(manifests)) => work(Some(Previous::Manifests(manifests))),
             None => work(None),

@@ -55,6 +55,30 @@ fn helm_is_called_once_unless_a_template_could_tell_an_upgrade_apart() {
 
 #[test]
 #[ignore = "needs Helm"]
+fn lint_makes_quick_keys_and_never_blames_the_chart_for_them() {
+    under_each_helm(|sandbox, _| {
+        let spy = sandbox.script("spy", "helm \"$@\" > out || exit; cat out | tee -a renders");
+        let keys = "{{ $ca := genCA \"ca\" 1 }}{{ $own := (genSelfSignedCert \"a\" nil nil 1) }}\
+            {{ $web := genSignedCert \"web\" nil nil 1 $ca }}{{ $key := genPrivateKey \"rsa\" }}\n";
+        let lint = |check: &str| {
+            let secret = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: keys}\n\
+                stringData: {all: {{ list $ca.Key $own.Key $web.Key $key | join \"\" | quote }}}\n";
+            sandbox.chart("shop", [keys, check, secret, &stream([job("seed")])].concat());
+            sandbox.write("renders", "");
+            let report = sandbox.jobsweep("lint shop").env("HELM_BIN", &spy).report();
+            assert_eq!(report.rules_for("seed"), ["job-never-cleaned"]);
+            sandbox.read("renders").matches("BEGIN RSA").count()
+        };
+        assert_eq!(lint(""), 0);
+        assert_eq!(
+            lint("{{ if not (contains \"RSA\" $ca.Key) }}{{ fail \"RSA only\" }}{{ end }}\n"),
+            4
+        );
+    });
+}
+
+#[test]
+#[ignore = "needs Helm"]
 fn a_baseline_survives_a_chart_version_in_the_name() {
     under_each_helm(|sandbox, _| {
         sandbox.chart("shop", stream([job("seed-{{ .Chart.Version | replace \".\" \"-\" }}")]));
