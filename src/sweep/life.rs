@@ -4,6 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::ownership::owning_release;
+use super::usage::Usage;
 use super::{Scope, View};
 use crate::manifest::Object;
 
@@ -18,15 +19,13 @@ pub struct SignsOfLife<'a> {
 }
 
 impl<'a> SignsOfLife<'a> {
-    pub fn new(view: &'a View<'a>, scope: &Scope) -> Self {
-        let of_hooks = made_by_hooks(&view.objects);
+    pub fn new(view: &'a View<'a>, usage: &Usage<'a>, scope: &Scope) -> Self {
+        let of_hooks = made_by_hooks(&view.objects, usage);
         // All of these outlive an uninstall.
         let proves_nothing = |object: &Object| {
             of_hooks.contains(object.uid())
                 || matches!(object.kind, "PersistentVolume" | "PersistentVolumeClaim")
-                || object.has_keep_policy()
-                || object.wants_no_ttl()
-                || scope.keep.is_match(object.name)
+                || scope.users_wish_to_keep(object).is_some()
         };
         let mut signs = Self::default();
         for object in view.objects.iter().filter(|object| !proves_nothing(object)) {
@@ -50,7 +49,7 @@ impl<'a> SignsOfLife<'a> {
 }
 
 /// The UIDs of the hooks, and of all that they own.
-fn made_by_hooks<'a>(objects: &[Object<'a>]) -> HashSet<&'a str> {
+fn made_by_hooks<'a>(objects: &'a [Object<'a>], usage: &Usage<'a>) -> HashSet<&'a str> {
     let hooks = || objects.iter().filter(|object| object.hook.is_some());
     let services: HashSet<_> =
         hooks().filter(|it| it.kind == "Service").map(|it| (it.namespace, it.name)).collect();
@@ -58,15 +57,11 @@ fn made_by_hooks<'a>(objects: &[Object<'a>]) -> HashSet<&'a str> {
     let endpoints = objects
         .iter()
         .filter(|it| it.kind == "Endpoints" && services.contains(&(it.namespace, it.name)));
-    let mut owned = HashMap::<_, Vec<_>>::new();
-    for object in objects {
-        object.owner_uids().for_each(|owner| owned.entry(owner).or_default().push(object.uid()));
-    }
-    let mut pending: Vec<_> = hooks().chain(endpoints).map(Object::uid).collect();
-    let mut found = HashSet::new();
-    while let Some(uid) = pending.pop() {
-        found.insert(uid);
-        pending.extend(owned.remove(uid).unwrap_or_default());
+    let (mut pending, mut found) = (Vec::from_iter(hooks().chain(endpoints)), HashSet::new());
+    while let Some(object) = pending.pop() {
+        if found.insert(object.uid()) {
+            pending.extend(usage.owned_by(object));
+        }
     }
     found
 }

@@ -74,7 +74,8 @@ struct Judge<'a> {
 
 /// Also those that are too young, which are never deletable.
 pub fn leftovers<'a>(view: &'a View<'a>, records: &'a Records, scope: &'a Scope) -> Vec<Leftover> {
-    let (usage, life) = (Usage::new(view, records), SignsOfLife::new(view, scope));
+    let usage = Usage::new(view, records);
+    let life = SignsOfLife::new(view, &usage, scope);
     let judge = Judge { view, records, scope, usage, life };
     let owners = Owners::new(view, records, scope);
     let judged = view.candidates().filter_map(|(id, object)| {

@@ -1,7 +1,7 @@
 //! The reasons to keep a leftover, whatever else is proven of it.
 
 use super::ownership::{Ownership, Standing};
-use super::{Judge, Stay};
+use super::{Judge, Scope, Stay};
 use crate::manifest::{Id, Object, Progress, may_hold_data};
 
 /// Labels and annotations by which a controller tracks what it has applied.
@@ -52,13 +52,9 @@ impl<'a> Judge<'a> {
     pub(super) fn wish_to_keep(&self, object: &Object) -> Option<&'static str> {
         let is_marked =
             |mark: &&str| object.label(mark).or_else(|| object.annotation_text(mark)).is_some();
-        let wishes = [
-            (object.has_keep_policy(), "it has `helm.sh/resource-policy: keep`"),
-            (object.wants_no_ttl(), "it has `jobsweep/ttl: never`"),
-            (self.scope.keep.is_match(object.name), "--keep names it"),
-            (GITOPS_MARKS.iter().any(is_marked), "a GitOps controller tracks it"),
-        ];
-        wishes.into_iter().find_map(|(holds, wish)| holds.then_some(wish))
+        let tracking =
+            || GITOPS_MARKS.iter().any(is_marked).then_some("a GitOps controller tracks it");
+        self.scope.users_wish_to_keep(object).or_else(tracking)
     }
 
     pub(super) fn check_use(&self, id: Id, ownership: Ownership) -> Result<(), Stay> {
@@ -88,6 +84,17 @@ impl<'a> Judge<'a> {
                 .then(|| "it is unsafe to rerun, and an upgrade would run it again".into())
         };
         self.usage.wait_for(job).or_else(hazard)
+    }
+}
+
+impl Scope {
+    pub(super) fn users_wish_to_keep(&self, object: &Object) -> Option<&'static str> {
+        let wishes = [
+            (object.has_keep_policy(), "it has `helm.sh/resource-policy: keep`"),
+            (object.wants_no_ttl(), "it has `jobsweep/ttl: never`"),
+            (self.keep.is_match(object.name), "--keep names it"),
+        ];
+        wishes.into_iter().find_map(|(holds, wish)| holds.then_some(wish))
     }
 }
 

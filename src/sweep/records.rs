@@ -80,18 +80,20 @@ impl Records {
                 it.is_long_lived() || it.events().any(is_to_come)
             });
         }
-        for object in Release::new(objects, &target).members() {
+        // Only the current revision has workloads and hooks that may still wait.
+        let current = is_current.then(|| Release::new(objects.clone(), &target));
+        for (id, object) in objects.iter().enumerate() {
             let namespace = object.namespace.unwrap_or(home);
             if is_current && object.events().any(is_to_come) {
-                let uses = references(&object, Some(namespace)).into_iter().map(owned);
+                let uses = references(object, Some(namespace)).into_iter().map(owned);
                 self.future_users.extend(uses.map(|key| (key, format!("the hook {object}"))));
             }
             self.mentions.entry((object.kind.into(), object.name.into())).or_default().push(
                 Mention {
                     release,
                     is_current,
-                    needed_by: future_waiter(object).filter(|_| is_current),
-                    are_pods_needed: holds.pods_in_use.contains(&object.id),
+                    needed_by: current.as_ref().and_then(|it| future_waiter(it.member(id))),
+                    are_pods_needed: holds.pods_in_use.contains(&id),
                     namespace: namespace.into(),
                     group: object.group().into(),
                 },
