@@ -2,10 +2,14 @@
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, LazyLock, Mutex, PoisonError};
 use std::{panic, thread};
 
 const MAX_THREADS: usize = 8;
+const BATCHES_IN_ROUND: usize = 128;
+
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS));
 
 thread_local! {
     /// A map inside another stays on its thread, since the outer one has taken the cores.
@@ -19,6 +23,20 @@ pub fn map<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Syn
     on_threads(items, work)
 }
 
+/// For many small pieces of work. A thread takes `batch` items at a time, so that a short list
+/// starts none. Results come a round at a time, so that few are in memory at once.
+pub fn flat_map_in_batches<'a, T: Sync, R: Send, I: IntoIterator<Item = R>>(
+    items: &'a [T],
+    batch: usize,
+    work: impl Fn(&'a T) -> I + Sync,
+) -> impl Iterator<Item = R> {
+    items.chunks(batch * BATCHES_IN_ROUND).flat_map(move |round| {
+        let batches: Vec<_> = round.chunks(batch).collect();
+        let results = map(&batches, |batch| batch.iter().flat_map(&work).collect::<Vec<_>>());
+        results.into_iter().flatten()
+    })
+}
+
 /// For work that only waits for another program. It spreads even inside another map, so that one
 /// large chart does not leave cores idle, and no more programs run at once than there are cores.
 pub fn map_programs<'a, T: Sync, R: Send>(
@@ -28,20 +46,15 @@ pub fn map_programs<'a, T: Sync, R: Send>(
     static RUNNING: Mutex<usize> = Mutex::new(0);
     static HAS_ROOM: Condvar = Condvar::new();
     let running = || RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
-    let cores = cores();
     on_threads(items, |item| {
         *HAS_ROOM
-            .wait_while(running(), |count| *count >= cores)
+            .wait_while(running(), |count| *count >= *CORES)
             .unwrap_or_else(PoisonError::into_inner) += 1;
         let result = work(item);
         *running() -= 1;
         HAS_ROOM.notify_one();
         result
     })
-}
-
-fn cores() -> usize {
-    thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS)
 }
 
 fn on_threads<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
@@ -58,7 +71,7 @@ fn on_threads<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + 
     };
     let mut results = thread::scope(|scope| {
         // A thread that the system refuses only leaves more for the others.
-        let helpers: Vec<_> = (1..cores().min(items.len()))
+        let helpers: Vec<_> = (1..CORES.min(items.len()))
             .filter_map(|_| thread::Builder::new().spawn_scoped(scope, take_turns).ok())
             .collect();
         let mut results = take_turns();

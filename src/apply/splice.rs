@@ -5,10 +5,10 @@ use crate::manifest::{Object, TTL_KEY};
 use crate::parallel;
 use crate::text::source::{Splice, line_break, line_start};
 use crate::text::wording::printable;
-use crate::yaml::{self, Node, Obstacle};
+use crate::yaml::{self, Obstacle};
 
 /// Documents that one thread edits and re-reads at a time.
-const BATCH: usize = 64;
+const BATCH: usize = 32;
 
 pub fn of(object: &Object, change: &Change) -> Result<Splice, Obstacle> {
     let document = object.node.document;
@@ -36,11 +36,8 @@ pub fn ttls(jobs: &[(&Object, u32)]) -> Vec<Result<Splice, Obstacle>> {
         jobs.iter().map(|(job, ttl)| (job.node.get("spec").unwrap_or(job.node), *ttl)).collect();
     let documents: Vec<_> =
         specs.chunk_by(|a, b| std::ptr::eq(a.0.document, b.0.document)).collect();
-    let batches: Vec<_> = documents.chunks(BATCH).collect();
-    let edit = |batch: &&[&[(Node, u32)]]| {
-        batch.iter().flat_map(|specs| yaml::set_keys(TTL_KEY, specs)).collect::<Vec<_>>()
-    };
-    parallel::map(&batches, edit).into_iter().flatten().collect()
+    parallel::flat_map_in_batches(&documents, BATCH, |specs| yaml::set_keys(TTL_KEY, specs))
+        .collect()
 }
 
 /// A comment above the object's `key`. None where that is not on a line of its own, or is JSON.

@@ -4,7 +4,6 @@
 use super::mention::tokens;
 use super::program::Program;
 use super::rerun::DATABASE_CLIENTS;
-use crate::manifest::{Index, Object};
 use crate::yaml::DocumentSpan;
 
 const CLIENTS: &[&str] = &[
@@ -14,34 +13,34 @@ const CLIENTS: &[&str] = &[
 const STORES: &[&str] = &["DATABASE", "DB_", "MONGO", "MYSQL", "PG", "POSTGRES", "REDIS"];
 const ADDRESSES: &[&str] = &["DSN", "HOST", "HOSTNAME", "URI", "URL"];
 
-/// The first label of each host's name.
-pub fn contacted_hosts<'a>(
-    index: &Index<'a>,
-    workload: &Object<'a>,
-) -> Vec<(String, DocumentSpan<'a>)> {
+pub struct Host<'a> {
+    /// The first label of its name.
+    pub name: String,
+    pub span: DocumentSpan<'a>,
+}
+
+pub fn contacted<'a>(program: &Program<'_, 'a>) -> Vec<Host<'a>> {
     let mut hosts = Vec::new();
-    for container in workload.containers() {
-        let program = Program::read(index, workload, container, true);
-        for call in
-            program.trace.calls.iter().filter(|call| call.is_planned && !call.is_tolerated())
-        {
-            let command = &call.command;
-            if [CLIENTS, DATABASE_CLIENTS].concat().contains(&command.program()) {
-                let words = command
-                    .words
-                    .windows(2)
-                    .filter(|pair| !matches!(&*pair[0], "-d" | "-U" | "-u" | "-c"));
-                let names = words.flat_map(|pair| host_in(&pair[1]));
-                hosts.extend(names.map(|name| (name.into(), program.span_of(command, name))));
-            }
+    let calls = program.trace.calls.iter().filter(|call| call.is_planned && !call.is_tolerated());
+    for command in calls.map(|call| &call.command) {
+        if CLIENTS.iter().chain(DATABASE_CLIENTS).any(|client| *client == command.program()) {
+            let words = command
+                .words
+                .windows(2)
+                .filter(|pair| !matches!(&*pair[0], "-d" | "-U" | "-u" | "-c"));
+            let names = words.flat_map(|pair| host_in(&pair[1]));
+            hosts.extend(
+                names.map(|name| Host { name: name.into(), span: program.span_of(command, name) }),
+            );
         }
-        let is_address = |name: &str| {
-            STORES.iter().any(|it| name.contains(it))
-                && ADDRESSES.iter().any(|it| name.ends_with(it))
-        };
-        let addresses = program.env.variables.iter().filter(|variable| is_address(&variable.name));
-        hosts.extend(addresses.filter_map(|it| Some((host_in(&it.content)?.into(), it.span))));
     }
+    let is_address = |name: &str| {
+        STORES.iter().any(|it| name.contains(it)) && ADDRESSES.iter().any(|it| name.ends_with(it))
+    };
+    let addresses = program.env.variables.iter().filter(|variable| is_address(&variable.name));
+    hosts.extend(
+        addresses.filter_map(|it| Some(Host { name: host_in(&it.content)?.into(), span: it.span })),
+    );
     hosts
 }
 

@@ -1,9 +1,10 @@
 //! Finds references to Jobs in text whose program we do not know: arguments, variables and
 //! scripts in other languages. A name alone is no reference; the words around it decide.
 
+use std::borrow::Cow;
+
 use crate::effects::shell::UNKNOWN;
-use crate::manifest::Index;
-use crate::manifest::Selector;
+use crate::manifest::{Index, Selector};
 
 const WAIT_WORDS: &[&str] =
     &["wait", "depend", "ready", "readiness", "until", "block", "require", "after"];
@@ -105,7 +106,7 @@ pub fn labels<'t>(index: &Index, line: &'t str) -> Vec<(Selector, &'t str)> {
 /// The runs of characters that an object's name can have, with their offsets.
 pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut offset = 0;
-    let is_gap = |byte: &u8| !(byte.is_ascii_alphanumeric() || b"-_.".contains(byte));
+    let is_gap = |byte: &u8| !(byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.'));
     text.as_bytes().split(is_gap).filter_map(move |run| {
         let start = offset;
         offset += run.len() + 1;
@@ -194,12 +195,16 @@ pub fn lines(text: &str, context: Context) -> impl Iterator<Item = (&str, Contex
 /// The label selector in `-l app=x`, `labelSelector=app%3Dx`, `JOB_SELECTOR=app=x` or
 /// `"labels": {"app": "x"}`.
 pub fn selector(line: &str) -> Option<Selector> {
-    let line = line.replace("%3D", "=").replace("%2C", ",").replace("%2F", "/");
+    let line = match line.contains('%') {
+        true => Cow::from(line.replace("%3D", "=").replace("%2C", ",").replace("%2F", "/")),
+        false => Cow::from(line),
+    };
     let start = tokens(&line).find_map(|(start, token)| {
-        let lower = token.to_ascii_lowercase();
-        if lower.ends_with("selector") && !lower.contains("field")
-            || lower.ends_with("labels")
-            || lower.ends_with("label")
+        let ends_with =
+            |word: &str| token[token.len().saturating_sub(word.len())..].eq_ignore_ascii_case(word);
+        if ends_with("selector") && !token.to_ascii_lowercase().contains("field")
+            || ends_with("labels")
+            || ends_with("label")
         {
             return Some(start + token.len());
         }

@@ -17,12 +17,12 @@ pub mod shell;
 
 pub use backstop::{MountedFolder, SearchedFolders};
 pub use container_env::ContainerEnv;
-pub use hosts::contacted_hosts;
+pub use hosts::Host;
 pub use mention::tokens;
 pub use rerun::RerunHazard;
 pub use selection::{Selection, Which};
 
-use crate::manifest::{Id, Index, Object};
+use crate::manifest::{Event, Id, Index, Object};
 use crate::yaml::DocumentSpan;
 use container_env::OWN_NAMESPACE;
 use listings::BlindRequest;
@@ -75,6 +75,8 @@ pub struct Effects<'a> {
     pub reads_pods: bool,
     /// For a plain Job, why it must not run a second time.
     pub rerun_hazard: Option<RerunHazard<'a>>,
+    /// For a pre-install hook, the hosts that it connects to.
+    pub hosts: Vec<Host<'a>>,
 }
 
 impl<'a> Effects<'a> {
@@ -92,6 +94,9 @@ impl<'a> Effects<'a> {
             let program = &Program::read(index, workload, container, reads_all);
             if is_plain_job && effects.rerun_hazard.is_none() {
                 effects.rerun_hazard = rerun::hazard(program);
+            }
+            if workload.runs_on(Event::PreInstall) {
+                effects.hosts.extend(hosts::contacted(program));
             }
             let effects = &mut effects;
             Reader {

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Facts, Provenance};
-use crate::effects::{Certainty, Effects, Need, Removal, RerunHazard, SearchedFolders, Selection};
+use crate::effects::{
+    Certainty, Effects, Host, Need, Removal, RerunHazard, SearchedFolders, Selection,
+};
 use crate::manifest::{Event, Id, Index, Object, equal_range};
 use crate::parallel;
 use crate::yaml::DocumentSpan;
@@ -52,6 +54,8 @@ pub struct Links<'a> {
     pure_cleanups: HashMap<Id, Vec<Id>>,
     pub gates: HashMap<Id, Gate>,
     pub rerun_hazards: HashMap<Id, RerunHazard<'a>>,
+    /// The hosts that each pre-install hook connects to.
+    pub hosts: HashMap<Id, Vec<Host<'a>>>,
     /// What each workload deletes, whether or not this revision has it.
     pub removals: BTreeMap<Id, Vec<Removal<'a>>>,
     /// Hooks that run something which may delete anything.
@@ -67,23 +71,18 @@ impl<'a> Links<'a> {
             uses: HashMap::new(),
             crowded: HashMap::new(),
         };
-        let ids: Vec<Id> = (0..index.objects.len()).collect();
-        let read = |batch: &&[Id]| {
-            let created = batch.iter().filter(|&&id| !index.objects[id].is_skipped());
+        let is_relevant = |object: &Object| {
             // With no Job to wait for, only a hook's deletions matter.
-            let relevant =
-                created.filter(|&&id| !index.jobs.is_empty() || index.objects[id].hook.is_some());
-            relevant.map(|&id| (id, Effects::of(index, id))).collect::<Vec<_>>()
+            !object.is_skipped() && (!index.jobs.is_empty() || object.hook.is_some())
         };
-        // A round at a time, so that few workloads' effects are in memory at once.
-        for round in ids.chunks(BATCH * 64) {
-            let batches: Vec<_> = round.chunks(BATCH).collect();
-            for (id, mut effects) in parallel::map(&batches, read).into_iter().flatten() {
-                if facts[id].provenance == Provenance::RecordedHook {
-                    effects.doubt_removals();
-                }
-                builder.add(id, effects);
+        let ids =
+            Vec::from_iter((0..index.objects.len()).filter(|&id| is_relevant(&index.objects[id])));
+        let read = |&id: &Id| [(id, Effects::of(index, id))];
+        for (id, mut effects) in parallel::flat_map_in_batches(&ids, BATCH, read) {
+            if facts[id].provenance == Provenance::RecordedHook {
+                effects.doubt_removals();
             }
+            builder.add(id, effects);
         }
         let mut links = builder.links;
         links.waits.sort_by_key(|wait| (wait.job, wait.by, !wait.is_certain));
@@ -150,6 +149,9 @@ impl<'a> Builder<'_, 'a> {
             self.links.opaque_hooks.push(by);
         }
         self.links.rerun_hazards.extend(effects.rerun_hazard.take().map(|hazard| (by, hazard)));
+        if !effects.hosts.is_empty() {
+            self.links.hosts.insert(by, std::mem::take(&mut effects.hosts));
+        }
         for folder in std::mem::take(&mut effects.folders) {
             let purpose =
                 Purpose::Mount { holder: folder.holder.id, may_read_jobs: folder.may_read_jobs };

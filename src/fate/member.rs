@@ -4,10 +4,10 @@ use std::ops::Deref;
 
 use super::links::cleans_up_after;
 use super::{Fate, Gate, Moment, Release, Target, Wait};
-use crate::effects::{self, Certainty, Removal, RerunHazard};
+use crate::effects::{Certainty, Host, Removal, RerunHazard};
 use crate::manifest::version::TtlSupport;
 use crate::manifest::{Event, Gitops, Id, JOB_NAME_LABELS, Object, Policy, Ttl};
-use crate::yaml::{DocumentSpan, Node};
+use crate::yaml::Node;
 
 /// An object together with its release.
 #[derive(Clone, Copy)]
@@ -165,9 +165,9 @@ impl<'r, 'a> Member<'r, 'a> {
         seekers.all(runs_later) && !hook.runs_on(Event::Test) && !self.is_log_pointed_to()
     }
 
-    /// The hosts that its programs connect to.
-    pub fn contacted_hosts(self) -> Vec<(String, DocumentSpan<'a>)> {
-        effects::contacted_hosts(&self.release.index, &self)
+    /// For a pre-install hook, the hosts that its programs connect to.
+    pub fn contacted_hosts(self) -> &'r [Host<'a>] {
+        self.release.links.hosts.get(&self.id).map_or(&[], Vec::as_slice)
     }
 
     /// The TTL that suits the Job: its annotation's, or else the settings'.

@@ -70,6 +70,7 @@ pub struct Release<'a> {
     /// For each event, what the hooks that we cannot follow may do then.
     unseen_rights: OnceLock<HashMap<Event, Rights<'a>>>,
     usage: OnceLock<Usage<'a>>,
+    lastingly_named_hooks: OnceLock<HashSet<&'a str>>,
 }
 
 impl<'a> Release<'a> {
@@ -90,6 +91,7 @@ impl<'a> Release<'a> {
             facts,
             unseen_rights: OnceLock::new(),
             usage: OnceLock::new(),
+            lastingly_named_hooks: OnceLock::new(),
         }
     }
 

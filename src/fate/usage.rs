@@ -5,10 +5,13 @@ use std::collections::{HashMap, HashSet};
 use super::{Member, Release};
 use crate::effects::tokens;
 use crate::manifest::{Binding, Hook, Id, Policy, may_share_namespace};
+use crate::parallel;
 use crate::yaml::{DocumentSpan, Node};
 
 /// More users of one object tell nothing new, as long as each sort of user is among them.
 const MAX_ALIKE: usize = 4;
+/// Objects that one thread searches at a time.
+const BATCH: usize = 128;
 
 #[derive(Clone, Copy)]
 struct Use<'a> {
@@ -20,8 +23,6 @@ struct Use<'a> {
 pub struct Usage<'a> {
     /// By kind and name: the workloads and bindings that refer to an object.
     uses: HashMap<(&'a str, &'a str), Vec<Use<'a>>>,
-    /// Every word in what lives as long as the release, outside `metadata`.
-    lasting_words: HashSet<&'a str>,
     lasting_workloads: Vec<Id>,
     hook_accounts: Vec<Id>,
 }
@@ -52,11 +53,6 @@ impl<'a> Usage<'a> {
             usage
                 .hook_accounts
                 .extend((user.kind == "ServiceAccount" && user.hook.is_some()).then_some(user.id));
-            if user.hook.is_none() || user.is_lasting_workload() {
-                let fields = user.node.values_except(&["metadata"]).flat_map(Node::descendants);
-                let words = fields.filter_map(Node::text).flat_map(tokens);
-                usage.lasting_words.extend(words.map(|(_, word)| word));
-            }
         }
         usage
     }
@@ -65,6 +61,23 @@ impl<'a> Usage<'a> {
 impl<'a> Release<'a> {
     fn usage(&self) -> &Usage<'a> {
         self.usage.get_or_init(|| Usage::of(self))
+    }
+
+    /// The hooks' names that stand, outside `metadata`, in what lives as long as the release.
+    fn lastingly_named_hooks(&self) -> &HashSet<&'a str> {
+        self.lastingly_named_hooks.get_or_init(|| {
+            let hooks = self.members().filter(|member| member.hook.is_some());
+            let names: foldhash::HashSet<_> = hooks.map(|hook| hook.name).collect();
+            let lasts =
+                |it: &Member| !it.is_skipped() && (it.hook.is_none() || it.is_lasting_workload());
+            let lasting: Vec<_> = self.members().filter(lasts).map(|member| member.node).collect();
+            let named = parallel::flat_map_in_batches(&lasting, BATCH, |node| {
+                let fields = node.values_except(&["metadata"]).flat_map(Node::descendants);
+                let words = fields.filter_map(Node::text).flat_map(tokens);
+                words.filter_map(|(_, word)| names.get(word).copied())
+            });
+            named.collect()
+        })
     }
 
     pub fn lasting_workloads(&self) -> impl Iterator<Item = Member<'_, 'a>> {
@@ -115,11 +128,11 @@ impl<'r, 'a> Member<'r, 'a> {
         self.uses().find(|(user, _)| is_lasting(*user)).or_else(behind_service)
     }
 
-    /// Whether anything that outlasts a hook names it, in whatever way.
+    /// Whether anything that outlasts this hook names it, in whatever way.
     pub fn may_have_lasting_user(self) -> bool {
         self.is_lasting_workload()
             || self.lasting_user().is_some()
-            || self.usage().lasting_words.contains(self.name)
+            || self.release.lastingly_named_hooks().contains(self.name)
     }
 
     /// Whether it is a hook that provably serves only hooks which run with it, and then end.

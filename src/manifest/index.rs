@@ -1,7 +1,9 @@
 //! Finds objects by name or label without a scan, which keeps large releases linear.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
+
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::data::Data;
 use super::rbac::JobRights;

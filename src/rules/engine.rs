@@ -8,6 +8,10 @@ use crate::fate::{Member, Release};
 use crate::finding::location::Locate;
 use crate::finding::{Finding, Label, ObjectName, Subject};
 use crate::manifest::SourceTemplate;
+use crate::parallel;
+
+/// Objects that one thread checks at a time.
+const BATCH: usize = 128;
 
 /// The findings in the order of their objects, with those of `previous` last.
 pub fn check<'a>(
@@ -18,20 +22,12 @@ pub fn check<'a>(
 ) -> Vec<Finding> {
     let mut findings = Findings { preferences, locator, list: Vec::new(), groups: HashMap::new() };
     let checks = || ALL.iter().flat_map(|&rule| rule.checks.iter().map(move |check| (rule, check)));
-    for member in release.members().filter(|member| !member.is_exempt()) {
-        let is_job = member.is_job() && !member.is_skipped();
-        for (rule, check) in checks() {
-            let draft = match (check, previous) {
-                (Check::Objects(check), _) => check(member),
-                (Check::Jobs(check), _) if is_job => check(member),
-                (Check::Upgraded(check), Some(previous)) if !member.is_skipped() => {
-                    check(member, previous)
-                }
-                _ => None,
-            };
-            draft.into_iter().for_each(|draft| findings.add(rule, member, draft));
-        }
-    }
+    let members: Vec<_> = release.members().filter(|member| !member.is_exempt()).collect();
+    let drafts = parallel::flat_map_in_batches(&members, BATCH, |&member| {
+        checks()
+            .filter_map(move |(rule, check)| Some((rule, member, draft(check, member, previous)?)))
+    });
+    drafts.for_each(|(rule, member, draft)| findings.add(rule, member, draft));
     for member in previous.into_iter().flat_map(Release::members).filter(|old| !old.is_exempt()) {
         for (rule, check) in checks() {
             if let Check::PreviousObjects(check) = check {
@@ -42,6 +38,19 @@ pub fn check<'a>(
         }
     }
     findings.list
+}
+
+fn draft<'a>(
+    check: &Check,
+    member: Member<'_, 'a>,
+    previous: Option<&Release<'a>>,
+) -> Option<Draft<'a>> {
+    match check {
+        Check::Objects(check) => check(member),
+        Check::Jobs(check) if member.is_job() && !member.is_skipped() => check(member),
+        Check::Upgraded(check) if !member.is_skipped() => check(member, previous?),
+        _ => None,
+    }
 }
 
 struct Findings<'f> {

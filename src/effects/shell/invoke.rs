@@ -7,7 +7,7 @@ use super::path::{Flow, Path, Shell, Status, merged};
 use super::programs::{self, Wrapping};
 use super::run::Run;
 use super::syntax::{Simple, Statement};
-use super::{Call, Command, File, Script, UNKNOWN, base_name, is_shell, is_unknown, parse};
+use super::{Call, Command, File, Script, UNKNOWN, base_name, is_shell, is_unknown, parsed};
 
 /// How much script is parsed for one container. A ConfigMap holds no more.
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
@@ -170,13 +170,13 @@ impl Run<'_> {
         if !self.scripts.contains_key(&*script.text) {
             let fits = self.scripts.keys().map(String::len).sum::<usize>() + script.text.len()
                 <= MAX_SCRIPT_BYTES;
-            let parsed = fits.then(|| parse::script(&script.text)).flatten();
+            let parsed = fits.then(|| parsed::script(&script.text)).flatten();
             if parsed.is_none() {
                 self.trace.unparsed.push(script.clone());
             }
             self.has_met_jobs |= crate::effects::mention::says_job(&script.text);
             self.trace.scripts.push(script.clone());
-            self.scripts.insert(script.text.to_string(), parsed.map(Rc::new));
+            self.scripts.insert(script.text.to_string(), parsed);
         }
         let statement = self.scripts[&*script.text].clone()?;
         let place =

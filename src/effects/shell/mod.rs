@@ -10,6 +10,7 @@ mod expand;
 mod invoke;
 mod parse;
 mod parse_word;
+mod parsed;
 mod path;
 mod programs;
 mod run;

@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 use std::ops::ControlFlow;
 
-use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree, TreeCursor};
 
 use super::syntax::{
     Arm, Assigned, Assignment, Input, Part, Redirections, Simple, Statement, Word,
@@ -32,10 +32,9 @@ pub fn script(text: &str) -> Option<Statement> {
     let mut copy = with_plain_tests(&text);
     for _ in 0..MAX_MENDINGS {
         let tree = tree(&copy)?;
-        let root =
-            Some(tree.root_node()).filter(|root| !root.has_error() && !is_too_deep(*root))?;
+        let root = Some(tree.root_node()).filter(|root| !root.has_error())?;
         let mut missed = Vec::new();
-        find_missed_line_ends(root, &copy, &mut missed);
+        find_missed_line_ends(&mut root.walk(), MAX_DEPTH, &copy, &mut missed)?;
         if missed.is_empty() {
             return Reader(&text).sequence(children(root));
         }
@@ -59,16 +58,35 @@ fn with_plain_tests(text: &str) -> Vec<u8> {
 }
 
 /// After a long pipeline, the grammar sometimes runs a command on into the next line.
-fn find_missed_line_ends(node: Node, text: &[u8], found: &mut Vec<usize>) {
-    let parts: Vec<_> = node.children(&mut node.walk()).collect();
-    if matches!(node.kind(), "command" | "file_redirect" | "declaration_command") {
-        let gaps = parts.windows(2).flat_map(|pair| pair[0].end_byte()..pair[1].start_byte());
-        let starts = parts.iter().skip(1).map(Node::start_byte);
-        found.extend(
-            gaps.chain(starts).filter(|&at| text[at] == b'\n' && text[at - 1] != b'\\').min(),
-        );
+/// Returns None if the tree is more than `depth` levels deep.
+fn find_missed_line_ends(
+    cursor: &mut TreeCursor,
+    depth: usize,
+    text: &[u8],
+    found: &mut Vec<usize>,
+) -> Option<()> {
+    let node = cursor.node();
+    // Nothing is missed inside one line, and few nodes cannot lie deep.
+    let is_one_line = node.start_position().row == node.end_position().row;
+    if is_one_line && node.descendant_count() <= depth || !cursor.goto_first_child() {
+        return Some(());
     }
-    parts.into_iter().for_each(|part| find_missed_line_ends(part, text, found));
+    let mut is_open = matches!(node.kind(), "command" | "file_redirect" | "declaration_command");
+    let mut last_end = None;
+    loop {
+        let part = cursor.node();
+        if let Some(end) = last_end.filter(|_| is_open) {
+            let missed =
+                (end..=part.start_byte()).find(|&at| text[at] == b'\n' && text[at - 1] != b'\\');
+            is_open = missed.is_none();
+            found.extend(missed);
+        }
+        last_end = Some(part.end_byte());
+        find_missed_line_ends(cursor, depth.checked_sub(1)?, text, found)?;
+        if !cursor.goto_next_sibling() {
+            return cursor.goto_parent().then_some(());
+        }
+    }
 }
 
 fn tree(text: &[u8]) -> Option<Tree> {
@@ -83,23 +101,6 @@ fn tree(text: &[u8]) -> Option<Tree> {
         parser.reset();
         parser.parse_with_options(&mut read, None, Some(options))
     })
-}
-
-fn is_too_deep(root: Node) -> bool {
-    let (mut cursor, mut depth) = (root.walk(), 0);
-    while depth <= MAX_DEPTH {
-        if cursor.goto_first_child() {
-            depth += 1;
-            continue;
-        }
-        while !cursor.goto_next_sibling() {
-            if !cursor.goto_parent() {
-                return false;
-            }
-            depth -= 1;
-        }
-    }
-    true
 }
 
 pub(super) fn children(node: Node) -> Vec<Node> {

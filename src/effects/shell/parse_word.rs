@@ -1,6 +1,6 @@
 //! Turns the words of the syntax tree into their parts: text, parameters and substitutions.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use tree_sitter::Node;
 
@@ -143,7 +143,7 @@ impl Reader<'_> {
         Some(Piece::Unknown { inner, changes: names.map(Into::into).collect() })
     }
 
-    fn collect_commands(self, node: Node, found: &mut Vec<Rc<Statement>>) -> Option<()> {
+    fn collect_commands(self, node: Node, found: &mut Vec<Arc<Statement>>) -> Option<()> {
         let parts = children(node);
         let reads_file = parts.iter().any(|part| part.kind() == "file_redirect");
         if node.kind().ends_with("_substitution") && !reads_file {

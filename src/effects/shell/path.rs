@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::syntax::Statement;
 use super::{CallId, UNKNOWN};
@@ -42,7 +43,7 @@ pub struct Variable {
 pub struct Shell {
     pub variables: Rc<BTreeMap<String, Variable>>,
     pub arguments: Rc<[String]>,
-    pub functions: Rc<BTreeMap<String, Rc<Statement>>>,
+    pub functions: Rc<BTreeMap<String, Arc<Statement>>>,
     /// For each function that is running, the values that its local variables hide.
     pub hidden: Vec<Vec<(String, Option<Variable>)>>,
     pub exits_on_error: bool,

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::conditions::matches;
 use super::path::{Flow, Path, State, Status, merged};
@@ -21,7 +22,7 @@ pub struct Run<'c> {
     pub container: &'c mut dyn Container,
     pub trace: Trace,
     pub ids: HashMap<Rc<Command>, CallId>,
-    pub scripts: HashMap<String, Option<Rc<Statement>>>,
+    pub scripts: HashMap<String, Option<Arc<Statement>>>,
     pub scope: Scope,
     pub steps: usize,
     pub has_met_jobs: bool,

@@ -1,6 +1,6 @@
 //! A shell script, reduced to what decides which commands run and with which words.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Statement {
@@ -34,7 +34,7 @@ pub enum Statement {
     },
     Function {
         name: String,
-        body: Rc<Statement>,
+        body: Arc<Statement>,
     },
     /// `(( … ))`, which may change any variable that it names.
     Arithmetic(Word),
@@ -98,12 +98,12 @@ pub struct Part {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Piece {
     Text(String),
-    Parameter(Rc<Parameter>),
+    Parameter(Arc<Parameter>),
     /// `$(…)`, which stands for what the commands print.
-    Substitution(Rc<Statement>),
+    Substitution(Arc<Statement>),
     /// Arithmetic or the like: the commands inside it run, and these variables may change.
     Unknown {
-        inner: Vec<Rc<Statement>>,
+        inner: Vec<Arc<Statement>>,
         changes: Vec<String>,
     },
 }

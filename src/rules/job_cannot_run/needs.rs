@@ -81,9 +81,9 @@ fn misnamed_account<'a>(
 
 fn missing_service<'a>(job: Member<'_, 'a>, moment: Moment) -> Option<Draft<'a>> {
     let event = moment.event.filter(|event| *event == Event::PreInstall)?;
-    let (service, span) = job.contacted_hosts().into_iter().find_map(|(host, span)| {
-        let copies: Vec<_> = job.release.find("Service", &host, job.namespace).collect();
-        Some((*copies.first().filter(|_| !copies.iter().any(|copy| moment.sees(copy)))?, span))
+    let (service, span) = job.contacted_hosts().iter().find_map(|host| {
+        let copies: Vec<_> = job.release.find("Service", &host.name, job.namespace).collect();
+        Some((*copies.first().filter(|_| !copies.iter().any(|copy| moment.sees(copy)))?, host.span))
     })?;
     let headline =
         format!("{job} cannot succeed at {}: {service} does not exist then", when(job, event));
