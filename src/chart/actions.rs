@@ -18,12 +18,31 @@ pub fn actions(text: &str) -> impl Iterator<Item = (usize, &str)> {
         let start = position + text[position..].find("{{")?;
         let inner = &text[start + 2..];
         let is_comment = inner.trim_start_matches(['-', ' ']).starts_with("/*");
-        let skipped = if is_comment { inner.find("*/")? } else { 0 };
-        let length = skipped + inner[skipped..].find("}}")?;
+        let length = match is_comment {
+            true => inner.find("*/").and_then(|end| Some(end + inner[end..].find("}}")?))?,
+            // Text that is no template may hold a lone quote.
+            false => end_of_code(inner).or_else(|| inner.find("}}"))?,
+        };
         position = start + 2 + length + 2;
         Some((start, if is_comment { "" } else { inner[..length].trim_matches('-').trim() }))
     };
     std::iter::from_fn(next).filter(|(_, code)| !code.is_empty())
+}
+
+/// The offset of the first `}}` that is not inside a string.
+fn end_of_code(code: &str) -> Option<usize> {
+    let (mut bytes, mut quote) = (code.bytes().enumerate(), None);
+    while let Some((at, byte)) = bytes.next() {
+        match (quote, byte) {
+            (None, b'}') if code[at..].starts_with("}}") => return Some(at),
+            (None, b'"' | b'`') => quote = Some(byte),
+            (Some(b'"'), b'\\') => _ = bytes.next(),
+            (Some(b'"'), b'\n') => return None,
+            (Some(open), _) if open == byte => quote = None,
+            _ => {}
+        }
+    }
+    None
 }
 
 pub fn split_keyword(code: &str) -> (&str, &str) {
@@ -105,6 +124,11 @@ impl<'a> Term<'a> {
             }
         }
         finish(terms, piped)
+    }
+
+    /// Whether it is a call of that function.
+    pub fn calls(&self, function: &str) -> bool {
+        matches!(self, Self::Call(terms) if terms.first() == Some(&Term::Word(function)))
     }
 
     /// This term and every one inside it.

@@ -35,10 +35,10 @@ impl Calls {
                     .windows(2)
                     .filter(|pair| matches!(pair[0], Term::Word("include" | "template")))
                 {
-                    match &pair[1] {
-                        Term::Text(name) => calls.names.push((*name).into()),
-                        // That is another of the chart's files, as for a checksum.
-                        _ if code.contains("Template.BasePath") => {}
+                    match (&pair[1], file_below_base_path(&pair[1])) {
+                        (&Term::Text(name), _) | (_, Some(name)) => {
+                            calls.names.extend([name.into(), file_name(name).into()]);
+                        }
                         _ => calls.are_open = true,
                     }
                 }
@@ -48,22 +48,46 @@ impl Calls {
     }
 }
 
+/// The `/job.yaml` of `print $.Template.BasePath "/job.yaml"`.
+fn file_below_base_path<'a>(term: &Term<'a>) -> Option<&'a str> {
+    let Term::Call(terms) = term else { return None };
+    match terms[..] {
+        [Term::Word("print"), Term::Word(base), Term::Text(path)]
+        | [Term::Word("printf"), Term::Text(path), Term::Word(base)] => {
+            (base.ends_with("Template.BasePath") && !file_name(path).contains('%')).then_some(path)
+        }
+        _ => None,
+    }
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
 impl Helpers {
-    pub fn add_file(&mut self, text: &str) {
-        let (mut open, mut definition) = (Vec::new(), None);
+    pub fn add_file(&mut self, path: &str, text: &str) {
+        let (mut open, mut definition, mut has_own_code) = (Vec::new(), None, false);
         for (offset, code) in actions(text) {
-            if let (("define", name), true) = (split_keyword(code), open.is_empty()) {
-                definition = Some((name.trim_matches('"'), offset));
+            let (keyword, rest) = split_keyword(code);
+            has_own_code |= open.is_empty() && keyword != "define";
+            if matches!(keyword, "define" | "block") && definition.is_none() {
+                definition = rest.split(['"', '`']).nth(1).map(|name| (name, offset, open.len()));
             }
             step(&mut open, code);
-            if let Some((name, start)) = definition.take_if(|_| open.is_empty()) {
-                let text = &text[start..offset];
-                self.bodies
-                    .entry(name.into())
-                    .or_default()
-                    .push(Body { text: text.into(), calls: Calls::of(text) });
+            if let Some((name, start, _)) = definition.take_if(|(_, _, depth)| open.len() <= *depth)
+            {
+                self.add(name, &text[start..offset]);
             }
         }
+        // A partial renders nothing by itself, but can be included by its path.
+        if has_own_code && file_name(path).starts_with('_') {
+            self.add(file_name(path), text);
+        }
+    }
+
+    fn add(&mut self, name: &str, text: &str) {
+        let body = Body { text: text.into(), calls: Calls::of(text) };
+        self.bodies.entry(name.into()).or_default().push(body);
     }
 
     pub fn body(&self, name: &str) -> Option<&str> {

@@ -226,9 +226,9 @@ impl Chart {
     fn helpers(&self) -> &Helpers {
         self.helpers.get_or_init(|| {
             let mut helpers = Helpers::default();
-            let templates = self.files.iter().filter(|(name, _)| name.contains("templates/"));
-            let texts = templates.filter_map(|(_, content)| str::from_utf8(content).ok());
-            texts.filter(|text| text.contains("define")).for_each(|text| helpers.add_file(text));
+            for (name, content) in self.files.iter().filter(|(name, _)| is_template(name)) {
+                helpers.add_file(name, &String::from_utf8_lossy(content));
+            }
             helpers
         })
     }
@@ -278,6 +278,12 @@ impl Chart {
     pub fn template_of<'a>(&self, document: &'a Document<'a>) -> Option<&SourceFile> {
         self.templates.get(SourceTemplate::of(document)?.template.split_once('/')?.1)
     }
+}
+
+/// Whether Helm takes the file at this path in a chart for a template, its own or a dependency's.
+fn is_template(path: &str) -> bool {
+    let in_dependency = || Some(path.strip_prefix("charts/")?.split_once('/')?.1);
+    path.starts_with("templates/") || in_dependency().is_some_and(is_template)
 }
 
 /// Points into the template that made a document.

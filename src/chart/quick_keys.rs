@@ -1,20 +1,21 @@
 //! Renders a chart with keys that are quick to make. Helm spends up to seconds on each RSA key that
 //! a template generates, and lint throws them all away.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex::Regex;
 
-use super::{Chart, Overlay, RenderError, Renderer, Request};
-use crate::text::source::Source;
+use super::actions::actions;
+use super::{Chart, Overlay, RenderError, Renderer, Request, is_template};
+use crate::fate::Operation;
+use crate::text::source::{Source, Splice, spliced};
 
 /// Each pattern of a call that makes an RSA key, and the same call with an elliptic-curve key.
 const REWRITES: [(&str, &str); 2] = [
     (r#"\bgenPrivateKey\s+"rsa""#, "genPrivateKey `ecdsa`"),
     // The key is the last argument, so it can be piped in wherever the call starts a pipeline.
     (
-        r"((?:\{\{-?|\(|=)\s*)(genCA|genSelfSignedCert|genSignedCert)\b",
+        r"((?:^|\(|\s:?=)\s*)(genCA|genSelfSignedCert|genSignedCert)\b",
         "${1}genPrivateKey `ecdsa` | ${2}WithKey",
     ),
 ];
@@ -27,8 +28,7 @@ pub struct QuickKeys<'r> {
 impl Renderer for QuickKeys<'_> {
     fn render(&self, overlay: &Overlay, requests: &[&Request]) -> Vec<Result<Source, RenderError>> {
         let mut quick = overlay.clone();
-        for (name, text) in self.chart.files.iter().filter(|(name, _)| name.contains("templates/"))
-        {
+        for (name, text) in self.chart.files.iter().filter(|(name, _)| is_template(name)) {
             let rewritten = with_quick_keys(overlay.files.get(name).unwrap_or(text));
             quick.files.extend(rewritten.map(|text| (name.clone(), text)));
         }
@@ -37,15 +37,18 @@ impl Renderer for QuickKeys<'_> {
             return results;
         }
         // The other keys must never be why a chart fails, so the chart as written has the last word.
+        // No key is to blame if it only refuses an upgrade for which it cannot look anything up.
         let some_work = results.iter().any(Result::is_ok);
-        let is_suspect = |result: &Result<_, _>| match result {
-            Ok(_) => false,
-            Err(RenderError::VersionRefused(_) | RenderError::ValuesRefused(_)) => !some_work,
+        let is_suspect = |result: &Result<_, _>, request: &Request| match result {
+            Ok(_) | Err(RenderError::VersionRefused(_)) => false,
+            Err(RenderError::ValuesRefused(_)) => {
+                !(some_work && request.operation == Operation::Upgrade && self.chart.uses_lookup())
+            }
             Err(RenderError::Broken(_) | RenderError::Machine(_)) => true,
         };
-        let suspects = results.iter_mut().zip(requests).filter(|(result, _)| is_suspect(result));
-        let (places, again): (Vec<_>, Vec<&Request>) =
-            suspects.map(|(it, request)| (it, *request)).unzip();
+        let all = results.iter_mut().zip(requests.iter().copied());
+        let (places, again): (Vec<_>, Vec<_>) =
+            all.filter(|(result, request)| is_suspect(result, request)).unzip();
         if !again.is_empty() {
             for (place, result) in places.into_iter().zip(self.renderer.render(overlay, &again)) {
                 *place = result;
@@ -63,11 +66,29 @@ impl Renderer for QuickKeys<'_> {
 fn with_quick_keys(template: &[u8]) -> Option<Vec<u8>> {
     static PATTERNS: LazyLock<[Regex; 2]> =
         LazyLock::new(|| REWRITES.map(|(call, _)| Regex::new(call).expect("a fixed pattern")));
-    let mut text = Cow::from(template);
-    for (pattern, (_, replacement)) in PATTERNS.iter().zip(REWRITES) {
-        if pattern.is_match(&text) {
-            text = pattern.replace_all(&text, replacement.as_bytes()).into_owned().into();
-        }
+    let text = str::from_utf8(template).ok()?;
+    let mut splices = Vec::new();
+    for (offset, code) in actions(text).filter(|(_, code)| code.contains("gen")) {
+        let rewrites = PATTERNS.iter().zip(REWRITES);
+        let quick = rewrites.fold(code.to_owned(), |code, (pattern, (_, replacement))| {
+            pattern.replace_all(&code, replacement).into_owned()
+        });
+        let start = offset + text[offset..].find(code)?;
+        splices.extend(
+            (quick != code).then_some(Splice { span: start..start + code.len(), text: quick }),
+        );
     }
-    (*text != *template).then(|| text.into_owned())
+    (!splices.is_empty()).then(|| spliced(text, &splices).into_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_quick_keys;
+
+    #[test]
+    fn only_calls_change() {
+        let template =
+            b"a: (genCA) {{ print \"step=genCA\" }} {{ .Values.genCA }} {{ 1 | genCA \"a\" }}";
+        assert_eq!(with_quick_keys(template), None);
+    }
 }

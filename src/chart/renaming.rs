@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::Files;
+use super::{Files, is_template};
 use crate::manifest::{Object, SourceTemplate};
 
 /// The templates as they would render at the next revision, which `helm template` cannot be told.
@@ -25,8 +25,7 @@ fn pattern(source: &str) -> Regex {
 }
 
 fn rewritten(files: &Files, pattern: &Regex, replacement: &[u8]) -> Files {
-    let templates =
-        files.iter().filter(|(name, text)| name.contains("templates/") && pattern.is_match(text));
+    let templates = files.iter().filter(|(name, text)| is_template(name) && pattern.is_match(text));
     templates
         .map(|(name, text)| (name.clone(), pattern.replace_all(text, replacement).into_owned()))
         .collect()

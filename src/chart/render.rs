@@ -57,7 +57,7 @@ pub enum RenderError {
     /// The chart's `kubeVersion` rules the version out.
     #[error("{0}")]
     VersionRefused(String),
-    /// The chart itself refuses the values, through `fail`, `required` or its schema.
+    /// The chart itself refuses the values, through `fail`, `required` or its schema, or lacks one.
     #[error("{0}")]
     ValuesRefused(String),
     #[error("{0}")]

@@ -1,14 +1,23 @@
 //! What a chart's output may depend on, so that a render which cannot differ is not made.
 //! In doubt, it depends on everything.
 
-use super::actions::{actions, split_keyword, step};
-use super::{Chart, SourceFile, Template};
+use super::actions::{Block, Term, actions, split_keyword, step};
+use super::{Chart, SourceFile, Template, is_template};
 use crate::manifest::Object;
 
 /// Functions whose result differs from one run to the next.
 const CHANCE: &[&str] = &[
     "rand", "uuidv4", "shuffle", "genPrivateKey", "genCA", "genS", "htpasswd", "bcrypt",
     "encryptAES",
+];
+
+/// What can write out, or go through, every field of an object.
+const DUMPERS: &[&str] = &["toYaml", "toJson", "toPrettyJson", "toRawJson", "range"];
+/// What can take a field by a name that is only known when it runs.
+const PICKERS: &[&str] = &["dig", "get", "index", "pick", "pluck"];
+/// What can change a dictionary for the rest of the chart.
+const MUTATORS: &[&str] = &[
+    "set", "unset", "merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite", "include", "tpl",
 ];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -22,31 +31,18 @@ pub struct Sensitivity {
 
 impl Sensitivity {
     pub fn of(text: &str) -> Self {
-        let mut found = Self::default();
+        let (mut found, mut open) = (Self::default(), Vec::new());
         for (offset, code) in actions(text) {
-            let dumps = |name: &str| {
-                ["toYaml ", "toJson ", "range "]
-                    .iter()
-                    .any(|it| code.contains(&format!("{it}{name}")))
-            };
-            let dumps_all = dumps("$ ")
-                || dumps("$)")
-                || code.ends_with("toYaml $")
-                || code.ends_with("toJson $");
-            let whole = |name: &str| {
-                dumps_all
-                    || code.split(name).skip(1).any(|rest| !rest.starts_with('.'))
-                        && !code.contains("dict")
-            };
+            let dot_is_root = open.iter().all(|block: &Block| block.keyword == "if");
+            let whole = |object| dumps_root(code, dot_is_root) || takes_whole(code, object);
             let names_operation = code.contains("IsUpgrade") || code.contains("IsInstall");
             found.operation |=
-                names_operation && !only_refuses(&text[offset..]) || whole(".Release");
-            found.version |= code.contains("KubeVersion") || whole(".Capabilities");
+                names_operation && !only_refuses(&text[offset..]) || whole("Release");
+            found.version |= code.contains("KubeVersion") || whole("Capabilities");
             found.revision |= code.contains("Release.Revision");
-            let mut words =
-                code.split(|c: char| !c.is_ascii_alphanumeric() && c != '.' && c != '$');
-            found.time_or_chance |=
-                words.any(|word| word == "now" || CHANCE.iter().any(|it| word.starts_with(it)));
+            found.time_or_chance |= words(code)
+                .any(|word| word == "now" || CHANCE.iter().any(|it| word.starts_with(it)));
+            step(&mut open, code);
         }
         found
     }
@@ -61,17 +57,54 @@ impl Sensitivity {
     }
 }
 
+fn words(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '.' | '$' | '_'))
+}
+
+fn uses_any(code: &str, functions: &[&str]) -> bool {
+    words(code).any(|word| functions.contains(&word))
+}
+
+/// As in `toYaml $`.
+fn dumps_root(code: &str, dot_is_root: bool) -> bool {
+    let is_dump = |term: &&Term| match term {
+        Term::Call(terms) if DUMPERS.iter().any(|dumper| term.calls(dumper)) => {
+            terms.last() == Some(&Term::Word("$"))
+                || dot_is_root && terms.last() == Some(&Term::Word("."))
+        }
+        _ => false,
+    };
+    uses_any(code, DUMPERS) && Term::parse(code).all().iter().any(is_dump)
+}
+
+/// Whether the action uses a built-in object, such as `Release`, without naming one field of it.
+fn takes_whole(code: &str, object: &str) -> bool {
+    let is_whole = |word: &str| word.rsplit('.').next() == Some(object);
+    // A helper that is handed the object names the fields that it reads.
+    let only_hands_it_on =
+        || uses_any(code, &["dict"]) && !uses_any(code, DUMPERS) && !uses_any(code, PICKERS);
+    code.contains(object) && words(code).any(is_whole) && !only_hands_it_on()
+}
+
 /// Whether `text` starts with an `if` block that does nothing but fail the render. Charts do that
 /// when an upgrade cannot look its passwords up, which says nothing about their Jobs.
 fn only_refuses(text: &str) -> bool {
-    let (mut open, mut position, mut fails) = (Vec::new(), 0, false);
+    let (mut open, mut locals, mut position, mut fails) = (Vec::new(), Vec::new(), 0, false);
     for (offset, code) in actions(text) {
-        let is_silent = code.starts_with('$') && code.contains(":=")
-            || matches!(split_keyword(code).0, "if" | "end");
-        fails |= code.contains("fail");
-        if !text[position..offset].trim().is_empty() || !is_silent && !code.contains("fail") {
+        let is_failure = Term::parse(code).calls("fail");
+        let is_silent = match Vec::from_iter(code.split_whitespace().take(2))[..] {
+            [variable, ":="] => {
+                locals.push(variable);
+                true
+            }
+            [variable, "="] => locals.contains(&variable),
+            _ => matches!(split_keyword(code).0, "if" | "end"),
+        };
+        let is_harmless = is_failure || is_silent && !uses_any(code, MUTATORS);
+        if !is_harmless || !text[position..offset].trim().is_empty() {
             return false;
         }
+        fails |= is_failure;
         step(&mut open, code);
         if open.is_empty() {
             return fails && offset > 0;
@@ -105,7 +138,9 @@ impl Chart {
         // `tpl` runs values and the chart's other files as templates.
         if texts.iter().chain(&helpers).any(|text| text.contains("tpl")) {
             let is_data = |name: &str| {
-                !name.contains("templates/") && !name.ends_with(".md") && !name.starts_with("ci/")
+                // A file of values from `ci/` counts only for the render that is given it.
+                let is_ci_values = name.starts_with("ci/") && name.ends_with("-values.yaml");
+                !is_template(name) && !name.ends_with("README.md") && !is_ci_values
             };
             let others = self.files.iter().filter(|(name, _)| is_data(name));
             texts.extend(others.filter_map(|(_, content)| str::from_utf8(content).ok()));
@@ -143,12 +178,28 @@ mod tests {
 
     #[test]
     fn only_what_can_change_an_object_counts() {
-        let tells = |text| Sensitivity::of(text).operation;
-        assert!(
-            tells("{{ if .Release.IsUpgrade }}a: b{{ end }}") && tells("{{ toYaml .Release }}")
-        );
-        assert!(tells("{{ $up := .Release.IsUpgrade }}{{ fail \"x\" }}"));
-        assert!(!tells("{{ if .Release.IsUpgrade }} {{ fail \"x\" }} {{ end }}a: b"));
-        assert!(!tells("{{ .Release.Name }} {{/* .Release.IsUpgrade */}}"));
+        for template in [
+            "{{ if .Release.IsUpgrade }}a: b{{ end }}",
+            "{{ toYaml .Release }}",
+            "{{ . | toJson }}",
+            "{{ index . \"Release\" .Values.when }}",
+            "{{ dig .Values.when false (merge (dict) .Release) }}",
+            "{{ if and (ne \"}}\" .a) .Release.IsUpgrade }}a: b{{ end }}",
+            "{{ $up := .Release.IsUpgrade }}{{ fail \"x\" }}",
+            "{{ if .Release.IsUpgrade }}{{ include \"failover\" . }}{{ end }}",
+            "{{ if .Release.IsUpgrade }}{{ if .a }}{{ fail \"x\" }}{{ end }}{{ $_ := set .Values \"b\" 1 }}{{ end }}",
+            "{{ if .Release.IsUpgrade }}{{ if .a }}{{ fail \"x\" }}{{ end }}{{ $run = true }}{{ end }}",
+        ] {
+            assert!(Sensitivity::of(template).operation, "{template}");
+        }
+        for template in [
+            "{{ if .Release.IsUpgrade }} {{ fail \"x\" }} {{ end }}a: b",
+            "{{ if .Release.IsUpgrade }}{{ $why := \"a\" }}{{ $why = print $why 1 }}{{ $why | fail }}{{ end }}",
+            "{{ .Release.Name }} {{/* .Release.IsUpgrade */}}",
+            "{{ with .Values.labels }}{{ toYaml . }}{{ end }}",
+            "{{ include \"name\" (dict \"Release\" .Release) }}",
+        ] {
+            assert!(!Sensitivity::of(template).operation, "{template}");
+        }
     }
 }

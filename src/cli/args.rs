@@ -315,7 +315,7 @@ pub struct ChartArgs {
 #[command(next_help_heading = "The cleanup Job that render adds before Kubernetes 1.23")]
 pub struct CleanupArgs {
     /// From 1.23, also remove a chart's cleanup hook that waits for its Jobs to succeed
-    #[arg(long, help_heading = "Options")]
+    #[arg(long, help_heading = None)]
     pub drop_cleanup_hook: bool,
     /// Its form; auto is a plain Job under Helm 3, and a hook elsewhere
     #[arg(long, value_name = "FORM", default_value = "auto")]

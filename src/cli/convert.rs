@@ -82,7 +82,11 @@ impl ChartArgs {
             values.files.is_empty() && !name.contains('/') && name.ends_with("-values.yaml")
         };
         let files = chart.ci_files().filter(|(name, _)| {
-            if chosen.is_empty() { is_default(name) } else { chosen.is_match(name) }
+            if chosen.is_empty() {
+                is_default(name)
+            } else {
+                chosen.is_match(name) || chosen.is_match(format!("ci/{name}"))
+            }
         });
         let shown = |name| {
             if chart.is_archive() {

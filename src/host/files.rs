@@ -87,7 +87,9 @@ pub fn from_repository_root(shown: &str) -> Option<String> {
     let here = std::env::current_dir().ok()?;
     let root = here.ancestors().find(|folder| folder.join(".git").exists())?;
     let path = Some(here.join(shown)).filter(|path| path.exists())?;
-    Some(tidied(&path).strip_prefix(root).ok()?.to_string_lossy().into_owned())
+    // An absolute path may lead into the repository through a link.
+    let mut spellings = [tidied(&path)].into_iter().chain(path.canonicalize());
+    spellings.find_map(|it| Some(it.strip_prefix(root).ok()?.to_string_lossy().into_owned()))
 }
 
 /// The path as CI wants it: relative to the working directory where it lies below it.

@@ -11,6 +11,12 @@ use crate::chart::{RenderError, Request, UserValues};
 use crate::fate::Operation;
 use crate::text::source::Source;
 
+/// What Helm says when a chart refuses its values, or trips over a missing one.
+const SIGNS_OF_BAD_VALUES: &[&str] = &[
+    "execution error at", "don't meet the specifications", "nil pointer", "of untyped nil",
+    "expected string; got interface {}", "invalid value; expected string",
+];
+
 #[derive(Debug, Clone)]
 pub struct Helm {
     pub program: OsString,
@@ -125,9 +131,7 @@ fn as_csv(path: &Path) -> OsString {
 fn refusal(message: String) -> RenderError {
     if message.contains("chart requires kubeVersion") {
         RenderError::VersionRefused(message)
-    } else if message.contains("execution error at")
-        || message.contains("don't meet the specifications")
-    {
+    } else if SIGNS_OF_BAD_VALUES.iter().any(|sign| message.contains(sign)) {
         RenderError::ValuesRefused(message)
     } else {
         RenderError::Broken(message)

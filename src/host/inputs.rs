@@ -26,7 +26,7 @@ impl Input {
     }
 }
 
-/// `excluded` is tried on a path as it is shown, from the folder that is searched, and on its name.
+/// `excluded` is tried on a path's name, and on the path from each place that a user may start it at.
 pub fn discover(path: &Path, excluded: &GlobSet, limit: u64) -> Result<Vec<Input>> {
     if is_excluded(path, path, excluded) {
         return Ok(Vec::new());
@@ -51,6 +51,8 @@ fn is_excluded(path: &Path, root: &Path, excluded: &GlobSet) -> bool {
         let others = [
             path.strip_prefix(root).ok().map(Into::into),
             path.file_name().map(Into::into),
+            Some(Path::new(".").join(&shown)),
+            std::path::absolute(&shown).ok(),
             files::from_repository_root(&shown).map(Into::into),
         ];
         others

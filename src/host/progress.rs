@@ -73,10 +73,10 @@ impl Progress {
             )
         });
         format!(
-            "{}{}, after {}",
+            "{}{}; {} run so far",
             self.activity,
             steps.unwrap_or_default(),
-            wording::count(debug::count(), "call")
+            wording::count(debug::count(), "command")
         )
     }
 }

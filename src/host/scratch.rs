@@ -13,8 +13,9 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tempfile::TempDir;
 
 const FOLDER_PREFIX: &str = "jobsweep-scratch-";
-/// For a file that is about to replace another.
-pub const FILE_PREFIX: &str = ".jobsweep-";
+/// For a file that is about to replace another. It lies among the user's own, so the name has to be
+/// one that nobody else would choose.
+pub const FILE_PREFIX: &str = ".jobsweep-half-written-";
 /// A folder is locked just after it is made, so a younger one may only seem abandoned.
 const LEAST_AGE: Duration = Duration::from_millis(500);
 
@@ -101,7 +102,7 @@ fn clear_on_signal() {
 
 /// Removes what a killed run has left in `folder`.
 pub fn clear_abandoned(folder: &Path, prefix: &str) {
-    // tempfile adds six letters or digits, which tells ours from a user's `.jobsweep-base.yaml`.
+    // tempfile adds six letters or digits.
     let is_ours = |name: &str| {
         name.strip_prefix(prefix)
             .is_some_and(|it| it.len() == 6 && it.chars().all(|c| c.is_ascii_alphanumeric()))

@@ -1,6 +1,7 @@
 //! The user's say on rules: their levels, and what to ignore.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 use globset::GlobMatcher;
 
@@ -25,6 +26,21 @@ pub struct Ignore {
     pub kind: Option<GlobMatcher>,
     pub name: Option<GlobMatcher>,
     pub file: Option<GlobMatcher>,
+    /// The working directory, as seen from the folder that `file` starts at.
+    pub working_directory: PathBuf,
+}
+
+impl Ignore {
+    fn applies(&self, rule: &Rule, [kind, name, file]: [&str; 3]) -> bool {
+        let fits = |glob: &Option<GlobMatcher>, text: &Path| {
+            glob.as_ref().is_none_or(|it| it.is_match(text))
+        };
+        self.rule.is_none_or(|name| rule.answers_to(name))
+            && fits(&self.kind, kind.as_ref())
+            && fits(&self.name, name.as_ref())
+            && (fits(&self.file, file.as_ref())
+                || fits(&self.file, &self.working_directory.join(file)))
+    }
 }
 
 impl Preferences {
@@ -42,16 +58,10 @@ impl Preferences {
     }
 
     pub(super) fn level(&self, rule: &Rule, kind_name_and_file: [&str; 3]) -> Option<Severity> {
-        let applies = |ignore: &Ignore| {
-            let mut globs =
-                [&ignore.kind, &ignore.name, &ignore.file].into_iter().zip(kind_name_and_file);
-            ignore.rule.is_none_or(|name| rule.answers_to(name))
-                && globs.all(|(glob, text)| glob.as_ref().is_none_or(|glob| glob.is_match(text)))
-        };
         let inherited = || self.levels.get(rule.successor_of?.name);
         let level =
             self.levels.get(rule.name).or_else(inherited).copied().unwrap_or(Some(rule.level));
-        level.filter(|_| !self.ignores.iter().any(applies))
+        level.filter(|_| !self.ignores.iter().any(|it| it.applies(rule, kind_name_and_file)))
     }
 }
 

@@ -34,6 +34,9 @@ pub fn run(args: &LintArgs, settings: &Settings) -> Result<Status> {
     let mut report = Report::default();
     let inputs =
         discover(&args.inputs, &glob_set(&args.exclude).context("--exclude")?, limit, &mut report);
+    if inputs.is_empty() && report.failures.is_empty() {
+        terminal::say("jobsweep: --exclude leaves nothing to check");
+    }
     let is_piped = |path: &PathBuf| path == Path::new("-");
     let readers =
         args.previous.iter().chain(&args.chart.values).filter(|path| is_piped(path)).count();
@@ -72,6 +75,7 @@ pub fn run(args: &LintArgs, settings: &Settings) -> Result<Status> {
         );
     }
     report.warnings.extend(args.deployment.warning_on_short_ttl());
+    report.warnings.extend(settings.warnings());
     if matches!(args.report.format, Format::Github | Format::Sarif) {
         report.move_annotations(files::from_repository_root);
     }

@@ -51,6 +51,15 @@ pub struct ChartSettings {
 }
 
 impl ChartSettings {
+    /// A mistyped folder would leave its chart without these values, and its Jobs unchecked.
+    pub fn warning(&self) -> Option<String> {
+        let pattern = self.pattern.glob().glob();
+        let is_missing =
+            !pattern.contains(['*', '?', '[', '{']) && !self.folder.join(pattern).exists();
+        is_missing
+            .then(|| format!("the settings file has values for `{pattern}`, which does not exist."))
+    }
+
     /// The command line's own values come later, and so win.
     pub fn apply(&self, chart: &Path, values: &mut UserValues) {
         let (Ok(chart), Ok(folder)) =
@@ -189,9 +198,13 @@ impl Reader<'_> {
             match name {
                 _ if value.is_null() => {}
                 "rules" => preferences.levels.extend(levels(value)?),
-                "ignore" => preferences
-                    .ignores
-                    .extend(listed(value).map(ignore).collect::<Result<Vec<_>, _>>()?),
+                "ignore" => {
+                    for entry in listed(value) {
+                        let working_directory =
+                            working_directory_below(self.path).unwrap_or_default();
+                        preferences.ignores.push(Ignore { working_directory, ..ignore(entry)? });
+                    }
+                }
                 _ => {
                     let place = format!("{}: line {line}", files::shown(self.path));
                     let folder = self.path.parent().unwrap_or(self.path).into();
@@ -204,6 +217,12 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
+
+/// The working directory, from the folder of `settings`.
+fn working_directory_below(settings: &Path) -> Option<PathBuf> {
+    let folder = std::path::absolute(settings).ok()?.parent()?.canonicalize().ok()?;
+    Some(std::env::current_dir().ok()?.strip_prefix(folder).ok()?.into())
 }
 
 fn entries<'a>(

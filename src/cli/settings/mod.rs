@@ -32,6 +32,10 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.charts.iter().filter_map(ChartSettings::warning)
+    }
+
     pub fn values_for(&self, chart: &Chart, common: &UserValues) -> UserValues {
         let mut values = common.clone();
         self.charts.iter().rev().for_each(|settings| settings.apply(&chart.path, &mut values));

@@ -119,7 +119,7 @@ fn reads_archives_and_folders_of_charts() {
         {
             let slow = sandbox.script("slow-helm", "sleep 0.3; exec helm \"$@\"");
             let shown = sandbox.on_terminal("jobsweep lint charts").env("HELM_BIN", slow).run();
-            assert_says(&shown.stdout, " of 4, after ");
+            assert_says(&shown.stdout, " of 4; ");
         }
     });
 }

@@ -55,6 +55,74 @@ fn helm_is_called_once_unless_a_template_could_tell_an_upgrade_apart() {
 
 #[test]
 #[ignore = "needs Helm"]
+fn a_job_that_only_an_upgrade_has_is_found_wherever_it_is_written() {
+    under_each_helm(|sandbox, _| {
+        let job = only_if(".Release.IsUpgrade", job("seed"));
+        for (number, (template, file, text)) in [
+            (
+                "include (print $.Template.BasePath \"/_job.yaml\") .",
+                "templates/_job.yaml",
+                job.clone(),
+            ),
+            (
+                "include `job` .",
+                "templates/_job.tpl",
+                format!("{{{{ define `job` }}}}{job}{{{{ end }}}}"),
+            ),
+            (
+                "template \"job\" .",
+                "templates/_job.tpl",
+                format!("{{{{ block \"job\" . }}}}{job}{{{{ end }}}}"),
+            ),
+            ("tpl (.Files.Get \"job-templates/a.md\") .", "job-templates/a.md", job.clone()),
+        ]
+        .into_iter()
+        .enumerate()
+        {
+            let chart = format!("shop-{number}");
+            sandbox.chart(&chart, format!("{{{{ {template} }}}}"));
+            sandbox.write(&format!("{chart}/{file}"), text);
+            let report = sandbox.jobsweep("lint").arg(chart).report();
+            assert_eq!(report.rules_for("seed"), ["job-never-cleaned"], "{template}");
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn paths_in_flags_and_settings_are_read_as_a_user_means_them() {
+    under_each_helm(|sandbox, _| {
+        sandbox.chart("charts/shop", stream([job("seed-{{ .Values.size.name }}")]));
+        sandbox.write("charts/shop/ci/small.yaml", "size: {name: small}");
+        let report = sandbox.jobsweep("lint charts --ci-values ci/small.yaml").report();
+        assert_eq!(report.rules_for("seed-small"), ["job-never-cleaned"]);
+        let excluded = sandbox.jobsweep("lint charts --exclude ./charts/shop").run().success();
+        assert_says(&excluded.stderr, "nothing to check");
+
+        let settings =
+            "set: size.name=a\nignore: [{file: charts/shop/*}]\ncharts: {charts/shpo: {set: a=b}}";
+        sandbox.write(".jobsweep.yaml", settings);
+        let below =
+            sandbox.shell("git init -q . && cd charts && jobsweep lint shop").run().success();
+        assert_says(&below.stdout, "`charts/shpo`, which does not exist");
+    });
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn fix_clears_its_own_leftovers_and_nothing_that_looks_like_them() {
+    under_each_helm(|sandbox, _| {
+        sandbox.chart("shop", stream([job("seed")]));
+        let plant =
+            "cd shop && touch -t 202001010000 .jobsweep-config .jobsweep-half-written-a1B2c3";
+        sandbox.shell(plant).run().success();
+        sandbox.jobsweep("fix shop").run().success();
+        assert_eq!(sandbox.shell("cd shop && ls -d .job*").run().stdout, ".jobsweep-config\n");
+    });
+}
+
+#[test]
+#[ignore = "needs Helm"]
 fn lint_makes_quick_keys_and_never_blames_the_chart_for_them() {
     under_each_helm(|sandbox, _| {
         let spy = sandbox.script("spy", "helm \"$@\" > out || exit; cat out | tee -a renders");
