@@ -3,10 +3,10 @@
 
 use std::collections::HashMap;
 
-use super::container_env::{Holder, Text};
+use super::container_env::{Holder, Text, is_within};
 use super::mention::{self, Context};
 use super::selection::{Selection, Which};
-use super::shell::{Command, Output, UNKNOWN, is_unknown};
+use super::shell::{self, Command, Output, UNKNOWN, is_unknown};
 use super::{Certainty, Need, Reader, Removal};
 use crate::manifest::{Event, Id, Index};
 use crate::yaml::DocumentSpan;
@@ -25,11 +25,13 @@ pub struct MountedFolder<'a> {
     /// The files that have been dealt with already.
     known: Vec<String>,
     pub may_read_jobs: bool,
+    /// Any of its scripts may run, as when a command names the folder.
+    may_be_run: bool,
 }
 
 /// Kept apart from a workload's other effects, as many workloads may mount one large folder.
 #[derive(Default)]
-pub struct SearchedFolders<'a>(HashMap<(Id, Option<&'a str>, bool), Vec<FileNeeds<'a>>>);
+pub struct SearchedFolders<'a>(HashMap<(Id, Option<&'a str>, [bool; 2]), Vec<FileNeeds<'a>>>);
 
 struct FileNeeds<'a> {
     name: String,
@@ -38,14 +40,17 @@ struct FileNeeds<'a> {
 
 impl<'a> SearchedFolders<'a> {
     pub fn needs(&mut self, index: &Index<'a>, folder: &MountedFolder<'a>) -> Vec<Need<'a>> {
-        let MountedFolder { holder, namespace, known, may_read_jobs } = folder;
+        let MountedFolder { holder, namespace, known, may_read_jobs, may_be_run } = folder;
         let search = |file: Text<'a>| {
             let mut search = Search { index, namespace: *namespace, needs: Vec::new() };
             search.unnamed_file(&file, *may_read_jobs);
+            if *may_be_run {
+                search.unfollowed_script(&file);
+            }
             (!search.needs.is_empty())
                 .then(|| FileNeeds { name: file.name.into(), needs: search.needs })
         };
-        let files = self.0.entry((holder.id, *namespace, *may_read_jobs));
+        let files = self.0.entry((holder.id, *namespace, [*may_read_jobs, *may_be_run]));
         let files = files.or_insert_with(|| holder.entries(index).filter_map(search).collect());
         let unknown = files.iter().filter(|file| !known.contains(&file.name));
         unknown.flat_map(|file| file.needs.iter().cloned()).collect()
@@ -87,27 +92,26 @@ impl<'a> Reader<'_, 'a> {
         for text in trace.texts.iter().chain(&saved).map(String::as_str).chain(inline()) {
             search.text(text, context, |name| program.span_in_container(name));
         }
-        // A shell script that was not followed may put a name together in ways that no search finds.
-        let builds_names = |text: &str| mention::reads_jobs(text) && text.contains(['$', '{']);
         if scripts.iter().any(|script| builds_names(&script.text))
             && program.container.own_script().is_none()
         {
-            search.add(
-                "jobs",
-                Which::Named(UNKNOWN.into()),
-                None,
-                program.span_in_container("job"),
-                false,
-            );
+            search.add_all_jobs(program.span_in_container("job"));
         }
         for file in &program.named_files {
             search.text(&file.content, context, |name| file.span.find(name).unwrap_or(file.span));
+            search.unfollowed_script(file);
         }
+        let words = unfollowed.iter().flat_map(|command| &command.words).map(String::as_str);
+        let places: Vec<_> =
+            words.chain(program.env.variable("BASH_ENV")).filter_map(place_of_scripts).collect();
         let followed = trace.scripts.iter().filter_map(|script| script.file.as_deref());
         let known: Vec<_> =
             followed.chain(program.named_files.iter().map(|file| &*file.name)).collect();
         for file in program.env.files.iter().filter(|file| !known.contains(&&*file.name)) {
             search.unnamed_file(file, reads_jobs);
+            if places.iter().any(|place| is_within(&file.name, place)) {
+                search.unfollowed_script(file);
+            }
         }
         self.effects.folders.extend(program.env.folders.iter().map(|&(directory, holder)| {
             let keys =
@@ -117,6 +121,9 @@ impl<'a> Reader<'_, 'a> {
                 namespace: search.namespace,
                 known: keys.map(Into::into).collect(),
                 may_read_jobs: reads_jobs,
+                // An image runs what it finds in such a folder as `/docker-entrypoint-initdb.d`.
+                may_be_run: directory.ends_with(".d")
+                    || places.iter().any(|place| is_within(directory, place)),
             }
         }));
 
@@ -142,6 +149,22 @@ impl<'a> Reader<'_, 'a> {
     }
 }
 
+/// The folder that a word stands for or holds a pattern in. It is empty for `*.sh`, which may be anywhere.
+fn place_of_scripts(word: &str) -> Option<&str> {
+    let is_pattern = word.contains('*');
+    let stem = word.split('*').next().filter(|_| !word.contains(char::is_whitespace))?;
+    match stem.rsplit_once('/') {
+        Some((folder, _)) if is_pattern && folder.starts_with('/') => Some(folder),
+        _ if is_pattern => word.ends_with(".sh").then_some(""),
+        _ => Some(stem.trim_end_matches('/')).filter(|path| path.starts_with('/')),
+    }
+}
+
+/// A shell script that was not followed may put a name together in ways that no search finds.
+fn builds_names(script: &str) -> bool {
+    mention::reads_jobs(script) && script.contains(['$', '{'])
+}
+
 /// What a command writes to a file for later: a here-document, or a command, but no line of a log.
 fn saved_text(command: &Command) -> Option<String> {
     (command.output == Output::File && command.is_inert()).then_some(())?;
@@ -158,11 +181,32 @@ struct Search<'i, 'a> {
 
 impl<'a> Search<'_, 'a> {
     fn text(&mut self, text: &str, context: Context, span_of: impl Fn(&str) -> DocumentSpan<'a>) {
+        for word in
+            mention::reads_jobs(text).then(|| mention::quoted_words(text)).into_iter().flatten()
+        {
+            let ending = format!("-{word}");
+            if !self.index.jobs_between("", &ending).is_empty() {
+                self.add(
+                    "jobs",
+                    Which::Named(format!("{UNKNOWN}{ending}")),
+                    self.namespace,
+                    span_of(word),
+                    false,
+                );
+            }
+        }
         if !text.trim_end().contains('\n') {
             return self.line(text, context, &span_of);
         }
         mention::lines(text, context)
             .for_each(|(line, context)| self.line(line, context, &span_of));
+    }
+
+    /// For a mounted file that may run, though it was not followed.
+    fn unfollowed_script(&mut self, file: &Text<'a>) {
+        if shell::is_script(&file.name, &file.content) && builds_names(&file.content) {
+            self.add_all_jobs(file.span.find("job").unwrap_or(file.span));
+        }
     }
 
     fn unnamed_file(&mut self, file: &Text<'a>, may_read_jobs: bool) {
@@ -219,8 +263,12 @@ impl<'a> Search<'_, 'a> {
             self.add("jobs", which, self.namespace, span_of(ending), false);
         }
         if mention::lists_all_jobs(line) {
-            self.add("jobs", Which::Named(UNKNOWN.into()), None, span_of("job"), false);
+            self.add_all_jobs(span_of("job"));
         }
+    }
+
+    fn add_all_jobs(&mut self, span: DocumentSpan<'a>) {
+        self.add("jobs", Which::Named(UNKNOWN.into()), None, span, false);
     }
 
     fn add(

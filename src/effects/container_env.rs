@@ -1,7 +1,8 @@
 //! The variables and files that the release gives a container.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+
+use foldhash::HashMap;
 
 use super::shell::UNKNOWN;
 use crate::manifest::{Container, Id, Index};
@@ -56,8 +57,15 @@ impl<'a> Holder<'a> {
 impl<'i, 'a> ContainerEnv<'i, 'a> {
     pub fn new(index: &'i Index<'a>, namespace: Option<&'a str>, container: Container<'a>) -> Self {
         let (variables, files, folders) = Default::default();
-        let mut env =
-            Self { index, namespace, variables, places: HashMap::new(), growth: 0, files, folders };
+        let mut env = Self {
+            index,
+            namespace,
+            variables,
+            places: HashMap::default(),
+            growth: 0,
+            files,
+            folders,
+        };
         container.node.items_at(&["envFrom"]).for_each(|source| env.add_all_of(source));
         container.node.items_at(&["env"]).for_each(|variable| env.add_variable(variable));
         for mount in container.node.items_at(&["volumeMounts"]) {
@@ -94,11 +102,8 @@ impl<'i, 'a> ContainerEnv<'i, 'a> {
     /// Every mounted file at or below `path`.
     pub fn files_under(&self, path: &str) -> Vec<Text<'a>> {
         let path = path.trim_end_matches('/');
-        let is_under = |name: &str| {
-            name.strip_prefix(path).is_some_and(|it| it.is_empty() || it.starts_with('/'))
-        };
-        let folders = self.folders.iter().filter(|(directory, _)| is_under(directory));
-        let files = self.files.iter().filter(|file| is_under(&file.name)).cloned();
+        let folders = self.folders.iter().filter(|(directory, _)| is_within(directory, path));
+        let files = self.files.iter().filter(|file| is_within(&file.name, path)).cloned();
         let all: Vec<_> =
             files.chain(folders.flat_map(|(_, holder)| holder.entries(self.index))).collect();
         if all.is_empty() { Vec::from_iter(self.file(path)) } else { all }
@@ -191,4 +196,9 @@ impl<'i, 'a> ContainerEnv<'i, 'a> {
             self.files.extend(holder.entry(self.index, key).map(|text| Text { name, ..text }));
         }
     }
+}
+
+/// Whether `path` is `folder`, or lies below it.
+pub fn is_within(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

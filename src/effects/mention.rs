@@ -16,15 +16,19 @@ const OTHER_KINDS: &[&str] = &[
     "serviceaccount", "services", "statefulset", "svc", "uri", "url", "user",
 ];
 /// As in `JOB_QUEUE`, which names no Job.
-const BELONGINGS: &[&str] = &["account", "configmap", "queue", "secret", "serviceaccount"];
+const BELONGINGS: &[&str] =
+    &["account", "configmap", "dir", "image", "path", "queue", "secret", "serviceaccount"];
+/// These may as well say what a Job is for, as in `WAIT_FOR_DB`.
+const TOPICS: &[&str] = &["database", "db"];
 const JOB_CLIENTS: &[&str] =
     &["namespaced_job", "NamespacedJob", "BatchV1", "batchv1", "batch/v1", "apis/batch", "kubectl"];
-const JOB_LISTINGS: &[&str] =
-    &["list_namespaced_job", "listNamespacedJob", "list_job_for_all", "listJobForAll"];
-const COMMENTS_AND_PRINTS: &[&str] = &[
-    "#", "//", "-- ", "echo ", "printf ", "print(", "print ", "puts ", "console.", "log.",
-    "logger.", "logging.",
+const JOB_LISTINGS: &[&str] = &[
+    "list_namespaced_job", "listNamespacedJob", "list_job_for_all", "listJobForAll",
+    "get(\"jobs\")", "get('jobs')",
 ];
+const COMMENTS: &[&str] = &["#", "//", "-- "];
+const PRINTS: &[&str] =
+    &["echo ", "printf ", "print(", "print ", "puts ", "console.", "log.", "logger.", "logging."];
 /// How many lines after the word "job" a name may stand, as in a YAML list.
 const CONTEXT_LINES: usize = 8;
 
@@ -74,8 +78,12 @@ pub fn lists_all_jobs(line: &str) -> bool {
             .any(|at| words[at - 1] == "get" && words[at] == "jobs" && is_end(words.get(at + 1)));
     let has_bare_path =
         words.iter().any(|word| word.contains("/batch/v1/") && word.ends_with("/jobs"));
+    let takes_all = line.contains("kubectl")
+        && words.contains(&"--all")
+        && !words.contains(&"delete")
+        && words.iter().any(|word| matches!(*word, "job" | "jobs"));
     let has_client_call = JOB_LISTINGS.iter().any(|call| line.contains(call));
-    (has_bare_get || has_bare_path || has_client_call) && selector(line).is_none()
+    (has_bare_get || takes_all || has_bare_path || has_client_call) && selector(line).is_none()
 }
 
 /// The `-migrate` of `{release}-migrate` or of `release + "-migrate"`, whose start we cannot see.
@@ -86,6 +94,15 @@ pub fn name_endings(line: &str) -> impl Iterator<Item = &str> {
     });
     endings
         .filter(|ending| ending.len() > 2 && ending.starts_with('-') && !ending.starts_with("--"))
+}
+
+/// The `migrate` of `["migrate", "seed"]`, which code may join to the start of a name.
+pub fn quoted_words(text: &str) -> impl Iterator<Item = &str> {
+    const QUOTES: [char; 2] = ['"', '\''];
+    let is_quoted = |(start, word): &(usize, &str)| {
+        text[..*start].ends_with(QUOTES) && text[start + word.len()..].starts_with(QUOTES)
+    };
+    tokens(text).filter(is_quoted).map(|(_, word)| word)
 }
 
 /// Each label of a Job whose key and value stand side by side in the line, with that value.
@@ -120,32 +137,41 @@ pub fn in_line<'t>(index: &Index, line: &'t str, context: Context) -> Vec<Mentio
         return Vec::new();
     }
     let others = || tokens(line).map(|(_, token)| token).filter(|token| !index.is_job_name(token));
-    let is_about_jobs = context.is_about_jobs || others().any(says_job);
+    let line_says_job = others().any(says_job);
+    let is_about_jobs = context.is_about_jobs || line_says_job;
     let line_waits = others().any(says_wait);
     let waits = context.waits || line_waits;
 
     let mut mentions = Vec::new();
-    let mut introducer = "";
+    // The last two words that are no Job's name, and where the last one ends.
+    let (mut earlier, mut last, mut last_end) = ("", "", 0);
     for (start, name) in tokens(line) {
         if !index.is_job_name(name) {
-            introducer = name;
+            (earlier, last, last_end) = (last, name, start + name.len());
             continue;
         }
-        let (before, after) = (&line[..start], &line[start + name.len()..]);
+        let (before, after, gap) =
+            (&line[..start], &line[start + name.len()..], &line[last_end..start]);
+        let introducer = match gap {
+            // As in `--job NAMESPACE/NAME`.
+            "/" if says_job(earlier) && !ends_in(OTHER_KINDS, last) => earlier,
+            // As in `wait(namespace, "NAME")`, where the word before is just another argument.
+            _ if gap.starts_with(',') && gap.ends_with(['"', '\'']) && !says_job(last) => "",
+            _ => last,
+        };
         let is_introduced = says_job(introducer) && !ends_in(BELONGINGS, introducer);
-        if is_address(before, after)
-            || !is_introduced
-                && (before.ends_with('/')
-                    || after.starts_with('/')
-                    || ends_in(OTHER_KINDS, introducer))
-        {
-            continue;
-        }
         let has_namesake = || {
             index
                 .named(name, None)
                 .any(|id| matches!(index.objects[id].kind, "Service" | "Secret" | "ConfigMap"))
         };
+        let may_be_topic =
+            || ends_in(TOPICS, introducer) && (line_waits || line_says_job) && !has_namesake();
+        let is_of_other_kind = ends_in(OTHER_KINDS, introducer) && !may_be_topic();
+        let is_in_path = before.ends_with('/') || after.starts_with('/');
+        if is_address(before, after) || !is_introduced && (is_in_path || is_of_other_kind) {
+            continue;
+        }
         let is_distinctive = name.contains('-') || line_waits;
         if is_about_jobs || waits && is_distinctive && !has_namesake() {
             let is_listed = before.ends_with(',') && is_about_jobs;
@@ -179,8 +205,7 @@ pub fn lines(text: &str, context: Context) -> impl Iterator<Item = (&str, Contex
     let is_relevant = context.waits || has_job || has_client;
     let mut lines_left = 0;
     let lines = text.lines().take_while(move |_| is_relevant).map(str::trim);
-    let code =
-        lines.filter(|line| !COMMENTS_AND_PRINTS.iter().any(|start| line.starts_with(start)));
+    let code = lines.filter(|line| !is_comment_or_message(line));
     code.filter_map(move |line| {
         let is_about_jobs = has_client || lines_left > 0;
         let is_bare_item = line.strip_prefix("- ").is_some_and(|item| !item.contains(' '));
@@ -190,6 +215,13 @@ pub fn lines(text: &str, context: Context) -> impl Iterator<Item = (&str, Contex
         (is_about_jobs || context.waits || says_job(line))
             .then_some((line, Context { is_about_jobs, ..context }))
     })
+}
+
+fn is_comment_or_message(line: &str) -> bool {
+    let calls_client =
+        || ["namespaced_job", "NamespacedJob"].iter().any(|call| line.contains(call));
+    let starts_with_any = |starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
+    starts_with_any(COMMENTS) || starts_with_any(PRINTS) && !calls_client()
 }
 
 /// The label selector in `-l app=x`, `labelSelector=app%3Dx`, `JOB_SELECTOR=app=x` or

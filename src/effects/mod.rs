@@ -23,7 +23,7 @@ pub use rerun::RerunHazard;
 pub use selection::{Selection, Which};
 
 use crate::manifest::{Event, Id, Index, Object};
-use crate::yaml::DocumentSpan;
+use crate::yaml::{DocumentSpan, Node};
 use container_env::OWN_NAMESPACE;
 use listings::BlindRequest;
 use program::Program;
@@ -108,8 +108,12 @@ impl<'a> Effects<'a> {
                 may_read_jobs,
                 blind: Vec::new(),
                 lists_jobs: false,
+                has_switched_namespace: false,
             }
             .read();
+        }
+        if workload.spec("suspend").is_some_and(Node::is_true) {
+            effects.doubt_removals();
         }
         effects
     }
@@ -133,6 +137,8 @@ struct Reader<'r, 'a> {
     blind: Vec<BlindRequest<'a>>,
     /// It hands a list of Jobs on to other commands.
     lists_jobs: bool,
+    /// It has set another namespace in kubectl's context.
+    has_switched_namespace: bool,
 }
 
 impl<'a> Reader<'_, 'a> {

@@ -180,9 +180,25 @@ fn named_files<'a>(env: &ContainerEnv<'_, 'a>, trace: &Trace) -> Vec<Text<'a>> {
         trace.calls.iter().map(|call| &call.command).filter(|command| !command.only_prints());
     let words =
         commands.flat_map(|command| &command.words).flat_map(|word| word.rsplit('=').next());
-    let paths = words.chain(trace.scripts.iter().filter_map(|script| script.file.as_deref()));
-    paths
-        .filter_map(|path| env.file(path))
-        .filter(|file| seen.insert(file.name.to_string()))
-        .collect()
+    let scripts = trace.scripts.iter().filter_map(|script| script.file.as_deref());
+    let paths = words.chain(scripts).chain(env.variable("BASH_ENV"));
+    let mut is_new = |file: &Text| seen.insert(file.name.to_string());
+    let mut files: Vec<_> = paths.filter_map(|path| env.file(path)).filter(&mut is_new).collect();
+    let modules: Vec<_> =
+        files.iter().flat_map(|file| imported_files(env, file)).filter(is_new).collect();
+    files.extend(modules);
+    files
+}
+
+/// The mounted modules that a script in another language imports.
+fn imported_files<'a>(env: &ContainerEnv<'_, 'a>, file: &Text<'a>) -> Vec<Text<'a>> {
+    let Some((_, ending @ ("py" | "js" | "rb"))) = file.name.rsplit_once('.') else {
+        return Vec::new();
+    };
+    let imports =
+        file.content.lines().filter(|line| line.contains("import ") || line.contains("require"));
+    let modules = imports
+        .flat_map(mention::tokens)
+        .filter_map(|(_, name)| name.split('.').find(|it| !it.is_empty()));
+    modules.filter_map(|module| env.file(&format!("{module}.{ending}"))).collect()
 }

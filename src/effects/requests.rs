@@ -24,6 +24,9 @@ impl<'a> Reader<'_, 'a> {
     pub(super) fn request(&mut self, request: &Request, id: CallId) -> bool {
         let mut request = request.clone();
         request.has_other_identity |= self.program.sets_kubeconfig();
+        if self.has_switched_namespace {
+            request.namespace.get_or_insert(UNKNOWN.into());
+        }
         self.effects.has_other_effects |= !request.only_reads() && !request.deletes()
             || request.has_other_identity
             || request.is_rest
@@ -31,7 +34,11 @@ impl<'a> Reader<'_, 'a> {
         self.effects.reads_pods |=
             request.verb == "logs" || request.operands.iter().any(|it| it.resource == "pods");
         match request.verb.as_str() {
-            "apply" | "config" | "create" | "replace" => return true,
+            "config" => {
+                self.has_switched_namespace |= request.namespace.is_some();
+                return true;
+            }
+            "apply" | "create" | "replace" => return true,
             "wait" if request.awaits("delete") => return true,
             "annotate" | "delete" | "label" | "patch" => {}
             _ if request.only_reads() => {}
@@ -103,7 +110,9 @@ impl<'a> Reader<'_, 'a> {
         let call = &self.program.trace.calls[*call];
         let is_elsewhere =
             request.namespace.as_deref().is_some_and(|it| is_unknown(it) && it != OWN_NAMESPACE);
-        let certainty = match call.is_sure && !is_elsewhere {
+        let may_stop = self.program.trace.may_lack_variable
+            || selection.resource == "jobs" && self.may_not_delete_jobs();
+        let certainty = match call.is_sure && !is_elsewhere && !may_stop {
             _ if request.has_other_identity || request.is_doubtful || !call.is_planned => {
                 Certainty::Possible
             }
@@ -124,6 +133,15 @@ impl<'a> Reader<'_, 'a> {
             verbs,
         });
         !request.has_other_identity
+    }
+
+    /// Whether the release makes its account and gives it rights, but none to delete Jobs.
+    fn may_not_delete_jobs(&self) -> bool {
+        let (account, namespace) =
+            (self.program.container.pod.service_account_name(), self.workload.namespace);
+        self.index.find("ServiceAccount", account, namespace).next().is_some()
+            && !self.index.bindings_of(account, namespace).is_empty()
+            && !self.index.job_rights(account, namespace).deletes
     }
 
     /// What the request loses if its objects are gone.

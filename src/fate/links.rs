@@ -1,6 +1,6 @@
 //! Who waits for, and who deletes, each object.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Facts, Provenance};
 use crate::effects::{
@@ -60,6 +60,8 @@ pub struct Links<'a> {
     pub removals: BTreeMap<Id, Vec<Removal<'a>>>,
     /// Hooks that run something which may delete anything.
     pub opaque_hooks: Vec<Id>,
+    /// Hooks that do more than wait, read, print and delete.
+    pub busy_hooks: HashSet<Id>,
 }
 
 impl<'a> Links<'a> {
@@ -147,6 +149,9 @@ impl<'a> Builder<'_, 'a> {
         let workload = &self.index.objects[by];
         if effects.is_opaque && workload.hook.is_some() {
             self.links.opaque_hooks.push(by);
+        }
+        if effects.has_other_effects && workload.hook.is_some() {
+            self.links.busy_hooks.insert(by);
         }
         self.links.rerun_hazards.extend(effects.rerun_hazard.take().map(|hazard| (by, hazard)));
         if !effects.hosts.is_empty() {

@@ -165,6 +165,11 @@ impl<'r, 'a> Member<'r, 'a> {
         seekers.all(runs_later) && !hook.runs_on(Event::Test) && !self.is_log_pointed_to()
     }
 
+    /// Whether it is a hook that does more than wait, read, print and delete.
+    pub fn is_busy_hook(self) -> bool {
+        self.release.links.busy_hooks.contains(&self.id)
+    }
+
     /// For a pre-install hook, the hosts that its programs connect to.
     pub fn contacted_hosts(self) -> &'r [Host<'a>] {
         self.release.links.hosts.get(&self.id).map_or(&[], Vec::as_slice)

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Member, Release};
 use crate::effects::tokens;
-use crate::manifest::{Binding, Hook, Id, Policy, may_share_namespace};
+use crate::manifest::{Binding, Hook, Id, Object, Policy, may_share_namespace};
 use crate::parallel;
 use crate::yaml::{DocumentSpan, Node};
 
@@ -17,6 +17,8 @@ const BATCH: usize = 128;
 struct Use<'a> {
     by: Id,
     span: DocumentSpan<'a>,
+    /// The user's Pods start without the object.
+    is_optional: bool,
 }
 
 #[derive(Default)]
@@ -33,20 +35,20 @@ impl<'a> Usage<'a> {
         for user in release.members().filter(|member| !member.is_skipped()) {
             let references = user.pods().into_iter().flat_map(|pod| pod.references());
             let mut named: Vec<_> =
-                references.map(|it| ((it.kind, it.name), it.node.span())).collect();
+                references.map(|it| ((it.kind, it.name), it.node.span(), it.is_optional)).collect();
             let binding = Binding::of(user.object());
-            named.extend(binding.map(|binding| (binding.role(), user.span())));
+            named.extend(binding.map(|binding| (binding.role(), user.span(), true)));
             let sort = (
                 user.namespace,
                 user.runs_once(),
                 Vec::from_iter(user.events()),
                 binding.map(|_| user.id),
             );
-            for (key, span) in named {
+            for (key, span, is_optional) in named {
                 if *counts.entry((key, sort.clone())).and_modify(|it| *it += 1).or_default()
                     < MAX_ALIKE
                 {
-                    usage.uses.entry(key).or_default().push(Use { by: user.id, span });
+                    usage.uses.entry(key).or_default().push(Use { by: user.id, span, is_optional });
                 }
             }
             usage.lasting_workloads.extend(user.is_lasting_workload().then_some(user.id));
@@ -84,6 +86,17 @@ impl<'a> Release<'a> {
         self.usage().lasting_workloads.iter().map(|&id| self.member(id))
     }
 
+    /// Whether one of its workloads or bindings names `object`, which may be of another revision.
+    pub fn refers_to(&self, object: &Object<'a>) -> bool {
+        self.uses_of(object).next().is_some()
+    }
+
+    fn uses_of<'s>(&'s self, object: &'s Object<'a>) -> impl Iterator<Item = Use<'a>> {
+        let uses =
+            self.usage().uses.get(&(object.kind, object.name)).into_iter().flatten().copied();
+        uses.filter(|it| may_share_namespace(self.member(it.by).namespace, object.namespace))
+    }
+
     pub fn unused_hook_accounts(&self) -> impl Iterator<Item = Member<'_, 'a>> {
         self.usage()
             .hook_accounts
@@ -94,19 +107,19 @@ impl<'a> Release<'a> {
 }
 
 impl<'r, 'a> Member<'r, 'a> {
-    fn usage(self) -> &'r Usage<'a> {
-        self.release.usage()
-    }
-
     /// Whether it goes on starting Pods, as a hook or not.
     pub fn is_lasting_workload(self) -> bool {
         !self.runs_once() && !self.pods().is_empty()
     }
 
     fn uses(self) -> impl Iterator<Item = (Self, DocumentSpan<'a>)> {
-        let uses = self.usage().uses.get(&(self.kind, self.name)).into_iter().flatten();
-        let uses = uses.map(move |it| (self.release.member(it.by), it.span));
-        uses.filter(move |(user, _)| may_share_namespace(user.namespace, self.namespace))
+        self.release.uses_of(self.object()).map(move |it| (self.release.member(it.by), it.span))
+    }
+
+    /// Some of the workloads whose Pods do not start without it, and where they say so.
+    pub fn dependents(self) -> impl Iterator<Item = (Self, DocumentSpan<'a>)> {
+        let uses = self.release.uses_of(self.object()).filter(|it| !it.is_optional);
+        uses.map(move |it| (self.release.member(it.by), it.span))
     }
 
     fn is_used(self) -> bool {
@@ -119,13 +132,27 @@ impl<'r, 'a> Member<'r, 'a> {
             user.is_lasting_workload()
                 && !user.hook.is_some_and(|it| it.is_test() || it.has(Policy::Succeeded))
         };
-        let behind_service = || {
-            let mut workloads =
-                self.release.lasting_workloads().take_while(|_| self.kind == "Service");
-            let server = workloads.find(|it| is_lasting(*it) && self.selects(it))?;
-            Some((server, server.span()))
+        let workload_that = |fits: &dyn Fn(Self) -> bool| {
+            let workload =
+                self.release.lasting_workloads().find(|it| is_lasting(*it) && fits(*it))?;
+            Some((workload, workload.span()))
         };
-        self.uses().find(|(user, _)| is_lasting(*user)).or_else(behind_service)
+        match (self.kind, Binding::of(self.object())) {
+            ("Service", _) => workload_that(&|it| self.selects(&it)),
+            ("Namespace", _) => workload_that(&|it| it.namespace == Some(self.name)),
+            ("Role" | "ClusterRole", _) => {
+                self.uses().find_map(|(binding, _)| binding.lasting_user())
+            }
+            // The rights of an account that a hook shares may be meant for that hook alone.
+            (_, Some(binding)) => binding
+                .accounts()
+                .filter_map(|(name, namespace)| {
+                    self.release.find("ServiceAccount", name, namespace).next()
+                })
+                .filter(|account| account.uses().all(|(user, _)| user.hook.is_none()))
+                .find_map(Self::lasting_user),
+            _ => self.uses().find(|(user, _)| is_lasting(*user)),
+        }
     }
 
     /// Whether anything that outlasts this hook names it, in whatever way.

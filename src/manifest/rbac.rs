@@ -72,7 +72,9 @@ impl JobRights {
             reads: !rules.is_empty()
                 || outside.is_some_and(|name| BUILT_IN_READERS.contains(&name)),
             deletes: outside.is_some_and(|name| name != "view")
-                || rules.iter().any(|it| covers(*it, "verbs", "delete")),
+                || rules.iter().any(|it| {
+                    covers(*it, "verbs", "delete") || covers(*it, "verbs", "deletecollection")
+                }),
         }
     }
 }

@@ -47,6 +47,11 @@ impl<'a> Pod<'a> {
             let single = container.node.items_at(&["env"]).filter_map(|it| it.get("valueFrom"));
             single.chain(container.node.items_at(&["envFrom"]))
         });
+        let csi_secrets = self
+            .spec
+            .items_at(&["volumes"])
+            .filter_map(|it| it.at(&["csi", "nodePublishSecretRef", "name"]));
+        references.extend(csi_secrets.filter_map(|name| reference("Secret", name, false)));
         for source in volumes.chain(variables) {
             references.extend(FIELDS.iter().filter_map(|(field, kind, key)| {
                 let holder = source.get(field)?;

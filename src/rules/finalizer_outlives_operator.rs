@@ -60,10 +60,10 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
     {
         return None;
     }
-    let may = |workload: Member, verbs: &[&str], least: &[Permission]| {
+    let may = |workload: Member, group, verbs: &[&str], least: &[Permission]| {
         let access = |verb| Access {
             verb,
-            group: object.group(),
+            group,
             resource,
             name: Some(object.name),
             namespace: object.namespace,
@@ -73,9 +73,15 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
             .map(Moment::rights)
             .any(|rights| verbs.iter().any(|verb| least.contains(&rights.permit(access(verb)))))
     };
-    let mut hooks = release.jobs().filter(|job| job.runs_on(Event::PreDelete));
+    let mut hooks =
+        release.jobs().filter(|job| job.runs_on(Event::PreDelete) && job.is_busy_hook());
     if hooks.any(|hook| {
-        may(hook, &["delete", "patch", "update"], &[Permission::Granted, Permission::Unknown])
+        may(
+            hook,
+            object.group(),
+            &["delete", "patch", "update"],
+            &[Permission::Granted, Permission::Unknown],
+        )
     }) {
         return None;
     }
@@ -85,12 +91,19 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
             .members()
             .any(|it| it.kind == "CustomResourceDefinition" && it.name.ends_with(group))
     };
-    let is_of_the_release =
-        built_in_kind(resource).is_none() || defines(finalizer.text()?.split('/').next()?);
-    let mut workloads = release
-        .lasting_workloads()
-        .filter(|it| is_of_the_release && it.hook.is_none() && !it.has_keep_policy());
-    let operator = workloads.find(|it| may(*it, &["patch", "update"], &[Permission::Granted]))?;
+    let is_custom = built_in_kind(resource).is_none();
+    let is_own_api =
+        defines(if is_custom { object.group() } else { finalizer.text()?.split('/').next()? });
+    let may_update =
+        |workload, group| may(workload, group, &["patch", "update"], &[Permission::Granted]);
+    // A right to every API group does not make a workload the operator of another's.
+    let is_operator = |workload| {
+        may_update(workload, object.group())
+            && (is_own_api || is_custom && !may_update(workload, "*"))
+    };
+    let mut workloads =
+        release.lasting_workloads().filter(|it| it.hook.is_none() && !it.has_keep_policy());
+    let operator = workloads.find(|it| is_operator(*it))?;
     let headline = format!(
         "{object} stays terminating after `helm uninstall`, which deletes its operator too"
     );

@@ -1,7 +1,7 @@
 use super::{Check, Draft, Example, Rule};
 use crate::fate::{Fate, Member, Release};
 use crate::finding::Severity;
-use crate::manifest::{Event, Gitops};
+use crate::manifest::{Event, Gitops, Policy};
 
 pub const RULE: Rule = Rule {
     name: "hook-changed-on-upgrade",
@@ -52,8 +52,13 @@ fn check<'a>(object: Member<'_, 'a>, previous: &Release<'a>) -> Option<Draft<'a>
 }
 
 fn becomes_hook<'a>(hook: Member<'_, 'a>, old: Member) -> Option<Draft<'a>> {
+    let is_storage =
+        matches!(hook.kind, "Namespace" | "PersistentVolume" | "PersistentVolumeClaim");
     // Helm reads the annotation from the object in the cluster, which a pre-upgrade hook has replaced.
     let (is_kept, help) = match hook.runs_on(Event::PreUpgrade) {
+        true if is_storage && hook.hook.is_some_and(|it| it.has(Policy::BeforeCreation)) => {
+            (false, "keep it a plain object: a pre-upgrade hook replaces it, and its data is lost")
+        }
         true => (hook.has_keep_policy(), "annotate the hook `helm.sh/resource-policy: keep`"),
         false => (
             old.has_keep_policy(),

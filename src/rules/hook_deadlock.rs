@@ -1,7 +1,8 @@
 use super::{Check, Draft, Example, Rule};
 use crate::fate::Member;
 use crate::finding::Severity;
-use crate::manifest::Event;
+use crate::manifest::{Event, Policy};
+use crate::yaml::Node;
 
 pub const RULE: Rule = Rule {
     name: "hook-deadlock",
@@ -9,8 +10,8 @@ pub const RULE: Rule = Rule {
     what: "A workload waits for a hook that starts only once that workload is ready.",
     why: "\
 With `--wait`, and always under Flux or Argo CD, the `post-install` hooks start when the release's
-workloads are ready. A workload that waits for such a hook never becomes ready, and the install
-times out.",
+workloads are ready. A workload that waits for such a hook, or whose Pods need a Secret or a
+ConfigMap that is one, never becomes ready, and the install times out.",
     example: Example::new(
         "
  apiVersion: batch/v1
@@ -38,35 +39,60 @@ times out.",
 ",
     ),
     fix: "\
-Make it a plain Job, which starts beside the workload. Give it a new name: an existing release still
-has the hook, and Helm refuses to take that over.",
-    checks: &[Check::Jobs(check)],
+Make it a plain Job, which starts beside the workload. Put the chart's version in its name: an
+existing release still has the hook, which Helm refuses to take over, and a plain Job cannot change.
+Make any other object a `pre-install` hook.",
+    checks: &[Check::Jobs(is_waited_for), Check::Objects(comes_too_late)],
     ..Rule::BASE
 };
 
-fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
-    job.hook.filter(|it| {
-        it.runs_on(Event::PostInstall) && !it.runs_on(Event::PreInstall) && !it.runs_during_sync
-    })?;
-    let is_awaited = |waiter: Member| {
-        let is_waited_for = matches!(
-            waiter.kind,
-            "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet" | "Pod"
-        ) || waiter.is_job() && waiter.target().is_gitops();
-        waiter.hook.is_none() && is_waited_for
-    };
+fn is_waited_for<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
+    follows_readiness(job).then_some(())?;
     let wait = job
         .waits()
         .iter()
         .find(|wait| wait.is_certain && is_awaited(job.release.member(wait.by)))?;
     let waiter = job.release.member(wait.by);
-    let condition = if job.target().is_gitops() { "" } else { "under `--wait` " };
-    let headline =
-        format!("{waiter} waits for {job}, which {condition}starts only once {waiter} is ready");
-    let draft = Draft::new(headline, wait.span, "this waits for the hook")
+    let draft = Draft::new(headline(waiter, job), wait.span, "this waits for the hook")
         .also(job.policy_span(), "and this for the workload");
     Some(draft.help(
-        "make it a plain Job with `jobsweep/ttl: never`, under a new name, since Helm refuses to \
-         take over the hook that an existing release has",
+        "make it a plain Job with `jobsweep/ttl: never`, and put the chart's version in its name: Helm \
+         refuses to take over the hook that an existing release has, or to change a plain Job",
     ))
+}
+
+/// A ConfigMap, Secret, claim or account that the workload's Pods cannot start without.
+fn comes_too_late<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
+    // `hook-deleted-while-used` reports one that does not even stay.
+    object.hook.filter(|hook| !object.runs_once() && !hook.has(Policy::Succeeded))?;
+    let is_early = |copy: Member| copy.hook.is_none() || copy.runs_on(Event::PreInstall);
+    if !follows_readiness(object) || object.release.copies_of(&object).any(is_early) {
+        return None;
+    }
+    let (user, span) = object.dependents().find(|(user, _)| is_awaited(*user))?;
+    let draft = Draft::new(headline(user, object), span, "no Pod starts without it");
+    let draft = draft.also(object.policy_span(), "and this waits for the workload");
+    Some(draft.help("make it a hook of `pre-install` in place of `post-install`"))
+}
+
+fn follows_readiness(object: Member) -> bool {
+    object.hook.is_some_and(|it| {
+        it.runs_on(Event::PostInstall) && !it.runs_on(Event::PreInstall) && !it.runs_during_sync
+    })
+}
+
+/// Whether the install waits for the workload to be ready.
+fn is_awaited(workload: Member) -> bool {
+    let has_readiness =
+        matches!(workload.kind, "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet" | "Pod")
+            || workload.is_job() && workload.target().is_gitops();
+    has_readiness
+        && workload.hook.is_none()
+        && workload.spec("replicas").and_then(Node::integer) != Some(0)
+}
+
+fn headline(workload: Member, hook: Member) -> String {
+    let condition = if hook.target().is_gitops() { "" } else { "under `--wait` " };
+    let verb = if hook.is_job() { "starts" } else { "is created" };
+    format!("{workload} waits for {hook}, which {condition}{verb} only once {workload} is ready")
 }

@@ -11,8 +11,8 @@ pub const RULE: Rule = Rule {
     why: "\
 `hook-succeeded` deletes any kind of object as soon as its event is over: a Deployment, or the
 Secret that a Deployment reads. The install succeeds, and the next Pod cannot start. The default
-policy deletes and creates the object at each run, which empties a claim, and voids the tokens of a
-ServiceAccount's running Pods.",
+policy deletes and creates the object at each run, which empties a claim or a namespace, and voids the
+tokens of a ServiceAccount's running Pods.",
     example: Example::new(
         "
  apiVersion: v1
@@ -33,8 +33,8 @@ ServiceAccount's running Pods.",
 ",
     ),
     fix: "\
-Take `hook-succeeded` out of the policy. Make a claim or an account a hook of `pre-install` only.
-Best of all, give the workload a plain object and the hook a separate one.",
+Take `hook-succeeded` out of the policy. Make a claim, a namespace or an account a hook of
+`pre-install` only. Best of all, give the workload a plain object and the hook a separate one.",
     checks: &[Check::Objects(check)],
     ..Rule::BASE
 };
@@ -47,16 +47,28 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
     let has_twin = || object.release.copies_of(&object).any(|twin| twin.hook.is_none());
     let goes =
         hook.has(Policy::Succeeded) && events.any(|event| event.follows_apply() || !has_twin());
-    let is_replaced = matches!(object.kind, "PersistentVolumeClaim" | "ServiceAccount")
-        && hook.has(Policy::BeforeCreation)
-        && hook.events().any(|event| event.closing() == Event::PostUpgrade);
+    let is_run_again = hook
+        .events()
+        .any(|event| matches!(event.closing(), Event::PostUpgrade | Event::PostRollback));
+    let is_lost_when_replaced =
+        matches!(object.kind, "Namespace" | "PersistentVolumeClaim" | "ServiceAccount");
+    // Without `hook-succeeded`, the default policy would do the replacing.
+    let is_replaced =
+        is_lost_when_replaced && is_run_again && (goes || hook.has(Policy::BeforeCreation));
     let succeeded = hook.policy_vocabulary().spell(Policy::Succeeded);
     if goes && object.is_lasting_workload() && !serves_a_later_hook(object) {
         let headline = format!("{object} is deleted as soon as its hook has run");
         let draft = Draft::new(headline, object.policy_span(), "this deletes any kind of object");
-        return Some(draft.help(format!("take `{succeeded}` out of its policy")));
+        let more = if is_run_again {
+            ", and make it a hook of the install only, since each later run replaces it"
+        } else {
+            ""
+        };
+        return Some(draft.help(format!("take `{succeeded}` out of its policy{more}")));
     }
-    let (user, span) = (goes || is_replaced).then(|| object.lasting_user())??;
+    let plain_job = || object.dependents().find(|(user, _)| goes && user.hook.is_none());
+    let (user, span) =
+        (goes || is_replaced).then(|| object.lasting_user().or_else(plain_job))??;
     let (headline, help) = match (goes, object.kind) {
         (_, "ServiceAccount") => (
             format!("{object} is deleted while {user} runs under it"),
@@ -67,7 +79,7 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
             format!("take `{succeeded}` out of its policy"),
         ),
         _ => (
-            format!("each upgrade deletes {object} under {user}"),
+            format!("each run of its hook deletes {object} under {user}"),
             match hook.is_run_by_argo {
                 true => "make it a plain object, with an earlier `argocd.argoproj.io/sync-wave`".into(),
                 false => "make it a hook of `pre-install` only, with no delete policy, so that upgrades leave it alone".into(),

@@ -67,7 +67,12 @@ fn check<'a>(job: Member<'_, 'a>, previous: &Release<'a>) -> Option<Draft<'a>> {
         .scan(job.node.get("spec")?, |node, name| step(*node, name).inspect(|next| *node = *next));
     let span = nodes.last().map_or(job.span(), Node::span);
     let label = format!("`spec.{}` differs from the previous release", path.join("."));
-    let help = "put a version in the Job's name, or delete the old Job before upgrading";
+    let help = match job.rerun_hazard() {
+        Some(_) => {
+            "keep this field as it was: the Job is unsafe to rerun, and a new name or a deletion runs it again"
+        }
+        None => "put a version in the Job's name, or delete the old Job before upgrading",
+    };
     Some(if matches!(old.on_success(), Fate::Ttl | Fate::CleanupJob) {
         let headline = format!(
             "the upgrade fails on {job} with \"field is immutable\", unless the old Job is gone by then"

@@ -1,7 +1,7 @@
 use super::{Check, Draft, Example, Rule};
 use crate::fate::{Member, Release};
 use crate::finding::Severity;
-use crate::manifest::{Event, Policy};
+use crate::manifest::{Event, Policy, may_hold_data};
 
 pub const RULE: Rule = Rule {
     name: "left-after-upgrade",
@@ -9,8 +9,9 @@ pub const RULE: Rule = Rule {
     what: "A hook object stays, and no later run replaces it.",
     why: "\
 An upgrade deletes the plain objects that the new chart lacks, but never a hook. With `--previous`,
-the rule reports the hooks that were dropped or renamed. In a chart, it also reports hooks whose
-name changes with every render or revision, since each run then leaves one more.",
+the rule reports the hooks that were dropped or renamed, unless the new release still uses them. In a
+chart, it also reports hooks whose name changes with every render or revision, since each run then
+leaves one more.",
     example: Example {
         flags: "--previous old.yaml",
         previous: Some(
@@ -73,6 +74,7 @@ fn is_dropped<'a>(old: Member<'_, 'a>, new: &Release<'a>) -> Option<Draft<'a>> {
         || old.release.copies_of(&old).any(|twin| twin.hook.is_none());
     if !stays(old)
         || has_successor
+        || new.refers_to(&old)
         || new.would_delete(&old, is_upgrade)
         || new.may_delete_unseen(&old, is_upgrade)
     {
@@ -83,8 +85,12 @@ fn is_dropped<'a>(old: Member<'_, 'a>, new: &Release<'a>) -> Option<Draft<'a>> {
         old.span(),
         "the new release has no hook of this name",
     );
-    let help =
-        "keep its name, delete it in an upgrade hook, or run `jobsweep sweep` after upgrading";
+    let help = match may_hold_data(old.kind) {
+        true => "keep its name; an object of this kind may hold data, so no hook should delete it",
+        false => {
+            "keep its name, delete it in an upgrade hook, or run `jobsweep sweep` after upgrading"
+        }
+    };
     Some(draft.help(help).grouped_by(if old.is_webhook() {
         old.to_string()
     } else {

@@ -41,6 +41,7 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let draft =
         Draft::new(headline, job.ttl_span(), "the GitOps controller recreates what is missing");
     Some(draft.help(match job.target().gitops {
+        _ if job.rerun_hazard().is_some() || job.is_held() => "remove the TTL",
         Gitops::Flux => "mark it `helm.toolkit.fluxcd.io/driftDetection: disabled`",
         Gitops::ArgoCd => {
             "remove the TTL, or make it a hook with `argocd.argoproj.io/hook: PostSync`"

@@ -21,7 +21,9 @@ pub enum Obstacle {
 impl Obstacle {
     pub fn reason(self) -> &'static str {
         match self {
-            Self::Aliased => "a YAML alias shares its `spec`, so an edit would reach further",
+            Self::Aliased => {
+                "a YAML alias shares its `spec` or its TTL, so an edit would reach further"
+            }
             Self::Unverifiable => "its YAML does not read back the same after the edit",
             Self::SharesDocument => "it shares its YAML document with other objects",
         }
@@ -96,7 +98,8 @@ fn aliased_slots(document: &Document) -> Vec<bool> {
 
 fn fill(key: Node, null: Node, value: u32) -> Splice {
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^\s*:\s+(?:&\S+\s+)?(!(?:<[^>]*>|[^\s,}]*))").expect("a fixed pattern")
+        Regex::new(r"^\s*:\s+(?:&\S+\s+)?(!(?:<[^>]*>|[^\s,}]*)(?: +&[^\s,}]+)?)")
+            .expect("a fixed pattern")
     });
     let (mut span, after_key) = (null.span().range(), key.span().range().end);
     // A tag goes with the null, or it would say that the number is one.
@@ -107,6 +110,10 @@ fn fill(key: Node, null: Node, value: u32) -> Splice {
     let rest = &null.document.text[span.start..];
     match span.is_empty() {
         true if rest.starts_with(':') => Splice::insert(span.start + 1, format!(" {value}")),
+        // An anchor stands between the colon and the missing value.
+        true if null.document.text[after_key..span.start].contains(':') => {
+            Splice::insert(span.start, format!(" {value}"))
+        }
         true => Splice::insert(span.start, format!(": {value}")),
         false => Splice { span, text: value.to_string() },
     }
@@ -225,6 +232,10 @@ mod tests {
             ("{\"spec\":{\"a\":1}}", "{\"spec\":{\"k\":5,\"a\":1}}"),
             ("spec: {}", "spec: {\"k\": 5}"),
             ("spec:\n  k: # unset\n", "spec:\n  k: 5 # unset\n"),
+            ("spec:\n  k: &x\n  a: b\n", "spec:\n  k: &x 5\n  a: b\n"),
+            ("spec: {k: &x , a: b}", "spec: {k: &x 5 , a: b}"),
+            ("spec:\n  k: &x !!null\n", "spec:\n  k: &x 5\n"),
+            ("spec:\n  k: !!null &x\n", "spec:\n  k: 5\n"),
             ("spec:\n  k: ~\n", "spec:\n  k: 5\n"),
             ("spec:\n  k: !!null \"\"\n", "spec:\n  k: 5\n"),
             ("spec:\n  k: !!null\n  a: b\n", "spec:\n  k: 5\n  a: b\n"),

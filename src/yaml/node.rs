@@ -130,6 +130,14 @@ impl<'a> Node<'a> {
         self.document.tree.spelling(self.index, self.document.text)
     }
 
+    fn is_spelt(self, spelling: &str) -> bool {
+        self.document.tree.is_spelt(self.index, self.document.text, spelling)
+    }
+
+    fn is_merge_key(self) -> bool {
+        self.is_spelt("<<") && self.is_plain()
+    }
+
     /// The characters of a scalar that is not null: `1.20` stays `1.20`.
     pub fn text(self) -> Option<&'a str> {
         let is_null = |text: &str| matches!(text, "" | "~" | "null" | "Null" | "NULL");
@@ -168,35 +176,35 @@ impl<'a> Node<'a> {
         std::iter::from_fn(move || children.next().zip(children.next()))
     }
 
-    /// Visits entries so that the one which counts for a key comes last.
-    fn visit_entries(self, visit: &mut impl FnMut(&'a str, Node<'a>, Node<'a>)) {
-        for (key, value) in self.pairs() {
-            match key.spelling() {
-                Some("<<") if key.is_plain() => {
-                    let merged: Vec<_> = value.items().chain([value]).collect();
-                    merged.into_iter().rev().for_each(|mapping| mapping.visit_entries(visit));
-                }
-                Some(name) => visit(name, key, value),
-                None => {}
-            }
-        }
+    /// The mappings that this value of a merge key brings in, the one that wins first.
+    fn merged_mappings(self) -> impl Iterator<Item = Node<'a>> {
+        self.items().chain([self])
     }
 
     /// The key and value that count for `name`, even if the value is null.
     pub fn entry(self, name: &str) -> Option<(Node<'a>, Node<'a>)> {
         let mut found = None;
-        self.visit_entries(&mut |candidate, key, value| {
-            if candidate == name {
+        for (key, value) in self.pairs() {
+            if key.is_merge_key() {
+                found = value.merged_mappings().find_map(|mapping| mapping.entry(name)).or(found);
+            } else if key.is_spelt(name) {
                 found = Some((key, value));
             }
-        });
+        }
         found
     }
 
     /// A mapping's keys and values that count, sorted by name.
     pub fn entries(self) -> BTreeMap<&'a str, (Node<'a>, Node<'a>)> {
         let mut entries = BTreeMap::new();
-        self.visit_entries(&mut |name, key, value| _ = entries.insert(name, (key, value)));
+        for (key, value) in self.pairs() {
+            if key.is_merge_key() {
+                let mappings = Vec::from_iter(value.merged_mappings());
+                entries.extend(mappings.into_iter().rev().flat_map(Node::entries));
+            } else if let Some(name) = key.spelling() {
+                entries.insert(name, (key, value));
+            }
+        }
         entries
     }
 
@@ -229,12 +237,12 @@ impl<'a> Node<'a> {
     /// Whether the mapping states one of them itself, without a merge. Cheaper than [`Node::get`]
     /// when asked of every node of a document.
     pub fn states_any(self, names: &[&str]) -> bool {
-        self.pairs().any(|(key, _)| key.spelling().is_some_and(|name| names.contains(&name)))
+        self.pairs().any(|(key, _)| names.iter().any(|name| key.is_spelt(name)))
     }
 
     /// The values that a mapping states itself under any other key.
     pub fn values_except(self, names: &'a [&str]) -> impl Iterator<Item = Node<'a>> {
-        let is_named = |key: Node| key.spelling().is_some_and(|name| names.contains(&name));
+        let is_named = |key: Node| names.iter().any(|name| key.is_spelt(name));
         self.pairs().filter(move |(key, _)| !is_named(*key)).map(|(_, value)| value)
     }
 

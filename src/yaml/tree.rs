@@ -98,6 +98,13 @@ impl Tree {
         start..end.max(start)
     }
 
+    /// Whether the scalar is spelt so. Most keys differ in length, which takes no look at the text.
+    pub fn is_spelt(&self, index: usize, text: &str, spelling: &str) -> bool {
+        let slot = self.slots[index];
+        (slot.kind != Kind::Bare || slot.number() == spelling.len())
+            && self.spelling(index, text) == Some(spelling)
+    }
+
     /// A scalar's characters, given the text that the tree was read from.
     pub fn spelling<'a>(&'a self, index: usize, text: &'a str) -> Option<&'a str> {
         let slot = self.slots[index];

@@ -38,6 +38,8 @@ impl Run<'_> {
         let has = |letter| options.iter().any(|option| option.contains(letter));
         let is_local = !matches!(&*words[0], "export" | "readonly") && !has('g');
         let is_exported = words[0] == "export" || has('x');
+        // Through a reference to another variable, any assignment may change any of them.
+        self.trace.is_cut_short |= is_local && has('n');
         let declare = |name: &str, values: Option<Vec<String>>, path: &mut Path| {
             let shell = &mut path.state.shell;
             if is_local {
@@ -88,6 +90,7 @@ impl Run<'_> {
                 Some(None) => return Some(Status::Failure),
                 None => state.shell.arguments = [UNKNOWN.to_string()].into(),
             },
+            "set" if arguments == ["-n"] => state.flow = Flow::Exit,
             "set" => set(&arguments, path),
             "unset" if arguments.contains(&"-f") => {
                 Rc::make_mut(&mut state.shell.functions)
@@ -126,6 +129,9 @@ pub fn apply_options<'w>(mut words: &'w [&'w str], path: &mut Path) -> &'w [&'w 
         let named = rest.first().filter(|_| is_short && option.ends_with('o'));
         if is_short && option.contains('e') || named == Some(&"errexit") {
             path.state.shell.exits_on_error = option.starts_with('-');
+        }
+        if is_short && option.contains('u') || named == Some(&"nounset") {
+            path.state.shell.exits_on_unset = option.starts_with('-');
         }
         words = &rest[usize::from(named.is_some())..];
         if *option == "--" {

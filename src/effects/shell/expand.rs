@@ -9,6 +9,11 @@ use crate::text::pattern;
 
 /// Variables may double at every line, so a longer value counts as unknown.
 const MAX_VALUE_BYTES: usize = 64 * 1024;
+/// How the names start of the variables that the shell or the kubelet sets.
+const ALWAYS_SET: &[&str] = &[
+    "BASH", "HOME", "HOSTNAME", "IFS", "KUBERNETES_", "LINENO", "OPT", "PATH", "PWD", "RANDOM",
+    "SECONDS",
+];
 const MAX_FIELDS: usize = 1024;
 
 fn unknown() -> Vec<String> {
@@ -95,9 +100,13 @@ impl Run<'_> {
         let is_list = matches!(index.as_deref().unwrap_or(name), "@" | "*");
         let is_default = operator.ends_with(['-', '=', '+']);
         // The image may set a variable that the manifest does not, but hardly one that has a default.
-        let mut values = self
-            .lookup(name, path)
-            .unwrap_or_else(|| if is_default { Vec::new() } else { unknown() });
+        let found = self.lookup(name, path);
+        let is_required =
+            operator.ends_with('?') || path.state.shell.exits_on_unset && !is_default && !is_list;
+        self.trace.may_lack_variable |= is_required
+            && found.is_none()
+            && !ALWAYS_SET.iter().any(|start| name.starts_with(start));
+        let mut values = found.unwrap_or_else(|| if is_default { Vec::new() } else { unknown() });
         if !is_list {
             let place = index.as_deref().map_or(Ok(0), str::parse::<usize>);
             values = match place {

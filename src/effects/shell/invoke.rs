@@ -7,7 +7,7 @@ use super::path::{Flow, Path, Shell, Status, merged};
 use super::programs::{self, Wrapping};
 use super::run::Run;
 use super::syntax::{Simple, Statement};
-use super::{Call, Command, File, Script, UNKNOWN, base_name, is_shell, is_unknown, parsed};
+use super::{Call, Command, Script, UNKNOWN, base_name, is_shell, is_unknown, parsed};
 
 /// How much script is parsed for one container. A ConfigMap holds no more.
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
@@ -218,7 +218,7 @@ impl Run<'_> {
 
     fn script_file(&mut self, words: &[String], path: Path) -> Option<Vec<Path>> {
         let file = self.container.file(&words[0])?;
-        let interpreter = interpreter(&file)?;
+        let interpreter = interpreter(&file.path, &file.content)?;
         let mut child = new_process(&path);
         apply_options(
             &Vec::from_iter(interpreter.split_whitespace().filter(|it| it.starts_with('-'))),
@@ -290,15 +290,14 @@ fn new_process(parent: &Path) -> Path {
 }
 
 /// The line after `#!`, if the file is a shell script.
-fn interpreter(file: &File) -> Option<String> {
-    match file.content.trim_start().strip_prefix("#!") {
+pub fn interpreter<'c>(path: &str, content: &'c str) -> Option<&'c str> {
+    match content.trim_start().strip_prefix("#!") {
         Some(rest) => {
-            let line = rest.lines().next()?;
-            line.split_whitespace().map(base_name).any(is_shell).then(|| line.into())
+            rest.lines().next().filter(|line| line.split_whitespace().map(base_name).any(is_shell))
         }
-        None => base_name(&file.path)
+        None => base_name(path)
             .rsplit_once('.')
             .is_none_or(|(_, ending)| is_shell(ending))
-            .then(String::new),
+            .then_some(""),
     }
 }

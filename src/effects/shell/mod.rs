@@ -16,9 +16,9 @@ mod programs;
 mod run;
 mod syntax;
 
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use foldhash::{HashMap, HashSet};
 use path::{Path, Status};
 use run::{Run, Scope};
 
@@ -108,6 +108,8 @@ pub struct Trace {
     pub tests_files: bool,
     /// It can fail on a test of its own, with no program having failed.
     pub fails_on_check: bool,
+    /// It stops unless a variable is set that the manifest does not show.
+    pub may_lack_variable: bool,
     last_call: Option<CallId>,
 }
 
@@ -171,7 +173,7 @@ pub fn trace(
     side_commands: Vec<Vec<String>>,
     container: &mut dyn Container,
 ) -> Trace {
-    let (ids, scripts) = (HashMap::new(), HashMap::new());
+    let (ids, scripts) = (HashMap::default(), HashMap::default());
     let mut run = Run {
         container,
         trace: Trace::default(),
@@ -180,7 +182,7 @@ pub fn trace(
         scope: Scope::default(),
         steps: 0,
         has_met_jobs: false,
-        skimmed: HashSet::new(),
+        skimmed: HashSet::default(),
     };
     let ends = run.invoke(command, "", Path::default());
     run.scope.is_doubtful = true;
@@ -210,6 +212,11 @@ pub fn base_name(path: &str) -> &str {
 
 pub fn is_shell(program: &str) -> bool {
     matches!(program, "sh" | "bash" | "ash" | "dash" | "zsh" | "ksh")
+}
+
+/// Whether a shell would run the file.
+pub fn is_script(path: &str, content: &str) -> bool {
+    invoke::interpreter(path, content).is_some()
 }
 
 pub fn is_unknown(text: &str) -> bool {

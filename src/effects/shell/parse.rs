@@ -27,9 +27,9 @@ thread_local! {
 pub fn script(text: &str) -> Option<Statement> {
     // The grammar wants a line break after a closing here-document.
     let text = format!("{text}\n");
-    // The grammar misreads two things, so it is given a mended copy of the same length. Only the
+    // The grammar misreads a few things, so it is given a mended copy of the same length. Only the
     // structure comes from that copy, and all words from the text itself.
-    let mut copy = with_plain_tests(&text);
+    let mut copy = with_plain_words(&text);
     for _ in 0..MAX_MENDINGS {
         let tree = tree(&copy)?;
         let root = Some(tree.root_node()).filter(|root| !root.has_error())?;
@@ -43,14 +43,19 @@ pub fn script(text: &str) -> Option<Statement> {
     None
 }
 
-/// `[ -d / ]` is an ordinary command, which the grammar takes for a division.
-fn with_plain_tests(text: &str) -> Vec<u8> {
+/// The grammar takes `[ -d / ]`, an ordinary command, for a division, and drops the lone dash of
+/// `-f - <<END`.
+fn with_plain_words(text: &str) -> Vec<u8> {
     let mut copy = text.as_bytes().to_vec();
     let is_gap = |at: Option<usize>| {
         at.and_then(|at| text.as_bytes().get(at)).is_none_or(|byte| b" \t\n;()&|!".contains(byte))
     };
-    for at in memchr::memchr2_iter(b'[', b']', text.as_bytes()) {
-        if is_gap(at.checked_sub(1)) && is_gap(Some(at + 1)) {
+    let starts_redirection = |rest: &str| {
+        rest.trim_start().trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(['<', '>'])
+    };
+    for at in memchr::memchr3_iter(b'[', b']', b'-', text.as_bytes()) {
+        let stands_alone = is_gap(at.checked_sub(1)) && is_gap(Some(at + 1));
+        if stands_alone && (copy[at] != b'-' || starts_redirection(&text[at + 1..])) {
             copy[at] = b't';
         }
     }
@@ -104,7 +109,12 @@ fn tree(text: &[u8]) -> Option<Tree> {
 }
 
 pub(super) fn children(node: Node) -> Vec<Node> {
-    node.children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
+    let is_comment = |child: &Node| child.is_extra() && child.kind() == "comment";
+    match node.child_count() {
+        // A cursor takes an allocation, and most nodes are too small to need one.
+        0 | 1 => Vec::from_iter(node.child(0).filter(|child| !is_comment(child))),
+        _ => node.children(&mut node.walk()).filter(|child| !is_comment(child)).collect(),
+    }
 }
 
 fn field<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {

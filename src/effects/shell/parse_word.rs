@@ -19,8 +19,11 @@ impl Reader<'_> {
             matches!(self.0.get(a.end_byte()..b.start_byte()), Some("" | "\\\n"))
         };
         let word = |run: &[Node]| {
-            let parts: Option<Vec<_>> = run.iter().map(|node| Some(self.word(*node)?.0)).collect();
-            Some(Word(parts?.concat()))
+            let mut word = self.word(run[0])?;
+            run[1..]
+                .iter()
+                .try_for_each(|node| self.parts(*node, false).map(|parts| word.0.extend(parts)))?;
+            Some(word)
         };
         nodes.chunk_by(touch).map(word).collect()
     }
@@ -157,6 +160,9 @@ impl Reader<'_> {
 /// Text with its backslashes resolved. Outside quotes, one makes the next character quoted.
 fn literal(text: &str, is_quoted: bool) -> Vec<Part> {
     let part = |text: &str, is_quoted| Part { piece: Piece::Text(text.into()), is_quoted };
+    if text.is_empty() {
+        return Vec::new();
+    }
     let (mut parts, mut rest) = (Vec::new(), text);
     while let Some((before, after)) = rest.split_once('\\') {
         let (escaped, after) = after.split_at(after.chars().next().map_or(0, char::len_utf8));

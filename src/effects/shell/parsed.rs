@@ -1,7 +1,8 @@
 //! Remembers parsed scripts. Containers often share one, and lint meets each again in every render.
 
-use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
 
 use super::parse;
 use super::syntax::Statement;

@@ -47,6 +47,7 @@ pub struct Shell {
     /// For each function that is running, the values that its local variables hide.
     pub hidden: Vec<Vec<(String, Option<Variable>)>>,
     pub exits_on_error: bool,
+    pub exits_on_unset: bool,
     pub exit_trap: Option<String>,
 }
 

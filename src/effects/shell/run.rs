@@ -1,8 +1,9 @@
 //! Follows a script's control flow along every path that it may take.
 
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::conditions::matches;
 use super::path::{Flow, Path, State, Status, merged};
@@ -262,7 +263,13 @@ impl Run<'_> {
                 self.container.file(&name).map_or(UNKNOWN.to_string().into(), |file| file.content)
             }
         });
-        let mut is_file = |name: &Word| !self.text(name, &mut path).starts_with("/dev/");
+        let mut is_file = |name: &Word| {
+            // Bash takes the first two for connections.
+            let name = self.text(name, &mut path);
+            name.starts_with("/dev/tcp/")
+                || name.starts_with("/dev/udp/")
+                || !name.starts_with("/dev/")
+        };
         let output = redirections
             .output
             .as_ref()

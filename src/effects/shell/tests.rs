@@ -36,6 +36,7 @@ fn calls(script: &str, wanted: impl Fn(&Call) -> bool) -> String {
 fn finds_every_command() {
     for (script, expected) in [
         ("a 1; b && c | d &\ne # f", "a|1 b c d e"),
+        ("a -f - <<E\nx\nE\nb - 2>&1; c - <x", "a|-f|- b|- c|-"),
         ("a 'x y' \"z\\\"\" \\\n  w\\ v a#b", "a|x y|z\"|w v|a#b"),
         ("if ! c; then d; elif e; then f; else g; fi", "c d e f g"),
         ("while [[ $(a | b) > 0 ]]; do c; done", "a b c"),

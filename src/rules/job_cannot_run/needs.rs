@@ -38,6 +38,10 @@ fn missing_object<'a>(
             "this is created after the Job",
             "give it a lower `helm.sh/hook-weight` than the Job's".into(),
         ),
+        // A claim of its own would be empty.
+        Event::PreInstall if kind == "PersistentVolumeClaim" && object.hook.is_none() => {
+            ("this is created only after the pre-install hooks", later_start(job).into())
+        }
         _ if object.lasting_user().is_some() || object.hook.is_none() => (
             match event {
                 _ if object.hook.is_some() => "this hook does not exist at that event",
@@ -89,7 +93,17 @@ fn missing_service<'a>(job: Member<'_, 'a>, moment: Moment) -> Option<Draft<'a>>
         format!("{job} cannot succeed at {}: {service} does not exist then", when(job, event));
     let draft = Draft::new(headline, span, "this has nothing to connect to");
     let draft = draft.also(service.span(), "this is created only after the pre-install hooks");
-    Some(draft.help("run the Job at `post-install` instead, when the release's own Services exist"))
+    Some(draft.help(later_start(job)))
+}
+
+fn later_start(job: Member) -> &'static str {
+    // A workload that waits for a post-install hook never becomes ready.
+    match job.waits().iter().any(|wait| job.release.member(wait.by).hook.is_none()) {
+        true => {
+            "make it a plain Job with `jobsweep/ttl: never`, and put the chart's version in its name"
+        }
+        false => "run the Job at `post-install` instead, when the release's plain objects exist",
+    }
 }
 
 fn missing_right<'a>(job: Member<'_, 'a>, moment: Moment) -> Option<Draft<'a>> {

@@ -53,6 +53,23 @@ fn a_post_install_hook_starts_only_once_the_workloads_are_ready(deployer: &Deplo
     assert_eq!(deployer.list("jobs").len(), 0);
 }
 
+fn a_post_install_config_map_is_late_in_the_same_way(deployer: &Deployer) {
+    let web = mounting(deployment("web").endless(), "env");
+    let deploy = flagged(deployer, "hook-deadlock", [config_map("env").hook("post-install"), web]);
+    deploy.args("--wait --timeout 4s").run().exits(1);
+    assert_eq!(deployer.list("configmaps").len(), 0);
+}
+
+fn a_rollback_replaces_a_hook_too(deployer: &Deployer) {
+    let hook = account("app").hook("pre-install,pre-rollback");
+    let chart = [hook, deployment("web").pod("serviceAccountName", "app")];
+    flagged(deployer, "hook-deleted-while-used", chart).run().success();
+    let uid = || deployer.kubectl("get sa app -o jsonpath={.metadata.uid}").run().success().stdout;
+    let first = uid();
+    deployer.helm("rollback").arg(&deployer.name).arg("1").run().success();
+    assert_ne!(uid(), first);
+}
+
 fn a_plain_object_that_becomes_a_hook_is_lost_unless_it_was_kept(deployer: &Deployer) {
     deployer
         .deploy([config_map("lost"), config_map("kept"), config_map("late").kept()])
@@ -178,10 +195,12 @@ fn a_pre_delete_hook_finds_the_operator_still_running(deployer: &Deployer) {
 #[test]
 #[ignore = "needs a control plane"]
 fn each_holds_under_both_helms() {
-    let claims: [fn(&Deployer); 13] = [
+    let claims: [fn(&Deployer); 15] = [
         a_policy_deletes_what_a_workload_uses,
         an_upgrade_replaces_a_hook_account,
         a_post_install_hook_starts_only_once_the_workloads_are_ready,
+        a_post_install_config_map_is_late_in_the_same_way,
+        a_rollback_replaces_a_hook_too,
         a_plain_object_that_becomes_a_hook_is_lost_unless_it_was_kept,
         a_hook_that_becomes_plain_needs_taking_over,
         a_new_ttl_deletes_an_old_job_at_once,

@@ -9,6 +9,7 @@ mod docs;
 mod formats;
 mod gitops;
 mod inputs;
+mod lasting_objects;
 mod lifecycle;
 mod limits;
 mod lint;

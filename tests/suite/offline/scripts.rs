@@ -76,3 +76,99 @@ fn a_custom_resource_that_runs_again_and_again_is_a_lasting_waiter() {
         .set(&["spec", "jobTargetRef", "template"], template);
     assert_eq!(lint("", stream([job(JOB).ttl(600), scaled])).rules_for(JOB), ["waiter-loses-job"]);
 }
+
+/// Whether the Job keeps its place beside a Deployment that runs `command`, with `files` in `folder`.
+fn is_held_by(command: &[&str], folder: &str, files: &[(&str, &str)]) -> bool {
+    let scripts =
+        files.iter().fold(config_map("scripts"), |it, (name, text)| it.set(&["data", name], *text));
+    let mut web = running(deployment("web"), command)
+        .pod("volumes", json!([{"name": "scripts", "configMap": {"name": "scripts"}}]));
+    web.0["spec"]["template"]["spec"]["containers"][0]["volumeMounts"] =
+        json!([{"name": "scripts", "mountPath": folder}]);
+    let input = beside_the_job("batch", web) + &scripts.to_string();
+    ttl_of(&render("", &input).stdout, JOB).is_none()
+}
+
+#[test]
+fn a_name_counts_in_the_spellings_of_other_programs() {
+    let is_held = |command: &[&str]| is_held_by(command, "/scripts", &[]);
+    for code in [
+        "api = BatchV1Api()\nwait(namespace, 'shop-migrate')",
+        "JOBS = {'db': 'shop-migrate'}\nrun(JOBS)",
+        "api = BatchV1Api()\nprint(api.read_namespaced_job('shop-migrate', 'shop'))",
+        "for step in ['migrate', 'seed']:\n  api.read_namespaced_job(f'shop-{step}', 'shop')",
+        "run(['kubectl', 'wait', '--for=condition=complete', 'job', '--all'])",
+        "for it in kr8s.get('jobs'): it.wait()",
+    ] {
+        assert!(is_held(&["python", "-c", code]), "{code}");
+    }
+    for argument in ["--job=shop/shop-migrate", "--wait-for-db=shop-migrate"] {
+        assert!(is_held(&["/gate", argument]), "{argument}");
+    }
+    for decoy in
+        ["--job-image=acme/shop-migrate", "--db=shop-migrate", "run(['secret', 'shop-migrate'])"]
+    {
+        assert!(!is_held(&["/gate", decoy]), "{decoy}");
+    }
+}
+
+#[test]
+fn a_mounted_script_counts_if_it_may_run_at_all() {
+    let files = [("wait.sh", "#!/bin/sh\nkubectl wait --for=condition=complete job/shop-$STEP\n")];
+    let is_held = |script, folder| is_held_by(&["sh", "-c", script], folder, &files);
+    for script in [
+        "for it in /scripts/*.sh; do . $it; done",
+        "cd /scripts; for it in *.sh; do sh $it; done",
+        "run-parts /scripts",
+        "cp /scripts/wait.sh /tmp/it; /tmp/it",
+    ] {
+        assert!(is_held(script, "/scripts"), "{script}");
+    }
+    assert!(is_held("entrypoint", "/entrypoint.d"));
+    assert!(!is_held("serve /srv", "/scripts"));
+}
+
+#[test]
+fn an_imported_module_is_part_of_its_program() {
+    let files = [
+        ("main.py", "import gate\ngate.pause()"),
+        ("gate.py", "#!/bin/python\nwatch('shop-migrate')"),
+    ];
+    assert!(is_held_by(&["python", "/scripts/main.py"], "/scripts", &files));
+    assert!(!is_held_by(&["python", "/scripts/other.py"], "/scripts", &files));
+}
+
+#[test]
+fn a_shell_cannot_hide_a_name_in_a_manifest_or_a_reference() {
+    for script in [
+        "kubectl wait -f - <<END\n{apiVersion: batch/v1, kind: Job, metadata: {name: shop-migrate}}\nEND",
+        "name() { local -n to=$1; to=shop-migrate; }; it=other; name it; kubectl wait job/$it",
+    ] {
+        assert!(is_held_by(&["bash", "-c", script], "/scripts", &[]), "{script}");
+    }
+}
+
+#[test]
+fn a_hook_that_may_not_get_to_delete_is_neither_believed_nor_removed() {
+    const DELETE: &str = "kubectl delete job shop-migrate --ignore-not-found";
+    let hook = |script: &str| running(job("tidy").hook("post-install"), &["bash", "-c", script]);
+    let is_believed_and_removed = |input: &str| {
+        let output = render("--kube-version 1.34 --drop-cleanup-hook", input).stdout;
+        let is_believed =
+            lint("--kube-version 1.22", input).job(JOB)["on_success"] == "cleanup-job";
+        (is_believed, documents(&output).iter().all(|it| name_of(it) != "tidy"))
+    };
+    let after = |start: &str| beside_the_job("batch", hook(&format!("{start}; {DELETE}")));
+    assert_eq!(is_believed_and_removed(&after("set -u; echo $HOME")), (true, true));
+    assert_eq!(is_believed_and_removed(&after("echo > /dev/tcp/stats/8125")), (true, false));
+    for input in [
+        after(": \"${LICENCE:?}\""),
+        after("set -u; echo $UNSET"),
+        after("set -n"),
+        after("kubectl config set-context --current --namespace=other"),
+        after("true").replace("  - delete\n", ""),
+        beside_the_job("batch", hook(DELETE).set(&["spec", "suspend"], true)),
+    ] {
+        assert_eq!(is_believed_and_removed(&input), (false, false), "{input}");
+    }
+}
