@@ -8,8 +8,6 @@ use anyhow::{Context, Result, bail};
 
 use super::scratch::{Claim, FILE_PREFIX};
 
-const BUFFER_BYTES: usize = 64 * 1024;
-
 pub fn read_limited(reader: impl Read, expected: u64, limit: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if expected <= limit {
@@ -37,7 +35,9 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
 }
 
 pub fn read_stdin(limit: u64) -> Result<Vec<u8>> {
-    read_limited(io::stdin().lock(), 0, limit).context("cannot read standard input")
+    // For a file, knowing the size spares growing the buffer. A pipe has none.
+    let size = rustix::fs::fstat(io::stdin()).map_or(0, |status| status.st_size.unsigned_abs());
+    read_limited(io::stdin().lock(), size.min(limit), limit).context("cannot read standard input")
 }
 
 /// A reader that has gone away wants no more, which is no error.
@@ -52,7 +52,7 @@ pub fn buffered(
     out: impl Write,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
+    let mut out = BufWriter::new(out);
     write(&mut out)?;
     out.flush()
 }

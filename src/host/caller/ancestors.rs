@@ -25,7 +25,7 @@ struct Details {
 
 impl Caller {
     pub fn find() -> Option<Self> {
-        let mut pid = system::process(std::process::id())?.parent?;
+        let mut pid = std::os::unix::process::parent_id();
         for _ in 0..MAX_ANCESTORS {
             let Process { parent, command } = system::process(pid)?;
             let args = HelmArgs::parse(command.get(1..).unwrap_or_default());
