@@ -21,17 +21,23 @@ const DELETING_WORDS: &[&str] = &["clean", "delete", "prune", "purge", "remove"]
 /// A ConfigMap or Secret that is mounted whole, beside a program that may read any file of it.
 pub struct MountedFolder<'a> {
     pub holder: Holder<'a>,
-    namespace: Option<&'a str>,
+    pub user: FolderUser<'a>,
     /// The files that have been dealt with already.
     known: Vec<String>,
-    pub may_read_jobs: bool,
-    /// Any of its scripts may run, as when a command names the folder.
-    may_be_run: bool,
+}
+
+/// All that the search of a folder depends on, besides the folder.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct FolderUser<'a> {
+    namespace: Option<&'a str>,
+    may_read_jobs: bool,
+    /// As when one of its commands names the folder.
+    may_run_any_script: bool,
 }
 
 /// Kept apart from a workload's other effects, as many workloads may mount one large folder.
 #[derive(Default)]
-pub struct SearchedFolders<'a>(HashMap<(Id, Option<&'a str>, [bool; 2]), Vec<FileNeeds<'a>>>);
+pub struct SearchedFolders<'a>(HashMap<(Id, FolderUser<'a>), Vec<FileNeeds<'a>>>);
 
 struct FileNeeds<'a> {
     name: String,
@@ -40,17 +46,17 @@ struct FileNeeds<'a> {
 
 impl<'a> SearchedFolders<'a> {
     pub fn needs(&mut self, index: &Index<'a>, folder: &MountedFolder<'a>) -> Vec<Need<'a>> {
-        let MountedFolder { holder, namespace, known, may_read_jobs, may_be_run } = folder;
+        let MountedFolder { holder, user, known } = folder;
         let search = |file: Text<'a>| {
-            let mut search = Search { index, namespace: *namespace, needs: Vec::new() };
-            search.unnamed_file(&file, *may_read_jobs);
-            if *may_be_run {
+            let mut search = Search { index, namespace: user.namespace, needs: Vec::new() };
+            search.unnamed_file(&file, user.may_read_jobs);
+            if user.may_run_any_script {
                 search.unfollowed_script(&file);
             }
             (!search.needs.is_empty())
                 .then(|| FileNeeds { name: file.name.into(), needs: search.needs })
         };
-        let files = self.0.entry((holder.id, *namespace, [*may_read_jobs, *may_be_run]));
+        let files = self.0.entry((holder.id, *user));
         let files = files.or_insert_with(|| holder.entries(index).filter_map(search).collect());
         let unknown = files.iter().filter(|file| !known.contains(&file.name));
         unknown.flat_map(|file| file.needs.iter().cloned()).collect()
@@ -116,15 +122,15 @@ impl<'a> Reader<'_, 'a> {
         self.effects.folders.extend(program.env.folders.iter().map(|&(directory, holder)| {
             let keys =
                 known.iter().filter_map(|path| path.strip_prefix(directory)?.strip_prefix('/'));
-            MountedFolder {
-                holder,
+            // An image runs what it finds in such a folder as `/docker-entrypoint-initdb.d`.
+            let may_run_any_script =
+                directory.ends_with(".d") || places.iter().any(|place| is_within(directory, place));
+            let user = FolderUser {
                 namespace: search.namespace,
-                known: keys.map(Into::into).collect(),
                 may_read_jobs: reads_jobs,
-                // An image runs what it finds in such a folder as `/docker-entrypoint-initdb.d`.
-                may_be_run: directory.ends_with(".d")
-                    || places.iter().any(|place| is_within(directory, place)),
-            }
+                may_run_any_script,
+            };
+            MountedFolder { holder, user, known: keys.map(Into::into).collect() }
         }));
 
         let says_delete =

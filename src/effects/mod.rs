@@ -15,7 +15,7 @@ mod rerun;
 mod selection;
 pub mod shell;
 
-pub use backstop::{MountedFolder, SearchedFolders};
+pub use backstop::{FolderUser, MountedFolder, SearchedFolders};
 pub use container_env::ContainerEnv;
 pub use hosts::Host;
 pub use mention::tokens;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Facts, Provenance};
 use crate::effects::{
-    Certainty, Effects, Host, Need, Removal, RerunHazard, SearchedFolders, Selection,
+    Certainty, Effects, FolderUser, Host, Need, Removal, RerunHazard, SearchedFolders, Selection,
 };
 use crate::manifest::{Event, Id, Index, Object, equal_range};
 use crate::parallel;
@@ -114,17 +114,17 @@ impl<'a> Links<'a> {
 
 /// What tells links apart, as far as any verdict depends on it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Likeness {
-    purpose: Purpose,
+struct Likeness<'a> {
+    purpose: Purpose<'a>,
     is_long_lived: bool,
     is_hook: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Purpose {
+enum Purpose<'a> {
     Wait { is_certain: bool },
     Delete { at_install: bool },
-    Mount { holder: Id, may_read_jobs: bool },
+    Mount { holder: Id, user: FolderUser<'a> },
 }
 
 struct Builder<'b, 'a> {
@@ -132,9 +132,9 @@ struct Builder<'b, 'a> {
     links: Links<'a>,
     folders: SearchedFolders<'a>,
     /// How often each crowd has been linked, or each folder searched.
-    uses: HashMap<(Option<Selection>, Likeness), usize>,
+    uses: HashMap<(Option<Selection>, Likeness<'a>), usize>,
     /// How many selectors that need a scan have found each Job.
-    crowded: HashMap<Likeness, Crowded>,
+    crowded: HashMap<Likeness<'a>, Crowded>,
 }
 
 #[derive(Default)]
@@ -158,8 +158,7 @@ impl<'a> Builder<'_, 'a> {
             self.links.hosts.insert(by, std::mem::take(&mut effects.hosts));
         }
         for folder in std::mem::take(&mut effects.folders) {
-            let purpose =
-                Purpose::Mount { holder: folder.holder.id, may_read_jobs: folder.may_read_jobs };
+            let purpose = Purpose::Mount { holder: folder.holder.id, user: folder.user };
             let count = self.uses.entry((None, likeness(purpose, workload))).or_default();
             *count += 1;
             if *count <= MAX_ALIKE || self.index.data(folder.holder.id).len() <= CROWD {
@@ -194,7 +193,7 @@ impl<'a> Builder<'_, 'a> {
     fn resolve(
         &mut self,
         selection: &Selection,
-        likeness: Likeness,
+        likeness: Likeness<'a>,
         find: impl FnOnce(&mut Self) -> Vec<Id>,
     ) -> Vec<Id> {
         let key = (Some(selection.clone()), likeness);
@@ -261,7 +260,7 @@ impl<'a> Builder<'_, 'a> {
 
     /// A selector such as `step!=a` finds nearly every Job, and each workload may have its own. So
     /// it is tried only on the Jobs that few such selectors have found yet.
-    fn jobs_worth_linking(&mut self, selection: &Selection, likeness: Likeness) -> Vec<Id> {
+    fn jobs_worth_linking(&mut self, selection: &Selection, likeness: Likeness<'a>) -> Vec<Id> {
         let index = self.index;
         if !selection.needs_a_scan_of_jobs() {
             return selection.jobs_at_stake(index);
@@ -286,7 +285,7 @@ impl<'a> Builder<'_, 'a> {
     }
 }
 
-fn likeness(purpose: Purpose, by: &Object) -> Likeness {
+fn likeness<'a>(purpose: Purpose<'a>, by: &Object) -> Likeness<'a> {
     Likeness { purpose, is_long_lived: by.is_long_lived(), is_hook: by.hook.is_some() }
 }
 

@@ -13,9 +13,8 @@ pub struct Chart {
     pub job: JobVersion,
     pub hook: Option<Hook>,
     pub is_rollout_stuck: bool,
+    /// A new value also rolls the Deployment out, which keeps Helm waiting while a TTL acts.
     setting: usize,
-    /// A new value rolls the Deployment out, which keeps Helm waiting while a TTL acts.
-    rollout: usize,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -77,10 +76,7 @@ impl Life {
     fn adoption() -> Self {
         let deploy = |setting, is_swept| Step {
             age: Age::PastExpiry,
-            command: Command::Deploy {
-                chart: Chart { setting, rollout: setting, ..Chart::default() },
-                is_swept,
-            },
+            command: Command::Deploy { chart: Chart { setting, ..Chart::default() }, is_swept },
             waiting: Waiting::ForJobs,
         };
         Self { renames: false, steps: vec![deploy(0, false), deploy(1, true), deploy(2, true)] }
@@ -129,7 +125,7 @@ impl Chart {
         };
         let event = rng.choice(["pre-upgrade", "post-upgrade"]).unwrap();
         let hook = (rng.u8(..3) == 0).then(|| Hook { event, fails: rng.bool() });
-        Self { job, hook, is_rollout_stuck: rng.u8(..6) == 0, setting: self.setting + 1, ..self }
+        Self { job, hook, is_rollout_stuck: rng.u8(..6) == 0, setting: self.setting + 1 }
     }
 
     /// Whether Helm may have to wait for its timeout.
@@ -149,7 +145,7 @@ impl Chart {
             if self.is_rollout_stuck { deployment("web").endless() } else { deployment("web") };
         let web = web.set(
             &["spec", "template", "metadata", "annotations", "rollout"],
-            self.rollout.to_string(),
+            self.setting.to_string(),
         );
         let hook = self.hook.map(|Hook { event, fails }| {
             if fails { job("check").hook(event).failing() } else { job("check").hook(event) }
