@@ -36,7 +36,7 @@ impl Renderer for QuickKeys<'_> {
         if quick.files == overlay.files {
             return results;
         }
-        // The other keys must never be why a chart fails, so the chart as written has the last word.
+        // The other keys must never be why a chart fails, so the real chart has the last word.
         // No key is to blame if it only refuses an upgrade for which it cannot look anything up.
         let some_work = results.iter().any(Result::is_ok);
         let is_suspect = |result: &Result<_, _>, request: &Request| match result {

@@ -26,7 +26,7 @@ impl Input {
     }
 }
 
-/// `excluded` is tried on a path's name, and on the path from each place that a user may start it at.
+/// `excluded` is tried on a path's name, and on each usual way to write the path.
 pub fn discover(path: &Path, excluded: &GlobSet, limit: u64) -> Result<Vec<Input>> {
     if is_excluded(path, path, excluded) {
         return Ok(Vec::new());

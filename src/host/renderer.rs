@@ -68,7 +68,7 @@ impl<'c> ChartRenderer<'c> {
             Some(copy) => copy,
             None => copy.insert(ScratchChart {
                 scratch: Scratch::new()?,
-                // The files are filtered already, and its rules would now reach into unpacked dependencies.
+                // It has been applied already, and would now reach into unpacked dependencies.
                 changed: self
                     .chart
                     .files

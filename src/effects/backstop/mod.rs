@@ -1,0 +1,98 @@
+//! Searches what we cannot follow for signs that it needs a Job. This takes no understanding: where
+//! a container shows any sign of reading Jobs, a Job that its texts name may be needed.
+
+mod mounts;
+mod search;
+
+pub use mounts::{FolderUser, MountedFolder, SearchedFolders};
+
+use super::mention::{self, Context};
+use super::shell::{Command, Output};
+use super::{Certainty, Reader, Removal};
+use crate::manifest::Event;
+use search::{Search, builds_names};
+
+/// Programs whose arguments name no Job: scripts' own printers, and those that take a host.
+const NAME_NO_JOB: &[&str] = &[
+    "debug", "dig", "error", "getent", "host", "info", "log", "log_error", "log_info", "nc",
+    "ncat", "nslookup", "pg_isready", "ping", "telnet", "warn",
+];
+const DELETING_WORDS: &[&str] = &["clean", "delete", "prune", "purge", "remove"];
+
+impl<'a> Reader<'_, 'a> {
+    /// A program that we cannot follow may read any variable or file.
+    pub(super) fn search_what_was_not_followed(&mut self, unfollowed: &[&Command]) {
+        let (program, trace) = (self.program, &self.program.trace);
+        let scripts = if trace.is_cut_short { &trace.scripts } else { &trace.unparsed };
+        let inline = || scripts.iter().filter(|script| script.file.is_none()).map(|it| &*it.text);
+        let lines: Vec<_> = unfollowed.iter().map(|command| command.words.join(" ")).collect();
+        let inputs = unfollowed.iter().filter_map(|command| command.input.as_deref());
+        let files = program.named_files.iter().map(|file| &*file.content);
+        let mut code = lines.iter().map(String::as_str).chain(inputs).chain(files).chain(inline());
+        let reads_jobs = self.may_read_jobs || code.clone().any(mention::reads_jobs);
+        let context = Context { waits: self.says_wait, is_about_jobs: reads_jobs };
+
+        let mut search = Search::new(self.index, self.workload.namespace);
+        for (command, line) in
+            unfollowed.iter().zip(&lines).filter(|(it, _)| !NAME_NO_JOB.contains(&it.program()))
+        {
+            for text in [line.as_str()].into_iter().chain(command.input.as_deref()) {
+                search.text(text, context, |name| program.span_of(command, name));
+            }
+        }
+        for variable in &program.env.variables {
+            let context = Context {
+                is_about_jobs: reads_jobs || mention::says_job(&variable.name),
+                ..context
+            };
+            search.text(&format!("{}={}", variable.name, variable.content), context, |_| {
+                variable.span
+            });
+        }
+        let saved: Vec<_> = program.commands().filter_map(saved_text).collect();
+        for text in trace.texts.iter().chain(&saved).map(String::as_str).chain(inline()) {
+            search.text(text, context, |name| program.span_in_container(name));
+        }
+        if scripts.iter().any(|script| builds_names(&script.text))
+            && program.container.own_script().is_none()
+        {
+            search.add_all_jobs(program.span_in_container("job"));
+        }
+        self.effects.folders.extend(mounts::search(&mut search, program, unfollowed, context));
+
+        if self.may_clean_up_unseen(unfollowed) && code.any(says_delete) {
+            let named = search.needs.iter().filter(|need| !need.selection.is_broad());
+            self.effects.removals.extend(named.map(|need| Removal {
+                selection: need.selection.clone(),
+                span: need.span,
+                certainty: Certainty::Probable,
+                only_if_succeeded: false,
+                verbs: &[],
+            }));
+        }
+        self.effects.needs.extend(search.needs);
+    }
+
+    /// Whether it is a post-install hook that may delete Jobs, through a program of its own.
+    fn may_clean_up_unseen(&self, unfollowed: &[&Command]) -> bool {
+        let account = self.program.container.pod.service_account_name();
+        let is_known_client =
+            |command: &&Command| matches!(command.program(), "kubectl" | "oc" | "curl" | "wget");
+        self.workload.runs_on(Event::PostInstall)
+            && self.index.job_rights(account, self.workload.namespace).deletes
+            && !unfollowed.iter().any(is_known_client)
+    }
+}
+
+fn says_delete(text: &str) -> bool {
+    let text = text.to_lowercase();
+    DELETING_WORDS.iter().any(|word| text.contains(word))
+}
+
+/// What a command writes to a file for later: a here-document, or a command, but no line of a log.
+fn saved_text(command: &Command) -> Option<String> {
+    (command.output == Output::File && command.is_inert()).then_some(())?;
+    let printed = Some(command.arguments().join(" "))
+        .filter(|it| it.contains("kubectl ") || it.contains("/apis/"));
+    printed.or_else(|| Some(command.input.as_deref()?.into()))
+}

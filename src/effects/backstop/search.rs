@@ -1,0 +1,134 @@
+//! Turns what a text says of Jobs into needs.
+
+use crate::effects::container_env::Text;
+use crate::effects::mention::{self, Context};
+use crate::effects::shell::{self, UNKNOWN, is_unknown};
+use crate::effects::{Need, Selection, Which};
+use crate::manifest::Index;
+use crate::yaml::DocumentSpan;
+
+pub struct Search<'i, 'a> {
+    index: &'i Index<'a>,
+    pub namespace: Option<&'a str>,
+    pub needs: Vec<Need<'a>>,
+}
+
+impl<'i, 'a> Search<'i, 'a> {
+    pub fn new(index: &'i Index<'a>, namespace: Option<&'a str>) -> Self {
+        Self { index, namespace, needs: Vec::new() }
+    }
+
+    pub fn text(
+        &mut self,
+        text: &str,
+        context: Context,
+        span_of: impl Fn(&str) -> DocumentSpan<'a>,
+    ) {
+        for word in
+            mention::reads_jobs(text).then(|| mention::quoted_words(text)).into_iter().flatten()
+        {
+            let ending = format!("-{word}");
+            if !self.index.jobs_between("", &ending).is_empty() {
+                self.add(
+                    "jobs",
+                    Which::Named(format!("{UNKNOWN}{ending}")),
+                    self.namespace,
+                    span_of(word),
+                    false,
+                );
+            }
+        }
+        if !text.trim_end().contains('\n') {
+            return self.line(text, context, &span_of);
+        }
+        mention::lines(text, context)
+            .for_each(|(line, context)| self.line(line, context, &span_of));
+    }
+
+    /// For a mounted file that may run, though it was not followed.
+    pub fn unfollowed_script(&mut self, file: &Text<'a>) {
+        if shell::is_script(&file.name, &file.content) && builds_names(&file.content) {
+            self.add_all_jobs(file.span.find("job").unwrap_or(file.span));
+        }
+    }
+
+    pub fn unnamed_file(&mut self, file: &Text<'a>, may_read_jobs: bool) {
+        // Charts ship large CRDs in ConfigMaps, and a schema waits for nothing.
+        if file.content.contains("\nkind: CustomResourceDefinition")
+            && file.content.matches("\nkind:").count() == 1
+        {
+            return;
+        }
+        let first_new = self.needs.len();
+        // Scripts often share a ConfigMap, and one that no command names is another Pod's.
+        let is_about_jobs = may_read_jobs && !file.content.starts_with("#!");
+        let lines = mention::lines(&file.content, Context { waits: false, is_about_jobs });
+        for (line, context) in lines.filter(|(line, _)| !line.contains("delete")) {
+            self.line(line, context, &|name| file.span.find(name).unwrap_or(file.span));
+        }
+        self.needs[first_new..].iter_mut().for_each(|need| need.is_certain = false);
+    }
+
+    fn line(&mut self, line: &str, context: Context, span_of: &dyn Fn(&str) -> DocumentSpan<'a>) {
+        for found in mention::in_line(self.index, line, context) {
+            // A bare name means the Job next door, or else one of that name anywhere.
+            let is_next_door = self.index.find("Job", found.name, self.namespace).next().is_some();
+            let namespace = self.namespace.filter(|_| is_next_door);
+            let which = Which::Named(found.name.into());
+            self.add(
+                "jobs",
+                which,
+                namespace,
+                span_of(found.name),
+                found.is_certain && is_next_door,
+            );
+        }
+        let is_about_jobs = context.is_about_jobs || mention::says_job(line);
+        let is_about_pods = context.waits && line.contains("pod") || line.contains("/pods?");
+        let selector = (is_about_jobs || is_about_pods).then(|| mention::selector(line)).flatten();
+        if let Some(selector) = selector {
+            let resource = if is_about_pods && !mention::says_job(line) { "pods" } else { "jobs" };
+            let is_certain = mention::says_job(line) && context.waits && !is_unknown(line);
+            self.add(
+                resource,
+                Which::Labelled(selector.widened(is_unknown)),
+                self.namespace,
+                span_of("="),
+                is_certain,
+            );
+        } else if context.is_about_jobs {
+            for (label, value) in mention::labels(self.index, line) {
+                self.add("jobs", Which::Labelled(label), self.namespace, span_of(value), false);
+            }
+        }
+        for ending in is_about_jobs.then(|| mention::name_endings(line)).into_iter().flatten() {
+            let which = Which::Named(format!("{UNKNOWN}{ending}"));
+            self.add("jobs", which, self.namespace, span_of(ending), false);
+        }
+        if mention::lists_all_jobs(line) {
+            self.add_all_jobs(span_of("job"));
+        }
+    }
+
+    pub fn add_all_jobs(&mut self, span: DocumentSpan<'a>) {
+        self.add("jobs", Which::Named(UNKNOWN.into()), None, span, false);
+    }
+
+    fn add(
+        &mut self,
+        resource: &str,
+        which: Which,
+        namespace: Option<&str>,
+        span: DocumentSpan<'a>,
+        is_certain: bool,
+    ) {
+        let selection =
+            Selection { resource: resource.into(), which, namespace: namespace.map(Into::into) };
+        self.needs.push(Need { selection, span, is_certain, awaits_success: false });
+    }
+}
+
+/// A shell script that was not followed may put a name together in ways that no search finds.
+pub fn builds_names(script: &str) -> bool {
+    mention::reads_jobs(script) && script.contains(['$', '{'])
+}
