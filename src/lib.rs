@@ -27,6 +27,7 @@ mod host;
 mod library;
 mod manifest;
 mod parallel;
+mod post_render;
 mod report;
 mod rules;
 mod sweep;

@@ -97,6 +97,9 @@ impl Analysis<'_> {
         if let Some((chart, case)) = chart.zip(case) {
             current.add_facts_of(chart, case, target);
         }
+        if self.render.is_some() {
+            current.hide_notes();
+        }
 
         let in_previous = |error| ManifestError::InPrevious(Box::new(error));
         let old = previous

@@ -15,11 +15,11 @@ pub use lint::Previous;
 pub use matrix::{Case, Coverage, Renders};
 pub use revision::Revision;
 
-use crate::apply::render::{self, Plan};
 use crate::fate::{Facts, Member, Provenance, Release, Target};
 use crate::finding::location::{InFile, InPipe};
 use crate::finding::{Action, Run, Verdict};
 use crate::manifest::{Id, Object, Stream};
+use crate::post_render::{self, Plan};
 use crate::rules::{self, Preferences};
 use crate::text::source::{InputError, Source, Splice};
 use revision::Locators;
@@ -30,7 +30,7 @@ pub struct Analysis<'a> {
     pub target: &'a Target,
     pub preferences: &'a Preferences,
     /// With these, it judges what render would output.
-    pub render: Option<&'a render::Options>,
+    pub render: Option<&'a post_render::Options>,
 }
 
 pub struct Outcome {
@@ -66,8 +66,9 @@ impl<'a> Analysis<'a> {
     ) -> Result<(Outcome, T), InputError> {
         let Revision { stream, objects, mut locators } = current;
         let mut release = Release::with_facts(objects, self.target);
-        let plan =
-            self.render.map(|options| render::plan(stream.source.text(), &mut release, options));
+        let plan = self
+            .render
+            .map(|options| post_render::plan(stream.source.text(), &mut release, options));
         let mut plan = plan.unwrap_or_default();
 
         // Findings keep their places in the input, so the edits are laid over it, not read back.

@@ -52,6 +52,11 @@ impl<'a> Revision<'a> {
         self.locators.push((stream, locator));
     }
 
+    /// The post-renderer never sees a chart's notes.
+    pub(super) fn hide_notes(&mut self) {
+        self.objects.iter_mut().for_each(|(_, facts)| facts.is_log_pointed_to = false);
+    }
+
     pub(super) fn hide_hooks(&mut self) {
         let hooks = self.objects.iter_mut().filter(|(object, _)| object.hook.is_some());
         hooks.for_each(|(_, facts)| facts.provenance = Provenance::HiddenHook);

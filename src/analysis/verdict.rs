@@ -41,17 +41,5 @@ fn reason(job: Member, action: Action) -> String {
 
 /// What stands against having the Job deleted.
 fn obstacle(job: Member) -> Option<String> {
-    if let Some(wait) = job.waits().first() {
-        let needs = if wait.is_certain { "needs" } else { "may need" };
-        return Some(format!("{} {needs} it", job.release.member(wait.by)));
-    }
-    let obstacle = match () {
-        () if job.is_exempt() => "--keep names it",
-        () if job.is_kept_on_purpose() => "an annotation keeps it",
-        () if job.ttl() == Ttl::Invalid => "its TTL is invalid",
-        () if job.rerun_hazard().is_some() => "it must not run twice",
-        () if job.is_recreated_by_controller() => "a GitOps controller would create it again",
-        () => job.why_left_alone()?,
-    };
-    Some(obstacle.into())
+    job.reason_to_keep().map(|reason| reason.to_string()).or(job.why_left_alone().map(Into::into))
 }

@@ -1,6 +1,4 @@
-//! Writes a [`Change`](crate::finding::Change): as a splice of rendered manifests, or into a chart.
+//! Writes a [`Change`](crate::finding::Change) into a chart, or as a patch.
 
 pub mod chart;
 pub mod patches;
-pub mod render;
-mod splice;

@@ -4,12 +4,12 @@ use anyhow::{Context, Result};
 use globset::{Glob, GlobSet, GlobSetBuilder};
 
 use super::args::{ChartArgs, CleanupArgs, CleanupForm, CommonArgs, DeploymentArgs};
-use crate::apply::render::{self, CleanupOptions, DEFAULT_USER, Form};
 use crate::chart::{Chart, ExtraValues, UserValues};
 use crate::fate::{DEFAULT_HELM_TIMEOUT, Target};
 use crate::host::files;
 use crate::manifest::Gitops;
 use crate::manifest::version::KubeVersion;
+use crate::post_render::{self, CleanupOptions, DEFAULT_USER, Form};
 use crate::rules;
 
 impl CommonArgs {
@@ -108,9 +108,9 @@ pub fn glob_set(globs: &[Glob]) -> Result<GlobSet, globset::Error> {
 }
 
 impl CleanupArgs {
-    pub fn options(&self) -> render::Options {
+    pub fn options(&self) -> post_render::Options {
         let cleanup = self.cleanup_options();
-        render::Options {
+        post_render::Options {
             cleanup,
             drops_cleanup_hook: self.drop_cleanup_hook,
             ..Default::default()

@@ -128,28 +128,9 @@ impl<'r, 'a> Member<'r, 'a> {
         !self.waits().is_empty()
     }
 
-    /// Whether `--keep` names it.
-    pub fn is_exempt(self) -> bool {
-        self.is_job() && !self.target().keep.is_empty() && self.target().keep.is_match(self.name)
-    }
-
-    pub fn is_kept_on_purpose(self) -> bool {
-        self.is_exempt() || self.wants_no_ttl() || self.has_keep_policy()
-    }
-
     /// Whether a GitOps controller would create it again once it is deleted.
     pub fn is_recreated_by_controller(self) -> bool {
         self.target().gitops.recreates(&self)
-    }
-
-    /// Whether deleting the finished Job harms nothing and goes against nobody's wish.
-    pub fn is_safe_to_delete(self) -> bool {
-        let is_spoken_for =
-            self.is_kept_on_purpose() || self.has_owner() || self.ttl() == Ttl::Invalid;
-        !is_spoken_for
-            && !self.is_held()
-            && !self.is_recreated_by_controller()
-            && self.rerun_hazard().is_none()
     }
 
     /// Whether Helm can delete the hook Job when it succeeds, with nobody missing it.
@@ -187,7 +168,7 @@ impl<'r, 'a> Member<'r, 'a> {
         let is_due = self.is_job()
             && self.ttl() == Ttl::Absent
             && self.target().version.guarantees_ttl()
-            && self.is_safe_to_delete();
+            && self.may_go();
         is_due.then(|| self.suitable_ttl())
     }
 

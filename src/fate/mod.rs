@@ -2,6 +2,7 @@
 
 mod access;
 mod facts;
+mod keep;
 mod links;
 mod live;
 mod member;
@@ -14,6 +15,7 @@ use std::sync::OnceLock;
 
 pub use access::Moment;
 pub use facts::{Facts, Provenance};
+pub use keep::{Keep, Surroundings, Waiter, reason_to_keep, wish_to_keep};
 pub use links::{Gate, Wait};
 pub use live::Holds;
 pub use member::Member;

@@ -1,4 +1,4 @@
-//! An edit as meaning. Render writes it as a splice, and fix as a template edit, a value or a patch.
+//! An edit that a finding proposes. Fix writes it as a template edit, a value or a patch.
 
 use serde::Serialize;
 
@@ -8,22 +8,11 @@ use crate::manifest::{Hook, Policy};
 #[serde(tag = "change", rename_all = "kebab-case")]
 pub enum Change {
     /// Give the Job this `ttlSecondsAfterFinished`.
-    SetTtl {
-        seconds: u32,
-    },
+    SetTtl { seconds: u32 },
     /// Put a valid TTL in the place of one that has the wrong type, or stands in the wrong place.
-    RepairTtl {
-        seconds: u32,
-    },
+    RepairTtl { seconds: u32 },
     /// Make this the value of the hook's delete policy annotation.
-    SetDeletePolicy {
-        annotation: &'static str,
-        value: String,
-    },
-    Rename {
-        name: String,
-    },
-    Remove,
+    SetDeletePolicy { annotation: &'static str, value: String },
 }
 
 impl Change {

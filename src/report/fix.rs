@@ -91,7 +91,6 @@ impl FixSummary<'_, '_> {
                 Change::SetTtl { seconds } | Change::RepairTtl { seconds } => {
                     ("`spec`", format!("{TTL_KEY}: {seconds}"))
                 }
-                Change::Rename { .. } | Change::Remove => continue,
             };
             lines.push(format!(
                 "{}: Could not fix `{}`: {refusal}. It lacks this in its {field}:",

@@ -1,5 +1,5 @@
 use super::{Check, Draft, Example, Rule};
-use crate::fate::Member;
+use crate::fate::{Keep, Member};
 use crate::finding::Severity;
 use crate::manifest::Policy;
 
@@ -48,7 +48,7 @@ const WAITERS_SHOWN: usize = 2;
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let waits = job.waits();
     let first = waits.iter().find(|wait| wait.is_certain).or(waits.first())?;
-    if !job.on_success().lingers() || job.is_kept_on_purpose() {
+    if !job.on_success().lingers() || !matches!(job.reason_to_keep(), Some(Keep::Waiter(_))) {
         return None;
     }
     let waiter = job.release.member(first.by);

@@ -1,5 +1,5 @@
 use super::{Check, Draft, Example, Rule};
-use crate::fate::{Fate, Member};
+use crate::fate::{Fate, Keep, Member};
 use crate::finding::{Change, Severity};
 use crate::manifest::{Policy, TTL_KEY, Ttl};
 
@@ -35,15 +35,19 @@ deleted runs again at the next upgrade; if it must not, annotate it `jobsweep/tt
     ..Rule::BASE
 };
 
-/// Whether it lingers with nobody wanting or needing that.
-pub(super) fn lingers_unasked(job: Member) -> bool {
+pub(super) fn lingers(job: Member) -> bool {
     // The API server refuses a Job whose TTL has a bad value, so that one never lingers.
     let is_refused = job.ttl() == Ttl::Invalid && job.spec(TTL_KEY).is_some();
-    job.on_success().lingers() && !job.is_kept_on_purpose() && !job.is_held() && !is_refused
+    job.on_success().lingers() && !is_refused
 }
 
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
-    if !lingers_unasked(job) || job.rerun_hazard().is_some() {
+    let is_unwanted = match job.reason_to_keep() {
+        None | Some(Keep::LogIsRead | Keep::Recreated | Keep::InvalidTtl) => true,
+        // The user wants those to stay, or another rule says why they have to.
+        Some(_) => false,
+    };
+    if !is_unwanted || !lingers(job) {
         return None;
     }
     if let Some(cleanup) = job.probable_cleanup() {
@@ -84,9 +88,10 @@ fn advised<'a>(job: Member<'_, 'a>, draft: Draft<'a>) -> Draft<'a> {
         None => format!("add `{TTL_KEY}: {}` to its `spec`", job.suitable_ttl()),
     };
     match job.hook {
-        _ if job.is_log_pointed_to() => draft.help(
-            "NOTES.txt tells users to read its log, which would go with it; annotate it `jobsweep/ttl: never`",
-        ),
+        _ if job.is_log_pointed_to() => draft.help(format!(
+            "{}, which would go with it; annotate it `jobsweep/ttl: never`",
+            Keep::LogIsRead
+        )),
         Some(hook) if job.may_go_on_success() => {
             let draft = draft.with_policy(hook, Policy::Succeeded).changed_by(ttl);
             match job.ttl_values() {

@@ -1,5 +1,5 @@
 use super::{Check, Draft, Example, Rule, job_never_cleaned};
-use crate::fate::Member;
+use crate::fate::{Keep, Member};
 use crate::finding::Severity;
 
 pub const RULE: Rule = Rule {
@@ -38,7 +38,10 @@ Guard the command, so that a second run does nothing. To keep the Job as it is, 
 };
 
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
-    let hazard = job.rerun_hazard().filter(|_| job_never_cleaned::lingers_unasked(job))?;
+    let hazard = job.rerun_hazard()?;
+    if job.reason_to_keep() != Some(Keep::UnsafeToRerun) || !job_never_cleaned::lingers(job) {
+        return None;
+    }
     let (harm, label) = match hazard.destroys_data {
         true => ("destroy data", "this would run again at the next upgrade or rollback"),
         false => ("fail", "this fails on what its first run made"),

@@ -1,5 +1,5 @@
 use super::{Check, Draft, Example, Rule, ttl_too_short};
-use crate::fate::Member;
+use crate::fate::{Keep, Member};
 use crate::finding::{Change, Severity};
 use crate::manifest::TtlProblem;
 use crate::text::duration;
@@ -67,10 +67,6 @@ fn repair(object: Member, problems: &[TtlProblem]) -> Option<Change> {
     };
     let seconds = duration::parse(value.text()?).ok()?;
     let least = ttl_too_short::least_ttl(object);
-    let is_harmless = !object.is_held()
-        && !object.is_recreated_by_controller()
-        && object.rerun_hazard().is_none()
-        && !object.is_log_pointed_to()
-        && seconds >= least;
+    let is_harmless = object.reason_to_keep() == Some(Keep::InvalidTtl) && seconds >= least;
     (is_harmless || !object.is_job()).then_some(Change::RepairTtl { seconds })
 }

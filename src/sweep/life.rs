@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::ownership::owning_release;
 use super::usage::Usage;
 use super::{Scope, View};
+use crate::fate::wish_to_keep;
 use crate::manifest::Object;
 
 /// One sign for each release's name.
@@ -25,7 +26,7 @@ impl<'a> SignsOfLife<'a> {
         let proves_nothing = |object: &Object| {
             of_hooks.contains(object.uid())
                 || matches!(object.kind, "PersistentVolume" | "PersistentVolumeClaim")
-                || scope.users_wish_to_keep(object).is_some()
+                || wish_to_keep(object, &scope.keep).is_some()
         };
         let mut signs = Self::default();
         for object in view.objects.iter().filter(|object| !proves_nothing(object)) {

@@ -1,7 +1,8 @@
 //! The reasons to keep a leftover, whatever else is proven of it.
 
 use super::ownership::{Ownership, Standing};
-use super::{Judge, Scope, Stay};
+use super::{Judge, Stay};
+use crate::fate::{self, Surroundings};
 use crate::manifest::{Id, Object, Progress, may_hold_data};
 
 /// Labels and annotations by which a controller tracks what it has applied.
@@ -49,12 +50,12 @@ impl<'a> Judge<'a> {
         })
     }
 
-    pub(super) fn wish_to_keep(&self, object: &Object) -> Option<&'static str> {
+    pub(super) fn wish_to_keep(&self, object: &Object) -> Option<String> {
         let is_marked =
             |mark: &&str| object.label(mark).or_else(|| object.annotation_text(mark)).is_some();
         let tracking =
-            || GITOPS_MARKS.iter().any(is_marked).then_some("a GitOps controller tracks it");
-        self.scope.users_wish_to_keep(object).or_else(tracking)
+            || GITOPS_MARKS.iter().any(is_marked).then(|| "a GitOps controller tracks it".into());
+        fate::wish_to_keep(object, &self.scope.keep).map(|wish| wish.to_string()).or_else(tracking)
     }
 
     pub(super) fn check_use(&self, id: Id, ownership: Ownership) -> Result<(), Stay> {
@@ -78,23 +79,13 @@ impl<'a> Judge<'a> {
 
     /// Why a finished Job has to stay.
     pub(super) fn hold_on(&self, job: Id) -> Option<String> {
-        let hazard = || {
-            self.usage
-                .is_unsafe_to_rerun(job)
-                .then(|| "it is unsafe to rerun, and an upgrade would run it again".into())
+        let around = Surroundings {
+            waiter: self.usage.waiter_of(job),
+            is_unsafe_to_rerun: self.usage.is_unsafe_to_rerun(job),
+            ..Surroundings::default()
         };
-        self.usage.wait_for(job).or_else(hazard)
-    }
-}
-
-impl Scope {
-    pub(super) fn users_wish_to_keep(&self, object: &Object) -> Option<&'static str> {
-        let wishes = [
-            (object.has_keep_policy(), "it has `helm.sh/resource-policy: keep`"),
-            (object.wants_no_ttl(), "it has `jobsweep/ttl: never`"),
-            (self.keep.is_match(object.name), "--keep names it"),
-        ];
-        wishes.into_iter().find_map(|(holds, wish)| holds.then_some(wish))
+        let reason = fate::reason_to_keep(&self.view.objects[job], &self.scope.keep, around);
+        reason.map(|reason| reason.to_string())
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::references::{ANY_KIND, Key, references, words};
 use super::{Records, View};
-use crate::fate::Holds;
+use crate::fate::{Holds, Waiter};
 use crate::manifest::{Binding, Id, Object, built_in_kind, resource_of};
 
 pub struct Usage<'a> {
@@ -41,16 +41,13 @@ impl<'a> Usage<'a> {
         self.namers.get(&(namespace, name)).copied()
     }
 
-    pub fn wait_for(&self, job: Id) -> Option<String> {
-        let live =
-            self.holds.waiters.get(&job).map(|&by| format!("{} waits for it", self.objects[by]));
-        live.or_else(|| {
-            self.records
-                .mentions_of(&self.objects[job])
-                .into_iter()
-                .find_map(|it| it.needed_by.as_ref())
-                .map(|by| format!("{by} will need it"))
-        })
+    pub fn waiter_of(&self, job: Id) -> Option<Waiter> {
+        let live = self.holds.waiters.get(&job).map(|&by| self.objects[by].to_string());
+        let recorded = || {
+            let mentions = self.records.mentions_of(&self.objects[job]);
+            mentions.into_iter().find_map(|it| it.needed_by.as_ref().map(ToString::to_string))
+        };
+        live.or_else(recorded).map(|who| Waiter { who, is_certain: true })
     }
 
     pub fn is_unsafe_to_rerun(&self, job: Id) -> bool {

@@ -15,7 +15,6 @@ use crate::text::source::{Splice, line_break, line_end, line_start, spliced};
 pub enum Obstacle {
     Aliased,
     Unverifiable,
-    SharesDocument,
 }
 
 impl Obstacle {
@@ -25,7 +24,6 @@ impl Obstacle {
                 "a YAML alias shares its `spec` or its TTL, so an edit would reach further"
             }
             Self::Unverifiable => "its YAML does not read back the same after the edit",
-            Self::SharesDocument => "it shares its YAML document with other objects",
         }
     }
 }

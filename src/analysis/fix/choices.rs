@@ -92,7 +92,6 @@ impl<'c> Fixer<'_, 'c> {
             (Change::SetDeletePolicy { annotation, value }, _) => {
                 editor.set_policy(annotation, stated_policy.as_deref(), value)?
             }
-            (Change::Rename { .. } | Change::Remove, _) => return None,
         };
         Some(Edit::Template { file: section.file, splices, reads })
     }

@@ -125,12 +125,13 @@ impl<'c> Reader<'_, 'c> {
         let about_it: Vec<_> = subjects.filter(|(_, subject)| subject.object == name).collect();
         let lingers = about_it.iter().any(|(finding, _)| finding.kin.reports_lingering);
         let wanted = one_of_each(about_it.iter().flat_map(|(_, subject)| &subject.changes));
-        let stuck = (lingers && wanted.is_empty()).then(|| why_it_stays(member)).flatten();
+        let stuck = (lingers && wanted.is_empty())
+            .then(|| member.reason_to_keep())
+            .flatten()
+            .map(|reason| reason.to_string());
         // A lingering Job that lint does not report is one that the user wants left alone.
-        let may_take_ttl = member.is_job()
-            && member.is_safe_to_delete()
-            && !member.is_log_pointed_to()
-            && (lingers || !member.on_success().lingers());
+        let may_take_ttl =
+            member.is_job() && member.may_go() && (lingers || !member.on_success().lingers());
         let is_plain_job = member.is_job() && member.hook.is_none();
         let needs_hook =
             is_plain_job && lingers && may_take_ttl && !member.target().version.guarantees_ttl();
@@ -194,21 +195,6 @@ fn one_of_each<'f>(changes: impl Iterator<Item = &'f Change>) -> Vec<Change> {
     });
     changes.dedup_by(|a, b| a.is_like(b));
     changes
-}
-
-fn why_it_stays(job: Member) -> Option<String> {
-    let waiter =
-        job.waits().first().map(|wait| format!("{} needs it to stay", job.release.member(wait.by)));
-    let reason = match () {
-        () if job.rerun_hazard().is_some() => Some("it must not run a second time"),
-        () if job.is_log_pointed_to() => Some("NOTES.txt tells users to read its log"),
-        () if job.is_recreated_by_controller() => {
-            Some("a GitOps controller would run it again once it is deleted")
-        }
-        () => (job.ttl() == Ttl::Invalid)
-            .then_some("it has an invalid TTL, which `jobsweep lint` shows"),
-    };
-    waiter.or(reason.map(Into::into))
 }
 
 /// One template makes a Job in every render, so what holds it in one holds it in all.

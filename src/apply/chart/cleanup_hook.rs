@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::apply::render::{self, Cleanup, CleanupBasis, Form};
 use crate::fate::Member;
+use crate::post_render::{self, Cleanup, CleanupBasis, Form};
 
 pub struct CleanupTarget<'t> {
     /// Its template's path below `templates`.
@@ -61,10 +61,10 @@ const GROUP: &str = r#"{{- range $file := list <files> }}
 
 /// The hook's objects for one Job, with `$job` for its name and `$name` for their own.
 pub fn cleanup_objects(job: Member, release_namespace: &str) -> Option<String> {
-    if render::cleanup_obstacle(job, Form::Hook).is_some() {
+    if post_render::cleanup_obstacle(job, Form::Hook).is_some() {
         return None;
     }
-    let options = &render::Options::default();
+    let options = &post_render::Options::default();
     let mut cleanup = Cleanup::new(&[job], &CleanupBasis::new(Form::Hook, job.release, options));
     cleanup.name = "<name>".into();
     cleanup.targets[0].0 = "<job>".into();

@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 use globset::GlobSet;
 
 use crate::analysis::{Analysis, Coverage, Manifests, Previous, Renders};
-use crate::apply::render;
 use crate::chart::{Chart, QuickKeys, UserValues};
 use crate::cli::args::LintArgs;
 use crate::cli::settings::Settings;
@@ -19,6 +18,7 @@ use crate::host::scratch::Scratch;
 use crate::host::{chart_files, files, manifests};
 use crate::manifest::Gitops;
 use crate::manifest::version::{KubeVersion, VersionSource};
+use crate::post_render;
 
 const ASSUMED: (KubeVersion, VersionSource) = (KubeVersion::ASSUMED, VersionSource::Assumed);
 
@@ -33,7 +33,7 @@ pub struct Linter<'l> {
     target: Target,
     /// Empty if nothing names one.
     versions: Vec<(KubeVersion, VersionSource)>,
-    render: Option<render::Options>,
+    render: Option<post_render::Options>,
     previous: Option<PreviousInput>,
     helm: Helm,
     values: UserValues,
@@ -52,7 +52,7 @@ impl<'l> Linter<'l> {
             );
         }
         let render = args.post_rendered.then(|| match (args.cleanup.options(), args.helm) {
-            (options, Some(3)) => render::Options {
+            (options, Some(3)) => post_render::Options {
                 cleanup: options.cleanup.under_helm3(),
                 hides_hooks: true,
                 ..options

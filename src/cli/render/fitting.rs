@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use crate::apply::render::{self, CleanupOptions, Form};
 use crate::cli::args::{CleanupForm, RenderArgs};
 use crate::fate::Target;
 use crate::host::caller::{Caller, Purpose};
 use crate::manifest::version::{KubeVersion, VersionSource};
+use crate::post_render::{self, CleanupOptions, Form};
 use crate::text::duration;
 
 pub struct Fitting<'f> {
@@ -49,7 +49,7 @@ impl Fitting<'_> {
         }))
     }
 
-    pub fn options(&mut self) -> render::Options {
+    pub fn options(&mut self) -> post_render::Options {
         if self.is_helm3 && self.helm.is_some_and(|helm| helm.args.has_output_dir()) {
             self.warnings.push(
                 "Helm 3 does not post-render what --output-dir writes, so those files get no TTL; \
@@ -58,7 +58,7 @@ impl Fitting<'_> {
             );
         }
         let options = self.args.cleanup.options();
-        render::Options { cleanup: self.with_workable_form(options.cleanup), ..options }
+        post_render::Options { cleanup: self.with_workable_form(options.cleanup), ..options }
     }
 
     /// Takes the other form where the calling Helm would mishandle this one.

@@ -7,11 +7,11 @@ use anyhow::{Result, bail};
 use super::probes::Address;
 use super::records::Records;
 use super::{Caller, Purpose, Unanswered};
-use crate::apply::render::{self, History, PastRevision, Upgrade};
 use crate::fate::Target;
 use crate::host::Limits;
 use crate::manifest::{Object, Ttl, is_valid_name};
 use crate::parallel;
+use crate::post_render::{self, History, PastRevision, Upgrade};
 use crate::text::source::Source;
 
 pub struct Look<'l> {
@@ -36,7 +36,7 @@ impl Look<'_> {
         &self,
         objects: impl Iterator<Item = &'o Object<'o>>,
         target: &Target,
-        options: &mut render::Options,
+        options: &mut post_render::Options,
     ) -> Result<Seen> {
         let plain: Vec<_> = objects.filter(|it| it.is_job() && it.hook.is_none()).collect();
         let editable: Vec<_> =

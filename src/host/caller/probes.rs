@@ -7,12 +7,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use super::{Caller, Unanswered};
-use crate::apply::render::LiveJob;
 use crate::host::Limits;
 use crate::host::scratch::Scratch;
 use crate::manifest::Gitops;
 use crate::manifest::Stream;
 use crate::manifest::version::KubeVersion;
+use crate::post_render::LiveJob;
 use crate::text::json::escaped;
 use crate::text::source::Source;
 

@@ -149,7 +149,7 @@ fn lists_what_it_must_not_or_cannot_touch() {
 
         let said = sandbox.jobsweep("fix shop").run().success().stdout;
         files.iter().for_each(|(name, content)| assert_eq!(sandbox.read(name), *content));
-        assert_says(&said, "Could not fix `migrate`: Deployment `web` needs it to stay");
+        assert_says(&said, "Could not fix `migrate`: Deployment `web` waits for it");
         assert_says(&said, "Could not fix `vendored`: it belongs to a dependency");
         assert_says(&said, "Could not fix `built`");
         assert_says(&said, "    ttlSecondsAfterFinished: 600\n");
@@ -163,7 +163,7 @@ fn a_waiter_that_only_an_upgrade_has_holds_the_job() {
         let waiter = super::only_if(".Release.IsUpgrade", deployment("web").waiting_for("migrate"));
         sandbox.chart("shop", stream([job("migrate")]) + &waiter);
         let said = sandbox.jobsweep("fix shop").run().success().stdout;
-        assert_says(&said, "Could not fix `migrate`: Deployment `web` needs it to stay");
+        assert_says(&said, "Could not fix `migrate`: Deployment `web` waits for it");
         assert_omits(&said, TTL);
         assert_omits(&said, "cleanup");
         assert_eq!(

@@ -264,7 +264,7 @@ fn debug_names_programs_and_reasons_but_no_argument() {
         call.env("JOBSWEEP_REPORT", "report.txt").run().success();
         let report = sandbox.read("report.txt");
         assert_says(&report, "Job `seed`: ttl, as it gets a TTL of 600 s");
-        assert_says(&report, "Deployment `web` needs it");
+        assert_says(&report, "Deployment `web` waits for it");
         assert_eq!(report.contains("helm template: succeeded"), helm.major == 3);
         assert_omits(&report, "hunter2");
     });

@@ -74,7 +74,7 @@ pub fn add(text: &str, release: &mut Release, options: &Options, plan: &mut Plan
     let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
     let mut left_out = Vec::new();
     let is_lingering =
-        |job: &Member| job.hook.is_none() && job.on_success().lingers() && job.is_safe_to_delete();
+        |job: &Member| job.hook.is_none() && job.on_success().lingers() && job.may_go();
     for job in release.jobs().filter(is_lingering) {
         let lacks_rights =
             options.cleanup.without_roles.iter().any(|it| it.as_deref() == job.namespace);

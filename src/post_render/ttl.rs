@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::splice;
 use super::{Options, Plan};
-use crate::apply::splice;
 use crate::fate::{Provenance, Release};
 use crate::finding::Action;
 use crate::manifest::Id;

@@ -1,19 +1,24 @@
 //! The commands and their flags. Doc comments here are the `--help` text.
 
+mod fix;
+mod sweep;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use globset::Glob;
 
+pub use fix::FixArgs;
+pub use sweep::{SweepArgs, SweepFormat};
+
 use super::value::{self, User};
-use crate::analysis::fix::Medium;
-use crate::apply::render::DEFAULT_IMAGE;
 use crate::chart::DEFAULT_RELEASE;
 use crate::finding::Severity;
 use crate::host::Limits;
 use crate::manifest::Gitops;
 use crate::manifest::version::KubeVersion;
+use crate::post_render::DEFAULT_IMAGE;
 use crate::report::Format;
 use crate::text::duration;
 
@@ -136,70 +141,6 @@ pub struct LintArgs {
     pub chart: ChartArgs,
     #[command(flatten)]
     pub cleanup: CleanupArgs,
-}
-
-#[derive(Args)]
-pub struct FixArgs {
-    /// The chart's folder, or with --as also its archive
-    #[arg(value_name = "CHART", value_hint = ValueHint::AnyPath)]
-    pub path: PathBuf,
-    /// Where the changes go
-    #[arg(long = "as", value_name = "FORM", default_value = "chart")]
-    pub medium: Medium,
-    /// Also write a hook that deletes plain Jobs on Kubernetes before 1.23
-    #[arg(long)]
-    pub cleanup_hook: bool,
-    /// Print a unified diff, and write nothing
-    #[arg(long)]
-    pub diff: bool,
-    #[command(flatten)]
-    pub deployment: DeploymentArgs,
-    #[command(flatten)]
-    pub common: CommonArgs,
-    #[command(flatten)]
-    pub chart: ChartArgs,
-}
-
-#[derive(Args)]
-pub struct SweepArgs {
-    /// Where to look [default: the context's namespace]
-    #[arg(long, short, value_parser = value::name)]
-    pub namespace: Option<String>,
-    /// Look in every namespace
-    #[arg(long, short = 'A', conflicts_with = "namespace")]
-    pub all_namespaces: bool,
-    /// Only this release
-    #[arg(long, value_name = "NAME", value_parser = value::name, group = "releases")]
-    pub release: Option<String>,
-    /// Every release, but only its Jobs and Pods that succeeded
-    #[arg(long, group = "releases")]
-    pub all_releases: bool,
-    /// Also the succeeded Pods of Jobs that have to stay
-    #[arg(long)]
-    pub pods: bool,
-    /// Only Jobs that finished, and objects that were made, this long ago
-    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = duration::parse)]
-    pub older_than: u32,
-    /// The kubeconfig for kubectl and Helm
-    #[arg(long, value_name = "FILE")]
-    pub kubeconfig: Option<PathBuf>,
-    /// The context in it
-    #[arg(long, value_name = "NAME")]
-    pub kube_context: Option<String>,
-    /// Delete what is provably dead; needs --release or --all-releases
-    #[arg(long, requires = "releases")]
-    pub delete: bool,
-    /// Do not ask first
-    #[arg(long, short, requires = "delete")]
-    pub yes: bool,
-    /// How long to wait for deleted objects to go
-    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = duration::parse)]
-    pub timeout: u32,
-    /// The list's format
-    #[arg(long, default_value = "text")]
-    pub format: SweepFormat,
-    #[command(flatten)]
-    pub common: CommonArgs,
 }
 
 #[derive(Args)]
@@ -343,12 +284,6 @@ pub enum CleanupForm {
     Hook,
     Job,
     None,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum SweepFormat {
-    Text,
-    Json,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

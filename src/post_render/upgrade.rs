@@ -7,10 +7,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::Plan;
 use super::history::{History, LiveJob, Predecessor, left_out_comment};
+use super::splice;
 use super::ttl::TtlEdit;
-use crate::apply::splice;
 use crate::fate::{Member, Provenance, Release};
-use crate::finding::{Action, Change, UpgradeStep};
+use crate::finding::{Action, UpgradeStep};
 use crate::manifest::{Event, Id, Progress};
 use crate::text::duration::MAX_SECONDS;
 use crate::text::source::Splice;
@@ -113,7 +113,7 @@ impl<'r> Adjuster<'r> {
             return None;
         };
         self.plan.splices.extend(situation.rename);
-        Some(match splice::of(&job, &Change::SetTtl { seconds }) {
+        Some(match splice::ttls(&[(&job, seconds)]).remove(0) {
             Ok(splice) => TtlEdit { seconds, splice, ..edit },
             Err(_) => edit,
         })
@@ -136,9 +136,7 @@ impl<'r> Adjuster<'r> {
             Some(past) if past.is_unchanged && past.name != job.name => past.name.into(),
             _ => spec.hashed_name(job.name),
         });
-        let renamed = hashed.and_then(|name| {
-            Some((splice::of(&job, &Change::Rename { name: name.clone() }).ok()?, name))
-        });
+        let renamed = hashed.and_then(|name| Some((splice::rename(&job, &name)?, name)));
         let (rename, name) = renamed.unzip();
         let name = name.unwrap_or_else(|| job.name.into());
         let is_deleted_first = job.deleters().any(|by| by.runs_on(Event::PreUpgrade));
@@ -203,7 +201,7 @@ impl<'r> Adjuster<'r> {
         let mut carriers = job.release.members().filter(|other| other.id != job.id).filter(stays);
         let record =
             carriers.find_map(|carrier| splice::comment(&carrier, "metadata", &comment))?;
-        Some([splice::of(&job, &Change::Remove).ok()?, record])
+        Some([splice::removal(&job)?, record])
     }
 
     fn may_be_left_out(&self, job: Member) -> bool {

@@ -4,6 +4,7 @@ mod cleanup;
 mod cleanup_objects;
 mod history;
 mod redundant_hook;
+mod splice;
 mod ttl;
 mod upgrade;
 

@@ -1,6 +1,5 @@
 //! Writes changes into rendered manifests, and keeps every other byte.
 
-use crate::finding::Change;
 use crate::manifest::{Object, TTL_KEY};
 use crate::parallel;
 use crate::text::source::{Splice, line_break, line_start};
@@ -10,24 +9,14 @@ use crate::yaml::{self, Obstacle};
 /// Documents that one thread edits and re-reads at a time.
 const BATCH: usize = 32;
 
-pub fn of(object: &Object, change: &Change) -> Result<Splice, Obstacle> {
-    let document = object.node.document;
-    let replace = |path: &[&str], text| {
-        yaml::replace_text(object.node.at(path).ok_or(Obstacle::Unverifiable)?, text)
-    };
-    match change {
-        Change::SetTtl { seconds } => ttls(&[(object, *seconds)]).remove(0),
-        Change::SetDeletePolicy { annotation, value } => {
-            replace(&["metadata", "annotations", annotation], value)
-        }
-        // Render never overrules what a chart states.
-        Change::RepairTtl { .. } => Err(Obstacle::Unverifiable),
-        Change::Rename { name } => replace(&["metadata", "name"], name),
-        Change::Remove if fills_its_document(object) => {
-            Ok(Splice { span: document.extent(), text: String::new() })
-        }
-        Change::Remove => Err(Obstacle::SharesDocument),
-    }
+pub fn rename(object: &Object, name: &str) -> Option<Splice> {
+    yaml::replace_text(object.node.at(&["metadata", "name"])?, name).ok()
+}
+
+/// None if the object shares its document with others.
+pub fn removal(object: &Object) -> Option<Splice> {
+    let span = object.node.document.extent();
+    fills_its_document(object).then_some(Splice { span, text: String::new() })
 }
 
 /// One result for each Job. A document is read again once, however many Jobs it holds.

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
+use super::splice;
 use super::{Options, Plan};
-use crate::apply::splice;
 use crate::fate::{Gate, Member, Provenance, Release};
-use crate::finding::{Action, Change};
+use crate::finding::Action;
 use crate::manifest::version::VersionSource;
 use crate::manifest::{Event, Id};
 use crate::text::source::Splice;
@@ -62,11 +62,7 @@ fn removal(hook: Member) -> Option<(Vec<Splice>, String)> {
             && job.cleanup_hook_targets().is_none()
             && job.provenance() == Provenance::Input
     };
-    if hook.provenance() != Provenance::Input
-        || hook.is_kept_on_purpose()
-        || hook.is_held()
-        || hook.has_owner()
-        || !targets.iter().all(is_replaced)
+    if hook.provenance() != Provenance::Input || !hook.may_go() || !targets.iter().all(is_replaced)
     {
         return None;
     }
@@ -75,8 +71,7 @@ fn removal(hook: Member) -> Option<(Vec<Splice>, String)> {
         hook.name
     );
     let comments = targets.iter().map(|job| splice::comment(job, "spec", &comment));
-    let splices =
-        comments.chain([splice::of(&hook, &Change::Remove).ok()]).collect::<Option<_>>()?;
+    let splices = comments.chain([splice::removal(&hook)]).collect::<Option<_>>()?;
     let note = format!(
         "Removed the cleanup hook `{}`, since a TTL deletes {1}. Helm no longer waits for {1} \
          unless you pass `--wait --wait-for-jobs`.",

@@ -1,0 +1,116 @@
+//! The one answer to "may this Job go?". Render, the rules, fix and sweep all ask it.
+
+use std::fmt;
+
+use globset::GlobSet;
+
+use super::Member;
+use crate::manifest::{Object, Ttl};
+
+/// Why a finished Job has to stay.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Keep {
+    /// `--keep` names it.
+    Named,
+    ResourcePolicy,
+    NeverAnnotation,
+    Owner,
+    Waiter(Waiter),
+    UnsafeToRerun,
+    LogIsRead,
+    Recreated,
+    InvalidTtl,
+}
+
+/// A workload that would hang or fail once the Job is gone.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Waiter {
+    /// Such as "Deployment `web`".
+    pub who: String,
+    pub is_certain: bool,
+}
+
+/// What bears on a Job from outside its own text. A release tells that of its manifests, and sweep
+/// of a live cluster.
+#[derive(Debug, Clone, Default)]
+pub struct Surroundings {
+    pub waiter: Option<Waiter>,
+    pub is_unsafe_to_rerun: bool,
+    /// The chart's `NOTES.txt` tells users to read its log.
+    pub is_log_read: bool,
+    /// A GitOps controller would create it again.
+    pub is_recreated: bool,
+}
+
+/// None if the Job may go once it has finished. An invalid TTL comes last, so that its repair can
+/// tell whether anything else is in the way.
+pub fn reason_to_keep(job: &Object, named: &GlobSet, around: Surroundings) -> Option<Keep> {
+    wish_to_keep(job, named)
+        .or_else(|| job.has_owner().then_some(Keep::Owner))
+        .or(around.waiter.map(Keep::Waiter))
+        .or(around.is_unsafe_to_rerun.then_some(Keep::UnsafeToRerun))
+        .or(around.is_log_read.then_some(Keep::LogIsRead))
+        .or(around.is_recreated.then_some(Keep::Recreated))
+        .or((job.stated_ttl == Ttl::Invalid).then_some(Keep::InvalidTtl))
+}
+
+/// The reasons that the user has stated. They hold for an object of any kind.
+pub fn wish_to_keep(object: &Object, named: &GlobSet) -> Option<Keep> {
+    if !named.is_empty() && named.is_match(object.name) {
+        Some(Keep::Named)
+    } else if object.has_keep_policy() {
+        Some(Keep::ResourcePolicy)
+    } else {
+        object.wants_no_ttl().then_some(Keep::NeverAnnotation)
+    }
+}
+
+/// Completes "it stays, because …".
+impl fmt::Display for Keep {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Named => "--keep names it",
+            Self::ResourcePolicy => "it has `helm.sh/resource-policy: keep`",
+            Self::NeverAnnotation => "it has `jobsweep/ttl: never`",
+            Self::Owner => "it has an owner",
+            Self::Waiter(Waiter { who, is_certain }) => {
+                let waits = if *is_certain { "waits" } else { "may wait" };
+                return write!(formatter, "{who} {waits} for it");
+            }
+            Self::UnsafeToRerun => "it is unsafe to rerun, and an upgrade would run it again",
+            Self::LogIsRead => "NOTES.txt tells users to read its log",
+            Self::Recreated => "a GitOps controller would run it again once it is deleted",
+            Self::InvalidTtl => "its TTL is invalid",
+        })
+    }
+}
+
+impl Member<'_, '_> {
+    pub fn reason_to_keep(self) -> Option<Keep> {
+        let wait = self.waits().iter().min_by_key(|wait| !wait.is_certain);
+        let around = Surroundings {
+            waiter: wait.map(|wait| Waiter {
+                who: self.release.member(wait.by).to_string(),
+                is_certain: wait.is_certain,
+            }),
+            is_unsafe_to_rerun: self.rerun_hazard().is_some(),
+            is_log_read: self.is_log_pointed_to(),
+            is_recreated: self.is_recreated_by_controller(),
+        };
+        reason_to_keep(&self, &self.target().keep, around)
+    }
+
+    pub fn may_go(self) -> bool {
+        self.reason_to_keep().is_none()
+    }
+
+    /// Whether `--keep` names it.
+    pub fn is_exempt(self) -> bool {
+        self.is_job() && wish_to_keep(&self, &self.target().keep) == Some(Keep::Named)
+    }
+
+    pub fn is_kept_on_purpose(self) -> bool {
+        let none = &GlobSet::empty();
+        wish_to_keep(&self, if self.is_job() { &self.target().keep } else { none }).is_some()
+    }
+}
