@@ -20,7 +20,7 @@ pub use links::{Gate, Wait};
 pub use live::Holds;
 pub use member::Member;
 pub use stalls::Stall;
-pub use target::{DEFAULT_HELM_TIMEOUT, Operation, Target};
+pub use target::{DEFAULT_HELM_TIMEOUT, Only, Operation, Target};
 
 use crate::effects::Certainty;
 use crate::manifest::{Access, Event, Id, Index, Object, Permission, Rights, resource_of};

@@ -3,7 +3,7 @@
 use globset::GlobSet;
 
 use crate::manifest::version::{KubeVersion, VersionSource};
-use crate::manifest::{Event, Gitops};
+use crate::manifest::{Event, Gitops, Object};
 
 pub const DEFAULT_HELM_TIMEOUT: u32 = 300;
 const DEFAULT_TTL: u32 = 600;
@@ -79,5 +79,18 @@ impl Target {
 
     pub fn is_gitops(&self) -> bool {
         self.gitops != Gitops::Off
+    }
+}
+
+/// The one sort of Job that `--only` lets jobsweep touch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Only {
+    Hooks,
+    Plain,
+}
+
+impl Only {
+    pub fn admits(self, object: &Object) -> bool {
+        object.hook.is_some() == (self == Self::Hooks)
     }
 }
