@@ -17,12 +17,12 @@
 //! ```
 
 mod analysis;
-mod apply;
 mod chart;
 mod cli;
 mod effects;
 mod fate;
 mod finding;
+mod fix;
 mod host;
 mod library;
 mod manifest;

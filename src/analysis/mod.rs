@@ -1,6 +1,5 @@
 //! The one chain that every command runs: objects, then fates, then edits and findings.
 
-pub mod fix;
 mod input;
 mod lint;
 mod matrix;
@@ -12,7 +11,7 @@ use std::sync::Arc;
 
 pub use input::{ManifestError, ManifestSource, Manifests};
 pub use lint::Previous;
-pub use matrix::{Case, Coverage, Renders};
+pub use matrix::{Case, Coverage, Failed, Renders};
 pub use revision::Revision;
 
 use crate::fate::{Facts, Member, Provenance, Release, Target};

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use crate::analysis::fix::{Done, Medium, Repair};
-use crate::apply::chart::{CleanupHook, Edit};
 use crate::finding::Change;
 use crate::finding::location::FileLocation;
+use crate::fix::edit::{CleanupHook, Edit};
+use crate::fix::{Done, Medium, Repair};
 use crate::manifest::TTL_KEY;
 use crate::text::wording::{self, printable};
 

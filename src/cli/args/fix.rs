@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueHint};
 
 use super::{ChartArgs, CommonArgs, DeploymentArgs};
-use crate::analysis::fix::Medium;
+use crate::fix::Medium;
 
 #[derive(Args)]
 pub struct FixArgs {

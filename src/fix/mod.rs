@@ -1,7 +1,9 @@
 //! Turns a chart's findings into edits, and keeps only those that a render proves.
 
 mod choices;
+pub mod edit;
 mod old_clusters;
+mod patches;
 mod snapshot;
 mod trial;
 
@@ -11,13 +13,12 @@ pub use old_clusters::HookRefusal;
 pub use snapshot::Item;
 pub use trial::Refusal;
 
-use super::matrix::Failed;
-use super::{Analysis, Case, Coverage, ManifestError, Renders};
-use crate::apply::chart::{Edit, edited_files};
-use crate::apply::patches::patches;
+use crate::analysis::{Analysis, Case, Coverage, Failed, ManifestError, Renders};
 use crate::chart::{Assignment, Chart, Overlay, RenderError};
 use crate::finding::Change;
 use crate::finding::location::FileLocation;
+use crate::fix::edit::{Edit, edited_files};
+use crate::fix::patches::patches;
 use crate::yaml;
 use snapshot::{Snapshot, reconcile};
 use trial::Trial;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::snapshot::{Item, Snapshot};
 use super::{FixError, Fixer};
-use crate::apply::chart::{CleanupHook, CleanupTarget};
 use crate::chart::{Files, Overlay};
+use crate::fix::edit::{CleanupHook, CleanupTarget};
 
 #[derive(Debug, Clone, Copy, thiserror::Error)]
 pub enum HookRefusal {

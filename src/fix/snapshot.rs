@@ -6,13 +6,13 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::analysis::{Analysis, Case, ManifestError, ManifestSource, Manifests};
-use crate::apply::chart::cleanup_objects;
-use crate::apply::patches::PatchTarget;
 use crate::chart::{Chart, Section, Template};
 use crate::effects::Which;
 use crate::fate::{Member, Release};
 use crate::finding::location::{FileLocation, Locate};
 use crate::finding::{Change, ObjectName, Run, Severity};
+use crate::fix::edit::cleanup_objects;
+use crate::fix::patches::PatchTarget;
 use crate::manifest::Ttl;
 use crate::rules;
 

@@ -2,9 +2,9 @@
 
 use super::trial::Refusal;
 use super::{Fixer, Task};
-use crate::apply::chart::{Edit, Editor, TtlValue, VALUES_FILE, why_off_on_purpose};
 use crate::chart::{Assignment, Section, Template};
 use crate::finding::Change;
+use crate::fix::edit::{Edit, Editor, TtlValue, VALUES_FILE, why_off_on_purpose};
 use crate::manifest::{TTL_KEY, Ttl};
 
 impl<'c> Fixer<'_, 'c> {
