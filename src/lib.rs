@@ -27,6 +27,9 @@ mod host;
 mod library;
 mod manifest;
 mod parallel;
+#[doc(hidden)]
+pub mod planning;
+#[allow(missing_docs, reason = "only `planning` lets its types out")]
 mod post_render;
 mod report;
 mod rules;

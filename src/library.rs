@@ -4,7 +4,7 @@ use crate::analysis::{Analysis, Outcome};
 use crate::fate::Target;
 use crate::finding::Report;
 use crate::manifest::version::{KubeVersion, VersionSource};
-use crate::post_render;
+use crate::post_render::Planner;
 use crate::rules::Preferences;
 use crate::text::duration;
 use crate::text::source::{InputError, Source};
@@ -31,7 +31,7 @@ pub struct Rendered {
 
 /// Sees to it that finished Jobs are deleted, and keeps every other byte.
 pub fn render(manifests: &[u8], options: &Options) -> Result<Rendered, InputError> {
-    analyse(manifests, options, Some(&post_render::Options::default()))
+    analyse(manifests, options, Some(&Planner::default()))
 }
 
 /// Judges manifests as they are.
@@ -42,7 +42,7 @@ pub fn lint(manifests: &[u8], options: &Options) -> Result<Report, InputError> {
 fn analyse(
     manifests: &[u8],
     options: &Options,
-    render: Option<&post_render::Options>,
+    render: Option<&Planner>,
 ) -> Result<Rendered, InputError> {
     let source = Source::decode(manifests.to_vec())?;
     let target = match &options.kube_version {

@@ -8,6 +8,7 @@ use crate::fate::{Release, Target};
 use crate::finding::Run;
 use crate::finding::location::{InFile, InFiles, InPipe, Locate};
 use crate::manifest::Stream;
+use crate::post_render::HelmMajor;
 use crate::text::source::{InputError, Source};
 
 #[derive(Clone)]
@@ -91,7 +92,7 @@ impl Analysis<'_> {
         let (stream, locator) = (manifests.stream()?, manifests.locator());
         let mut current =
             Revision::new(&stream, &*locator, target).map_err(|it| manifests.explain(it))?;
-        if self.render.is_some_and(|options| options.hides_hooks) {
+        if self.render.is_some_and(|planner| planner.seen.major() == Some(HelmMajor::Three)) {
             current.hide_hooks();
         }
         if let Some((chart, case)) = chart.zip(case) {

@@ -18,7 +18,7 @@ use crate::fate::{Facts, Member, Provenance, Release, Target};
 use crate::finding::location::{InFile, InPipe};
 use crate::finding::{Action, Run, Verdict};
 use crate::manifest::{Id, Object, Stream};
-use crate::post_render::{self, Plan};
+use crate::post_render::{JobPlan, Plan, Planner, Refusal};
 use crate::rules::{self, Preferences};
 use crate::text::source::{InputError, Source, Splice};
 use revision::Locators;
@@ -28,8 +28,8 @@ use verdict::verdict;
 pub struct Analysis<'a> {
     pub target: &'a Target,
     pub preferences: &'a Preferences,
-    /// With these, it judges what render would output.
-    pub render: Option<&'a post_render::Options>,
+    /// With this, it judges what render would output.
+    pub render: Option<&'a Planner>,
 }
 
 pub struct Outcome {
@@ -37,6 +37,8 @@ pub struct Outcome {
     /// What turns the input into render's output.
     pub splices: Vec<Splice>,
     pub warnings: Vec<String>,
+    /// Set if render must output nothing.
+    pub refusal: Option<Refusal>,
 }
 
 impl<'a> Analysis<'a> {
@@ -65,10 +67,14 @@ impl<'a> Analysis<'a> {
     ) -> Result<(Outcome, T), InputError> {
         let Revision { stream, objects, mut locators } = current;
         let mut release = Release::with_facts(objects, self.target);
-        let plan = self
-            .render
-            .map(|options| post_render::plan(stream.source.text(), &mut release, options));
-        let mut plan = plan.unwrap_or_default();
+        let plan = self.render.map(|planner| planner.plan(stream.source.text(), &release));
+        let (mut plan, refusal) = match plan.transpose() {
+            Ok(plan) => (plan.unwrap_or_default(), None),
+            Err(refusal) => (Plan::default(), Some(refusal)),
+        };
+        for job in &plan.jobs {
+            release.record_edit(job.id, job.ttl, job.left_alone);
+        }
 
         // Findings keep their places in the input, so the edits are laid over it, not read back.
         let added_source = Source::new(std::mem::take(&mut plan.added));
@@ -87,7 +93,7 @@ impl<'a> Analysis<'a> {
         let Target { version, version_source, .. } = self.target.clone();
         let run = Run { input, values: None, version, version_source, jobs, findings, notes };
         let seen = inspect(&release, &run);
-        Ok((Outcome { run, splices, warnings }, seen))
+        Ok((Outcome { run, splices, warnings, refusal }, seen))
     }
 }
 
@@ -97,14 +103,12 @@ fn with_edits<'a>(
     plan: &Plan,
     added: Vec<Object<'a>>,
 ) -> (Release<'a>, Vec<Verdict>) {
-    let actions: HashMap<_, _> = plan.actions.iter().copied().collect();
-    let steps: HashMap<_, _> = plan.upgrade_steps.iter().map(|(id, step)| (*id, step)).collect();
-    let is_dropped = |id: &Id| actions.get(id).is_some_and(|action| action.drops_the_job());
+    let plans: HashMap<_, _> = plan.jobs.iter().map(|job| (job.id, job)).collect();
+    let is_dropped = |id: &Id| plans.get(id).is_some_and(|job| job.action.drops_the_job());
     // `id` is the Job's place before the edits, which an added Job does not have.
-    let judge = |job: Member, id: Option<Id>| match id {
-        Some(id) => {
-            verdict(job, *actions.get(&id).unwrap_or(&Action::None), steps.get(&id).copied())
-        }
+    let judge = |job: Member, id: Option<Id>| match id.map(|id| plans.get(&id)) {
+        Some(Some(JobPlan { action, step, .. })) => verdict(job, *action, step.as_ref()),
+        Some(None) => verdict(job, Action::None, None),
         None => verdict(job, Action::Added, None),
     };
     let judge_in_place = |job: Member| judge(job, Some(job.id));

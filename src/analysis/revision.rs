@@ -1,5 +1,9 @@
 //! One revision's objects, and the way back to where each was written.
 
+use std::collections::HashSet;
+
+use serde_json::Value;
+
 use super::Case;
 use crate::chart::Chart;
 use crate::fate::{Facts, Provenance, Target};
@@ -39,15 +43,17 @@ impl<'a> Revision<'a> {
         self.objects.iter().map(|(object, _)| object)
     }
 
-    /// Takes in the hooks of another stream, for what they need and delete.
+    /// Takes in the hooks that only another stream has, for what they need and delete.
     pub fn add_hooks(
         &mut self,
         stream: &'a Stream<'a>,
         locator: &'a dyn Locate,
         provenance: Provenance,
     ) {
-        let hooks =
-            stream.objects(Gitops::Off).into_iter().flatten().filter(|it| it.hook.is_some());
+        let known: HashSet<_> =
+            self.objects().filter(|it| it.hook.is_some()).map(text_of).collect();
+        let objects = stream.objects(Gitops::Off).into_iter().flatten();
+        let hooks = objects.filter(|it| it.hook.is_some() && !known.contains(&text_of(it)));
         self.objects.extend(hooks.map(|hook| (hook, Facts::of(provenance))));
         self.locators.push((stream, locator));
     }
@@ -85,6 +91,17 @@ impl<'a> Revision<'a> {
             }
         }
     }
+}
+
+/// What a hook says, less the annotations that Helm 4 adds on the way to us.
+fn text_of(hook: &Object) -> String {
+    let mut fields = hook.node.to_json();
+    if let Some(annotations) =
+        fields.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut)
+    {
+        annotations.retain(|key, _| !key.starts_with("postrenderer.helm.sh/"));
+    }
+    fields.to_string()
 }
 
 /// Hands each span to the locator of the stream that it is in.

@@ -1,10 +1,14 @@
-//! A Job's verdict, and the reason for it that `--debug` shows.
+//! A Job's verdict, and the reason for it that render's report and `--debug` show.
 
 use crate::fate::{Fate, Member};
 use crate::finding::{Action, UpgradeStep, Verdict};
 use crate::manifest::{Policy, Ttl};
+use crate::text::duration;
 
 pub fn verdict(job: Member, action: Action, step: Option<&UpgradeStep>) -> Verdict {
+    let kept = job.reason_to_keep().map(|reason| reason.to_string());
+    let kept = kept.or(job.why_left_alone().map(Into::into)).filter(|_| job.on_success().lingers());
+    let explanation = || reason(job, action, kept.as_deref()).into();
     Verdict {
         name: job.name.into(),
         namespace: job.namespace.map(Into::into),
@@ -15,31 +19,32 @@ pub fn verdict(job: Member, action: Action, step: Option<&UpgradeStep>) -> Verdi
         skipped: job.is_skipped(),
         upgrade: step.cloned().map(Box::new),
         lasting_name: job.lasting_name(),
-        reason: job.target().explains_verdicts.then(|| reason(job, action).into()),
+        reason: job.target().explains_verdicts.then(explanation),
+        kept_because: kept.filter(|_| !action.drops_the_job()).map(Into::into),
     }
 }
 
-fn reason(job: Member, action: Action) -> String {
-    let deleter = match (action, job.on_success(), job.ttl()) {
-        _ if job.is_skipped() => return "Helm skips a hook with an unknown event".into(),
-        (Action::Removed, ..) => return "TTLs do this cleanup hook's work".into(),
-        (Action::LeftOut, ..) => return "it has run, and this upgrade has Helm delete it".into(),
-        (_, Fate::HookPolicy, _) => "its delete policy has Helm delete it".into(),
-        (Action::TtlAdded, Fate::Ttl, Ttl::Seconds(ttl)) => format!("it gets a TTL of {ttl} s"),
-        (_, Fate::Ttl, Ttl::Seconds(ttl)) => format!("it has a TTL of {ttl} s"),
-        (_, Fate::Owner, _) => "it has an owner".into(),
-        _ => match job.cleanup(Policy::Succeeded) {
-            Some(cleanup) => format!("{cleanup} deletes it"),
-            None => "no TTL, delete policy or cleanup Job deletes it".into(),
-        },
+fn reason(job: Member, action: Action, kept: Option<&str>) -> String {
+    let ttl = match job.ttl() {
+        Ttl::Seconds(seconds) => duration::show(seconds.into()),
+        _ => String::new(),
     };
-    match obstacle(job) {
-        Some(obstacle) => format!("{deleter}; {obstacle}"),
-        None => deleter,
+    match (action, job.on_success()) {
+        _ if job.is_skipped() => "Helm skips a hook with an unknown event".into(),
+        (Action::Removed, _) => "it is removed, since TTLs do this cleanup hook's work".into(),
+        (Action::LeftOut, _) => "it is left out of the manifests".into(),
+        (Action::TtlAdded, Fate::HookPolicy) => {
+            format!("Helm deletes it if it succeeds, and it gets a TTL of {ttl}")
+        }
+        (Action::TtlAdded, _) => format!("it gets a TTL of {ttl}"),
+        (Action::CleanupAdded, _) => "the added cleanup Job deletes it if it succeeds".into(),
+        (_, Fate::HookPolicy) => "its delete policy has Helm delete it".into(),
+        (_, Fate::Ttl) => format!("it has a TTL of {ttl}"),
+        (_, Fate::Owner) => "it has an owner".into(),
+        _ => match (job.cleanup(Policy::Succeeded), kept) {
+            (Some(cleanup), _) => format!("{cleanup} deletes it"),
+            (None, Some(kept)) => format!("it stays, because {kept}"),
+            (None, None) => "no TTL, delete policy or cleanup Job deletes it".into(),
+        },
     }
-}
-
-/// What stands against having the Job deleted.
-fn obstacle(job: Member) -> Option<String> {
-    job.reason_to_keep().map(|reason| reason.to_string()).or(job.why_left_alone().map(Into::into))
 }

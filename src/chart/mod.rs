@@ -2,6 +2,7 @@
 
 mod actions;
 mod helpers;
+mod hook_sources;
 mod job_templates;
 mod metadata;
 mod notes;

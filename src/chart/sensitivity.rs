@@ -133,7 +133,7 @@ impl Chart {
         self.sensitivity_of(vec![name.filter(is_whole).unwrap_or(&file.text)])
     }
 
-    fn sensitivity_of<'c>(&'c self, mut texts: Vec<&'c str>) -> Sensitivity {
+    pub(super) fn sensitivity_of<'c>(&'c self, mut texts: Vec<&'c str>) -> Sensitivity {
         let (helpers, _) = self.helpers().reached_from(texts.iter().copied());
         // `tpl` runs values and the chart's other files as templates.
         if texts.iter().chain(&helpers).any(|text| text.contains("tpl")) {

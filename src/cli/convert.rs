@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use globset::{Glob, GlobSet, GlobSetBuilder};
 
-use super::args::{ChartArgs, CleanupArgs, CleanupForm, CommonArgs, DeploymentArgs};
+use super::args::{ChartArgs, CleanupArgs, CleanupForm, CommonArgs, DeploymentArgs, RenderArgs};
 use crate::chart::{Chart, ExtraValues, UserValues};
 use crate::fate::{DEFAULT_HELM_TIMEOUT, Target};
 use crate::host::files;
@@ -108,32 +108,33 @@ pub fn glob_set(globs: &[Glob]) -> Result<GlobSet, globset::Error> {
 }
 
 impl CleanupArgs {
-    pub fn options(&self) -> post_render::Options {
-        let cleanup = self.cleanup_options();
-        post_render::Options {
-            cleanup,
-            drops_cleanup_hook: self.drop_cleanup_hook,
-            ..Default::default()
-        }
-    }
-
-    fn cleanup_options(&self) -> CleanupOptions {
-        let default = CleanupOptions::default();
-        let (form, reason) = match self.cleanup {
-            CleanupForm::Auto => (default.form, default.reason),
-            CleanupForm::Hook => (Some(Form::Hook), "`--cleanup hook` asks for one"),
-            CleanupForm::Job => (Some(Form::Job), "`--cleanup job` asks for one"),
-            CleanupForm::None => (None, ""),
+    pub fn settings(&self) -> post_render::Settings {
+        let form = match self.cleanup {
+            CleanupForm::Auto | CleanupForm::Hook => Some(Form::Hook),
+            CleanupForm::Job => Some(Form::Job),
+            CleanupForm::None => None,
         };
-        CleanupOptions {
+        let cleanup = CleanupOptions {
             form,
-            reason,
+            is_form_stated: self.cleanup != CleanupForm::Auto,
             image: self.cleanup_image.clone(),
             pull_secrets: self.cleanup_pull_secret.clone(),
             tolerations: self.cleanup_toleration.clone(),
             node_selector: self.cleanup_node_selector.iter().cloned().collect(),
             user: self.cleanup_user.map_or(Some(DEFAULT_USER), |user| user.0),
-            without_roles: Vec::new(),
+        };
+        let (drops_cleanup_hook, only) = (self.drop_cleanup_hook, self.only);
+        post_render::Settings { cleanup, drops_cleanup_hook, only, ..Default::default() }
+    }
+}
+
+impl RenderArgs {
+    pub fn settings(&self) -> post_render::Settings {
+        post_render::Settings {
+            renames_changed: self.rename_changed,
+            runs_once: self.run_once,
+            rerun: self.rerun.iter().map(Glob::compile_matcher).collect(),
+            ..self.cleanup.settings()
         }
     }
 }

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::CommandFactory;
 
-use crate::host::caller::Caller;
+use crate::host::caller::{Caller, Search};
 use crate::host::{debug, files, terminal};
 use crate::text::wording::printable_lines;
 use args::{Cli, Command};
@@ -33,41 +33,53 @@ enum Status {
 
 /// Runs the `jobsweep` command with this process's arguments, variables and streams.
 pub fn run() -> ExitCode {
-    let status = dispatch().unwrap_or_else(|error| {
-        let usage = error.downcast_ref::<clap::Error>();
-        if let Some(help) = usage.filter(|usage| !usage.use_stderr()) {
-            _ = help.print();
-            return Status::Fine;
-        }
-        let message = usage.map_or_else(|| format!("error: {error:#}"), ToString::to_string);
-        let message = format!("jobsweep: {}", message.trim_end());
-        complain(&message);
-        // The flags may be what is wrong, so only the variable can say where the report goes.
-        let pattern = settings::variable("report").filter(|_| terminal::is_plugin());
-        if let Some(Ok(path)) =
-            pattern.map(|it| render::report_path(it.as_ref(), Caller::find().as_ref()))
-        {
-            _ = files::replace(&path, |out| writeln!(out, "{}", printable_lines(&message)));
-        }
-        Status::BadInput
-    });
+    let arguments = with_default_command(std::env::args_os().collect());
+    let is_other_command =
+        |word: &OsString| word != "render" && Cli::command().find_subcommand(word).is_some();
+    let search = match arguments.get(1).is_some_and(is_other_command) {
+        true => Search::NoHelm,
+        false => Search::run(),
+    };
+    let tripwire = render::Tripwire::set(search.caller());
+    let status = dispatch(arguments, &search)
+        .unwrap_or_else(|error| report_failure(&error, search.caller()));
+    if status == Status::Fine {
+        tripwire.disarm();
+    }
     ExitCode::from(status as u8)
 }
 
-fn dispatch() -> Result<Status> {
-    let (command, settings) =
-        settings::resolve(with_default_command(std::env::args_os().collect()))?;
+fn report_failure(error: &anyhow::Error, caller: Option<&Caller>) -> Status {
+    let usage = error.downcast_ref::<clap::Error>();
+    if let Some(help) = usage.filter(|usage| !usage.use_stderr()) {
+        _ = help.print();
+        return Status::Fine;
+    }
+    let message = usage.map_or_else(|| format!("error: {error:#}"), ToString::to_string);
+    let message = format!("jobsweep: {}", message.trim_end());
+    complain(&message, caller);
+    // The flags may be what is wrong, so only the variable can say where the report goes.
+    let pattern =
+        settings::variable("report").filter(|_| caller.is_some_and(Caller::hides_our_failure));
+    if let Some(Ok(path)) = pattern.map(|it| render::report_path(it.as_ref(), caller)) {
+        _ = files::replace(&path, |out| writeln!(out, "{}", printable_lines(&message)));
+    }
+    Status::BadInput
+}
+
+fn dispatch(arguments: Vec<OsString>, search: &Search) -> Result<Status> {
+    let (command, settings) = settings::resolve(arguments)?;
     let is_debugged = command.common().is_some_and(|common| common.debug);
-    let status = run_command(command, &settings);
+    let status = run_command(command, &settings, search);
     if is_debugged {
         terminal::say_debug(debug::take());
     }
     status
 }
 
-fn run_command(command: Command, settings: &Settings) -> Result<Status> {
+fn run_command(command: Command, settings: &Settings, search: &Search) -> Result<Status> {
     match command {
-        Command::Render(args) => render::run(&args, &settings.preferences),
+        Command::Render(args) => render::run(&args, &settings.preferences, search),
         Command::Lint(args) => lint::run(&args, settings),
         Command::Fix(args) => fix::run(&args, settings),
         Command::Sweep(args) => sweep::run(&args),
@@ -95,10 +107,10 @@ fn with_default_command(mut arguments: Vec<OsString>) -> Vec<OsString> {
     arguments
 }
 
-/// Says why the command failed. Helm 3 then shows our standard error, but Helm 4 does not.
-fn complain(message: &str) {
+/// Says why the command failed, also where Helm would hide that.
+fn complain(message: &str, caller: Option<&Caller>) {
     terminal::say(message);
-    if let Some(caller) = terminal::is_plugin().then(Caller::find).flatten() {
-        terminal::show_past_helm(&caller, |_| (printable_lines(message) + "\n").into_bytes());
+    if let Some(caller) = caller.filter(|helm| helm.hides_our_failure()) {
+        terminal::show_past_helm(caller, |_| (printable_lines(message) + "\n").into_bytes());
     }
 }

@@ -19,7 +19,7 @@ pub use backstop::{FolderUser, MountedFolder, SearchedFolders};
 pub use container_env::ContainerEnv;
 pub use hosts::Host;
 pub use mention::tokens;
-pub use rerun::RerunHazard;
+pub use rerun::{RerunHazard, words_of_rerun_hazards};
 pub use selection::{Selection, Which};
 
 use crate::manifest::{Event, Id, Index, Object};

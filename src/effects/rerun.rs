@@ -80,6 +80,12 @@ pub struct RerunHazard<'a> {
     pub destroys_data: bool,
 }
 
+/// The programs and verbs that make a hazard, in small letters.
+pub fn words_of_rerun_hazards() -> impl Iterator<Item = &'static str> {
+    let patterns = DESTROYS.iter().chain(FAILS_AGAIN).chain(DATABASE_CLIENTS);
+    patterns.flat_map(|pattern| pattern.split([' ', '|']))
+}
+
 pub fn hazard<'a>(program: &Program<'_, 'a>) -> Option<RerunHazard<'a>> {
     let calls =
         || program.trace.calls.iter().filter(|call| call.is_planned && !call.command.is_inert());

@@ -12,8 +12,8 @@ pub enum Provenance {
     Added,
     /// Helm 3 will run this hook, but does not let a post-renderer edit it.
     HiddenHook,
-    /// A hook of the deployed revision, which a rollback may run again.
-    RecordedHook,
+    /// A hook of the deployed revision, which a rollback may run again, or of the next upgrade.
+    OtherRevisionsHook,
 }
 
 #[derive(Debug, Clone, Default)]

@@ -81,7 +81,7 @@ impl<'a> Links<'a> {
             Vec::from_iter((0..index.objects.len()).filter(|&id| is_relevant(&index.objects[id])));
         let read = |&id: &Id| [(id, Effects::of(index, id))];
         for (id, mut effects) in parallel::flat_map_in_batches(&ids, BATCH, read) {
-            if facts[id].provenance == Provenance::RecordedHook {
+            if facts[id].provenance == Provenance::OtherRevisionsHook {
                 effects.doubt_removals();
             }
             builder.add(id, effects);

@@ -87,7 +87,8 @@ impl<'r, 'a> Member<'r, 'a> {
         });
         applicable.map(|deletion| self.release.member(deletion.by)).find(|by| {
             let ran_to_its_end = by.id != self.id || outcome == Policy::Succeeded;
-            ran_to_its_end && cleans_up_after(by, &self)
+            let runs = by.hook.is_none() || self.target().runs_hooks;
+            runs && ran_to_its_end && cleans_up_after(by, &self)
         })
     }
 

@@ -101,12 +101,9 @@ impl<'a> Release<'a> {
         self.index.objects.into_iter().zip(self.facts)
     }
 
-    pub fn set_ttl(&mut self, job: Id, seconds: u32) {
-        self.facts[job].given_ttl = Some(seconds);
-    }
-
-    pub fn leave_alone(&mut self, job: Id, reason: &'static str) {
-        self.facts[job].left_alone = Some(reason);
+    /// Takes in the TTL that render gives a Job, or why it does nothing about it.
+    pub fn record_edit(&mut self, job: Id, ttl: Option<u32>, left_alone: Option<&'static str>) {
+        (self.facts[job].given_ttl, self.facts[job].left_alone) = (ttl, left_alone);
     }
 
     pub fn member(&self, id: Id) -> Member<'_, 'a> {
@@ -121,9 +118,9 @@ impl<'a> Release<'a> {
         self.members_among(self.index.jobs.iter().copied())
     }
 
-    /// The hooks of an earlier revision may wait for a Job, but are no members of this one.
+    /// The hooks of another revision may wait for a Job, but are no members of this one.
     fn members_among(&self, ids: impl Iterator<Item = Id>) -> impl Iterator<Item = Member<'_, 'a>> {
-        let is_current = |&id: &Id| self.facts[id].provenance != Provenance::RecordedHook;
+        let is_current = |&id: &Id| self.facts[id].provenance != Provenance::OtherRevisionsHook;
         ids.filter(is_current).map(|id| self.member(id))
     }
 
@@ -132,10 +129,6 @@ impl<'a> Release<'a> {
         let hooks = self.index.objects.iter().filter(|object| object.runs_on(event));
         let awaited = hooks.filter(|hook| hook.is_job() || hook.kind == "Pod");
         awaited.map(|hook| (hook.kind, hook.name)).collect::<HashSet<_>>().len()
-    }
-
-    pub fn has_hook_at(&self, event: Event) -> bool {
-        self.index.objects.iter().any(|object| object.runs_on(event))
     }
 
     pub fn find(

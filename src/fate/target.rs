@@ -41,11 +41,13 @@ pub struct Target {
     pub keep: GlobSet,
     /// The release may have hooks that we cannot see, as under Helm 3.
     pub hooks_hidden: bool,
+    /// False under Helm's `--no-hooks`.
+    pub runs_hooks: bool,
     /// For a chart, which of its two renders this is.
     pub operation: Option<Operation>,
     /// The chart's `version` and `appVersion`, where they are known.
     pub chart_versions: Vec<String>,
-    /// Whether each verdict comes with its reason, as `--debug` asks.
+    /// Whether each verdict comes with its reason, for render's report or for `--debug`.
     pub explains_verdicts: bool,
 }
 
@@ -60,6 +62,7 @@ impl Default for Target {
             gitops: Gitops::Off,
             keep: GlobSet::empty(),
             hooks_hidden: false,
+            runs_hooks: true,
             operation: None,
             chart_versions: Vec::new(),
             explains_verdicts: false,
@@ -85,11 +88,14 @@ impl Target {
 /// The one sort of Job that `--only` lets jobsweep touch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Only {
+    /// Helm's hooks
     Hooks,
+    /// The Jobs that are no hooks
     Plain,
 }
 
 impl Only {
+    /// Whether the object is of that sort.
     pub fn admits(self, object: &Object) -> bool {
         object.hook.is_some() == (self == Self::Hooks)
     }

@@ -15,7 +15,7 @@ pub struct FileLocation {
     pub file: Arc<str>,
     pub line: u32,
     pub column: u32,
-    /// The line, safe to print.
+    /// The line, with nothing that a terminal would act on. It may hold secrets.
     pub excerpt: Box<str>,
     pub highlight: std::ops::Range<u16>,
     /// A file and line on disk to annotate, where `file` is inside an archive.

@@ -22,7 +22,7 @@ pub enum Action {
     CleanupAdded,
     Added,
     Removed,
-    /// It has run, and this upgrade has Helm delete it.
+    /// It has run and is gone, and this upgrade does not create it again.
     LeftOut,
 }
 
@@ -51,9 +51,18 @@ pub struct UpgradeStep {
     pub live: Option<Progress>,
     pub changed: bool,
     pub runs_again: bool,
-    /// None if it is left out.
+    /// The TTL that it is given.
     pub ttl: Option<u32>,
     pub renamed_to: Option<String>,
+    /// For a Job that is left out, whether it is known to have succeeded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub success_seen: Option<bool>,
+    /// The API server will refuse to change the live Job.
+    #[serde(skip)]
+    pub conflicts: bool,
+    /// Seconds since the live Job finished.
+    #[serde(skip)]
+    pub age: u64,
 }
 
 fn progress_or_gone<S: serde::Serializer>(
@@ -79,9 +88,12 @@ pub struct Verdict {
     pub skipped: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub upgrade: Option<Box<UpgradeStep>>,
+    /// Why nothing may delete it, or why render did not see to that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept_because: Option<Box<str>>,
     #[serde(skip)]
     pub lasting_name: Option<Box<str>>,
-    /// Why it got this verdict, if `--debug` asks.
+    /// Why it got this verdict, where that is shown.
     #[serde(skip)]
     pub reason: Option<Box<str>>,
 }

@@ -15,6 +15,7 @@ mod process;
 pub mod progress;
 pub mod renderer;
 pub mod scratch;
+pub mod signals;
 pub mod terminal;
 
 use std::time::Duration;

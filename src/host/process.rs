@@ -1,16 +1,24 @@
 //! Runs Helm and kubectl, never through a shell and never without bounds.
 
+use std::fs::File;
 use std::io::{Read, Write};
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
+use super::signals::on_signal;
 use super::{Limits, debug, files};
 
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("it gave no answer in {0} s; --command-timeout allows more")]
+pub struct TimedOut(pub u64);
 
 pub struct Output {
     pub succeeded: bool,
@@ -46,9 +54,16 @@ pub fn run(command: &mut Command, input: &[u8], limits: Limits) -> Result<Output
 
 fn run_to_its_end(command: &mut Command, input: &[u8], limits: Limits) -> Result<Output> {
     let program = command.get_program().to_string_lossy().into_owned();
+    // In a group of its own, all that it starts can be ended with it. But there it could not ask for
+    // a password, so on a terminal it stays in ours, which Ctrl-C reaches.
+    if File::open("/dev/tty").is_err() {
+        command.process_group(0);
+    }
     let spawned =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.with_context(|| format!("cannot run `{program}`"))?;
+    let pid = Pid::from_child(&child);
+    let _ends_with_us = on_signal(move || end(pid));
     if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
         // A program that exits without reading says why in its own output.
         let input = input.to_vec();
@@ -56,17 +71,19 @@ fn run_to_its_end(command: &mut Command, input: &[u8], limits: Limits) -> Result
     }
     let output = collect(&mut child, limits).with_context(|| format!("`{program}` was stopped"));
     if output.is_err() {
-        _ = child.kill();
+        end(pid);
         _ = child.wait();
     }
     output
 }
 
+fn end(child: Pid) {
+    _ = kill_process_group(child, Signal::KILL).or_else(|_| kill_process(child, Signal::KILL));
+}
+
 fn collect(child: &mut Child, limits: Limits) -> Result<Output> {
     let deadline = Instant::now() + limits.time;
-    let timed_out = || {
-        anyhow!("it gave no answer in {} s; --command-timeout allows more", limits.time.as_secs())
-    };
+    let timed_out = || TimedOut(limits.time.as_secs());
     let (stdout, stderr) =
         child.stdout.take().zip(child.stderr.take()).context("it has no output")?;
     // The readers are never joined: a grandchild may hold the pipes open after a kill.

@@ -4,13 +4,14 @@
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::Once;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustix::fs::{FlockOperation, flock};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tempfile::TempDir;
+
+use super::signals::{OnSignal, on_signal};
 
 const FOLDER_PREFIX: &str = "jobsweep-scratch-";
 /// For a file that is about to replace another. It lies among the user's own, so the name has to be
@@ -19,8 +20,6 @@ pub const FILE_PREFIX: &str = ".jobsweep-half-written-";
 /// A folder is locked just after it is made, so a younger one may only seem abandoned.
 const LEAST_AGE: Duration = Duration::from_millis(500);
 
-static IN_USE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-
 pub struct Scratch {
     folder: TempDir,
     _claim: Claim,
@@ -28,7 +27,7 @@ pub struct Scratch {
 
 /// Marks a path as in use, for as long as this lives.
 pub struct Claim {
-    path: PathBuf,
+    _removal: OnSignal,
     _lock: Option<File>,
 }
 
@@ -58,21 +57,9 @@ impl Scratch {
 
 impl Claim {
     pub fn new(path: &Path) -> Self {
-        static FIRST_USE: Once = Once::new();
-        FIRST_USE.call_once(clear_on_signal);
-        in_use().push(path.into());
-        Self { path: path.into(), _lock: lock(path) }
+        let doomed = path.to_owned();
+        Self { _removal: on_signal(move || remove(&doomed)), _lock: lock(path) }
     }
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        in_use().retain(|path| *path != self.path);
-    }
-}
-
-fn in_use() -> MutexGuard<'static, Vec<PathBuf>> {
-    IN_USE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The system lets go of a lock when its process ends, however that happens.
@@ -84,20 +71,6 @@ fn lock(path: &Path) -> Option<File> {
 
 fn remove(path: &Path) {
     _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
-}
-
-fn clear_on_signal() {
-    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGTERM]) else {
-        return;
-    };
-    _ = std::thread::Builder::new().spawn(move || {
-        if let Some(signal) = signals.forever().next() {
-            // Holding the list keeps other threads from claiming more.
-            let paths = in_use();
-            paths.iter().for_each(|path| remove(path));
-            _ = signal_hook::low_level::emulate_default_handler(signal);
-        }
-    });
 }
 
 /// Removes what a killed run has left in `folder`.

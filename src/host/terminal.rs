@@ -25,11 +25,6 @@ pub fn confirm(question: &str) -> bool {
     matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }
 
-/// Whether we run as a plugin, whose standard error Helm 4 discards even when it fails.
-pub fn is_plugin() -> bool {
-    std::env::var_os("HELM_PLUGIN_DIR").is_some()
-}
-
 /// Shows what `compose` makes, given whether colour is wanted: on the terminal, or else in Helm's
 /// own standard error. No render should fail for want of an audience, so errors are dropped.
 pub fn show_past_helm(caller: &Caller, compose: impl Fn(bool) -> Vec<u8>) {

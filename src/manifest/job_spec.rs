@@ -11,6 +11,15 @@ const IMMUTABLE: &[&str] = &[
     "backoffLimitPerIndex", "successPolicy", "managedBy",
 ];
 
+const SCHEDULING: &[(&str, &str)] = &[
+    ("/template/metadata", "annotations"),
+    ("/template/metadata", "labels"),
+    ("/template/spec", "nodeSelector"),
+    ("/template/spec", "schedulingGates"),
+    ("/template/spec", "tolerations"),
+    ("/template/spec/affinity", "nodeAffinity"),
+];
+
 /// A Job's immutable fields, less those that only repeat a default.
 #[derive(Debug, Clone)]
 pub struct ImmutableSpec(Value);
@@ -45,6 +54,24 @@ impl ImmutableSpec {
         !self.differences(other).iter().any(overlaps)
     }
 
+    /// Whether `live` has all that this states. Quantities are passed over, as the API server
+    /// respells them.
+    pub fn is_within(&self, live: &Self) -> bool {
+        let is_stated = |path: &Path| self.0.pointer(&pointer(path)).is_some();
+        let is_quantity =
+            |path: &Path| path.iter().any(|key| key == "resources" || key == "sizeLimit");
+        !self.differences(live).iter().any(|path| is_stated(path) && !is_quantity(path))
+    }
+
+    /// Less what may still be changed in a suspended Job that has never started.
+    pub fn without_scheduling(&self) -> Self {
+        let mut spec = self.0.clone();
+        for (parent, key) in SCHEDULING {
+            spec.pointer_mut(parent).and_then(Value::as_object_mut).map(|it| it.remove(*key));
+        }
+        Self(without_defaults(spec))
+    }
+
     pub fn fingerprint(&self, job: &str) -> String {
         fingerprint::of(&format!("{job} {}", self.0))
     }
@@ -54,6 +81,16 @@ impl ImmutableSpec {
         let start: String = job.chars().take(MAX_JOB_NAME - fingerprint::LENGTH - 1).collect();
         format!("{}-{}", start.trim_end_matches(['-', '.']), self.fingerprint(job))
     }
+
+    pub fn is_hashed_name(&self, name: &str, job: &str) -> bool {
+        // Hashing is slow beside this, and a release may have thousands of Jobs.
+        let start = name.len().checked_sub(fingerprint::LENGTH + 1).and_then(|end| name.get(..end));
+        start.is_some_and(|start| job.starts_with(start)) && name == self.hashed_name(job)
+    }
+}
+
+fn pointer(path: &Path) -> String {
+    path.iter().map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect()
 }
 
 /// Drops what the API server would fill in or drop anyway.

@@ -1,42 +1,38 @@
-//! What a release's records and its live Jobs say about a Job that is rendered again.
+//! What a release's records say about a Job that is rendered again.
 
-use std::time::SystemTime;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use crate::manifest::Gitops;
-use crate::manifest::{self, ImmutableSpec, Object, Progress, Stream, Ttl, may_share_namespace};
+use super::cleanup::AddedObject;
+use super::marks::{self, Mark, Meaning};
+use super::{Address, LiveJob};
+use crate::manifest::{self, Gitops, ImmutableSpec, Object, Stream, Ttl};
 use crate::text::source::{InputError, Source};
 
-/// A revision that leaves a Job out says so in a comment, which Helm stores with the manifest.
-const LEFT_OUT: &str = "jobsweep: left out the finished Job ";
-
+/// The last revision that was deployed, if there is one, and each that has failed since.
 #[derive(Debug, Clone, Default)]
 pub struct History {
-    /// The revision that Helm upgrades from, and that an automatic rollback returns to.
-    pub deployed: Option<PastRevision>,
-    /// The latest revision, if it failed.
-    pub failed: Option<PastRevision>,
-    pub live: Vec<LiveJob>,
+    pub revisions: Vec<(Standing, Arc<PastRevision>)>,
 }
 
-#[derive(Debug, Clone)]
-pub struct LiveJob {
-    pub name: String,
-    /// As the manifest states it.
-    pub namespace: Option<String>,
-    pub progress: Progress,
-    /// Seconds since it finished.
-    pub age: u64,
-    spec: ImmutableSpec,
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Standing {
+    Deployed,
+    /// It was deployed, but a failed rollback has taken that status from it.
+    Superseded,
+    Failed,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct PastRevision {
     jobs: Vec<PastJob>,
-    /// Each Job's name in the chart, the name that it was deployed under, and its fingerprint.
-    left_out: Vec<[String; 3]>,
+    pub(super) marks: Vec<Mark>,
+    /// The plain objects that render added.
+    pub(super) added: Vec<AddedObject>,
+    pub(super) has_mark_carrier: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 struct PastJob {
     name: String,
     namespace: Option<String>,
@@ -46,40 +42,28 @@ struct PastJob {
 
 /// A chart's Job as an earlier revision had it.
 #[derive(Debug, Clone, Copy)]
-pub struct Predecessor<'h> {
+pub(super) struct Predecessor<'h> {
     /// The chart's name for it, or a hashed one.
     pub name: &'h str,
     pub is_unchanged: bool,
     pub ttl: Option<u32>,
-    pub was_left_out: bool,
+    pub mark: Option<&'h Mark>,
 }
 
-pub fn left_out_comment(job: &Object, deployed_as: &str) -> String {
-    let fingerprint = job.immutable_spec().fingerprint(job.name);
-    format!("{LEFT_OUT}{} (deployed as {deployed_as}, spec {fingerprint})", job.name)
-}
+impl Predecessor<'_> {
+    pub fn was_left_out(self) -> bool {
+        self.mark.is_some_and(|mark| mark.meaning.is_left_out())
+    }
 
-fn read_left_out(line: &str) -> Option<[String; 3]> {
-    let rest = line.trim().strip_prefix("# ")?.strip_prefix(LEFT_OUT)?;
-    let (job, rest) = rest.split_once(" (deployed as ")?;
-    let (name, fingerprint) = rest.strip_suffix(')')?.split_once(", spec ")?;
-    Some([job, name, fingerprint].map(Into::into))
-}
-
-impl LiveJob {
-    pub fn new(job: &Object, namespace: Option<String>, now: SystemTime) -> Self {
-        Self {
-            name: job.name.into(),
-            namespace,
-            progress: job.progress().unwrap_or(Progress::Running),
-            age: job.age(now),
-            spec: job.immutable_spec(),
-        }
+    pub fn is_known_to_have_succeeded(self) -> bool {
+        let says_so = |mark: &Mark| matches!(mark.meaning, Meaning::Succeeded | Meaning::LeftOut);
+        self.is_unchanged && self.mark.is_some_and(says_so)
     }
 }
 
 impl PastRevision {
-    pub fn read(manifest: &Source) -> Result<Self, InputError> {
+    /// The hooks are read only for their marks, which version 0.2 also put there.
+    pub fn read(manifest: &Source, hooks: &str) -> Result<Self, InputError> {
         let stream = Stream::read(manifest)?;
         let objects = manifest::objects(&stream.documents, Gitops::Off)
             .map_err(|fault| manifest.explain(fault))?;
@@ -90,52 +74,115 @@ impl PastRevision {
             ttl: if let Ttl::Seconds(seconds) = job.stated_ttl { Some(seconds) } else { None },
         };
         let jobs = objects.iter().filter(|object| object.is_job() && object.hook.is_none());
-        let left_out = manifest.text().lines().filter_map(read_left_out).collect();
-        Ok(Self { jobs: jobs.map(past).collect(), left_out })
-    }
-
-    fn jobs_beside(&self, job: &Object) -> impl Iterator<Item = &PastJob> {
-        self.jobs
-            .iter()
-            .filter(|past| may_share_namespace(past.namespace.as_deref(), job.namespace))
-    }
-
-    pub fn predecessor(&self, job: &Object, spec: &ImmutableSpec) -> Option<Predecessor<'_>> {
-        let is_it = |past: &&PastJob| {
-            let could_be_hashed =
-                || past.name.bytes().zip(job.name.bytes()).take(40).all(|(a, b)| a == b);
-            past.name == job.name
-                || could_be_hashed() && past.name == past.spec.hashed_name(job.name)
-        };
-        let emitted = self.jobs_beside(job).find(is_it).map(|past| Predecessor {
-            name: &past.name,
-            is_unchanged: past.spec.is_same(spec),
-            ttl: past.ttl,
-            was_left_out: false,
-        });
-        emitted.or_else(|| {
-            let [_, name, fingerprint] = self.left_out.iter().find(|[it, ..]| it == job.name)?;
-            let is_unchanged = *fingerprint == spec.fingerprint(job.name);
-            Some(Predecessor { name, is_unchanged, ttl: None, was_left_out: true })
+        Ok(Self {
+            jobs: jobs.map(past).collect(),
+            marks: manifest.text().lines().chain(hooks.lines()).filter_map(Mark::read).collect(),
+            added: objects.iter().filter_map(AddedObject::read).collect(),
+            has_mark_carrier: objects.iter().any(marks::is_carrier),
         })
+    }
+
+    fn jobs_in(&self, namespace: Option<&str>) -> impl Iterator<Item = &PastJob> {
+        let is_there = move |past: &&PastJob| {
+            manifest::may_share_namespace(past.namespace.as_deref(), namespace)
+        };
+        self.jobs.iter().filter(is_there)
+    }
+
+    pub(super) fn predecessor(
+        &self,
+        job: &Object,
+        spec: &ImmutableSpec,
+    ) -> Option<Predecessor<'_>> {
+        let mark = self.marks.iter().find(|mark| mark.is_about(job));
+        let is_it = |past: &&PastJob| {
+            past.name == job.name
+                || mark.is_some_and(|mark| mark.deployed_as == past.name)
+                || past.spec.is_hashed_name(&past.name, job.name)
+        };
+        // Of namesakes in several namespaces, the one that states the same is meant.
+        let candidates = self.jobs_in(job.namespace).filter(is_it);
+        match candidates.min_by_key(|past| past.namespace.as_deref() != job.namespace) {
+            Some(past) => Some(Predecessor {
+                name: &past.name,
+                is_unchanged: past.spec.is_same(spec),
+                ttl: past.ttl,
+                mark: mark.filter(|mark| !mark.meaning.is_left_out()),
+            }),
+            None => mark.filter(|mark| mark.meaning.is_left_out()).map(|mark| Predecessor {
+                name: &mark.deployed_as,
+                is_unchanged: mark.fingerprint == spec.fingerprint(job.name),
+                ttl: None,
+                mark: Some(mark),
+            }),
+        }
     }
 }
 
 impl History {
-    pub fn live(&self, name: &str, namespace: Option<&str>) -> Option<&LiveJob> {
-        self.live.iter().find(|live| live.name == name && live.namespace.as_deref() == namespace)
+    pub(super) fn all(&self) -> impl DoubleEndedIterator<Item = &PastRevision> {
+        self.revisions.iter().map(|(_, revision)| &**revision)
     }
 
-    /// Whether the API server would refuse to turn the live Job into `job`.
+    /// The last revision that reached `deployed`.
+    pub(super) fn deployed(&self) -> Option<&PastRevision> {
+        self.revisions
+            .first()
+            .filter(|(standing, _)| *standing != Standing::Failed)
+            .map(|it| &*it.1)
+    }
+
+    /// Whether an upgrade that drops the Job has Helm delete it. Helm compares with one revision
+    /// only: the deployed one, or else the last.
+    pub(super) fn would_delete(&self, live: &LiveJob) -> bool {
+        let deployed = self.revisions.first().filter(|it| it.0 == Standing::Deployed);
+        deployed.or(self.revisions.last()).is_some_and(|(_, revision)| {
+            revision.jobs_in(live.namespace.as_deref()).any(|past| past.name == live.name)
+        })
+    }
+
+    /// Every name that the Job may have in the cluster.
+    pub(super) fn names_of(&self, job: &Object, spec: &ImmutableSpec) -> BTreeSet<String> {
+        let past = self.all().filter_map(|it| Some(it.predecessor(job, spec)?.name.into()));
+        past.chain([job.name.into(), spec.hashed_name(job.name)]).collect()
+    }
+
+    /// The Jobs that the planner needs to see in the cluster, for a stream of these objects.
+    pub fn jobs_to_look_for<'o>(
+        &self,
+        objects: impl Iterator<Item = &'o Object<'o>>,
+    ) -> BTreeSet<Address> {
+        let own = objects.filter(|it| it.is_job() && it.hook.is_none() && !it.has_generated_name);
+        let addresses = |job: &'o Object| {
+            let names = self.names_of(job, &job.immutable_spec()).into_iter();
+            names.map(|name| (job.namespace.map(Into::into), name))
+        };
+        let cleanups = self.all().flat_map(|it| &it.added).filter(|added| added.is_job());
+        let cleanups = cleanups.map(|job| (job.namespace.clone(), job.name.clone()));
+        let is_valid = |(namespace, name): &Address| {
+            manifest::is_valid_name(name)
+                && namespace.as_deref().is_none_or(manifest::is_valid_name)
+        };
+        own.flat_map(addresses).chain(cleanups).filter(is_valid).collect()
+    }
+
+    /// Whether the API server would refuse to give the live Job this spec.
     ///
     /// A live Job is full of defaults, so the revisions say where to look, and the live Job says
     /// which of them made it.
-    pub fn conflicts(&self, live: &LiveJob, job: &Object, spec: &ImmutableSpec) -> bool {
-        let revisions = self.deployed.iter().chain(&self.failed);
-        let makers = revisions.filter_map(|it| it.jobs_beside(job).find(|it| it.name == live.name));
-        let differences: Vec<_> = makers.map(|past| past.spec.differences(spec)).collect();
-        let is_certain = !differences.is_empty() && !differences.iter().any(Vec::is_empty);
-        is_certain && self.failed.is_none()
-            || differences.iter().flatten().any(|path| !live.spec.agrees_at(spec, path))
+    pub(super) fn conflicts(&self, live: &LiveJob, spec: &ImmutableSpec) -> bool {
+        let fixed = |spec: &ImmutableSpec| match live.is_unstarted {
+            true => spec.without_scheduling(),
+            false => spec.clone(),
+        };
+        let (spec, live_spec) = (fixed(spec), fixed(&live.spec));
+        let recorded = self.all().flat_map(|revision| revision.jobs_in(live.namespace.as_deref()));
+        let makers = recorded.filter(|past| past.name == live.name);
+        let differences: Vec<_> = makers.map(|past| fixed(&past.spec).differences(&spec)).collect();
+        match (&self.revisions[..], &differences[..]) {
+            (_, []) => !spec.is_within(&live_spec),
+            ([(Standing::Deployed, _)], [paths]) => !paths.is_empty(),
+            _ => differences.iter().flatten().any(|path| !live_spec.agrees_at(&spec, path)),
+        }
     }
 }

@@ -1,69 +1,216 @@
-//! What render changes: TTLs from Kubernetes 1.23, and a cleanup Job before.
+//! Render's planner: from a stream, the settings and what was seen of the cluster, to splices.
+//!
+//! It does no I/O, so that a test can take it through every life of a release.
 
 mod cleanup;
-mod cleanup_objects;
 mod history;
+mod live_job;
+mod marks;
+mod naming;
 mod redundant_hook;
+mod run_once;
+mod seen;
 mod splice;
+mod step;
 mod ttl;
-mod upgrade;
 
-pub use cleanup::{
-    CleanupOptions, DEFAULT_IMAGE, DEFAULT_USER, Form, obstacle as cleanup_obstacle,
-};
-pub use cleanup_objects::{Cleanup, CleanupBasis};
-pub use history::{History, LiveJob, PastRevision};
-pub use upgrade::Upgrade;
+use globset::GlobMatcher;
 
-use crate::fate::Release;
+pub use cleanup::{CleanupOptions, DEFAULT_IMAGE, DEFAULT_USER, Form, cleanup_template};
+pub use history::{History, PastRevision, Standing};
+pub use live_job::{Address, LiveJob};
+pub use seen::{HelmMajor, Invocation, Purpose, Seen, Waiting};
+
+use crate::fate::{Member, Only, Provenance, Release, Target, wish_to_keep};
 use crate::finding::{Action, UpgradeStep};
-use crate::manifest::Id;
+use crate::manifest::{Id, Object, Ttl};
 use crate::text::source::Splice;
+use naming::Placement;
 
 #[derive(Debug, Clone, Default)]
-pub struct Options {
+pub struct Settings {
     pub cleanup: CleanupOptions,
     /// Also remove a cleanup hook that waits for its targets to succeed.
     pub drops_cleanup_hook: bool,
-    /// The input has hooks, but is judged as if Helm 3 had kept them from us.
-    pub hides_hooks: bool,
-    /// Set if the calling Helm upgrades a release, or previews that.
-    pub upgrade: Option<Upgrade>,
+    pub only: Option<Only>,
+    pub renames_changed: bool,
+    pub runs_once: bool,
+    /// The Jobs that run again in spite of `runs_once`.
+    pub rerun: Vec<GlobMatcher>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Planner {
+    pub settings: Settings,
+    pub seen: Seen,
 }
 
 #[derive(Debug, Default)]
 pub struct Plan {
     pub splices: Vec<Splice>,
-    pub actions: Vec<(Id, Action)>,
-    pub upgrade_steps: Vec<(Id, UpgradeStep)>,
+    /// What becomes of each Job, in the order of the stream.
+    pub jobs: Vec<JobPlan>,
     /// The documents that the splices add.
     pub added: String,
-    /// What changed and why, for the report.
     pub notes: Vec<String>,
     /// What the user must know even with `--quiet`.
     pub warnings: Vec<String>,
 }
 
-/// Plans the edits to `text`, and records in `release` the TTLs that they give.
-pub fn plan(text: &str, release: &mut Release, options: &Options) -> Plan {
-    let mut plan = Plan::default();
-    if release.target.version.guarantees_ttl() {
-        let mut edits = ttl::give(release, options);
-        let removed = redundant_hook::remove(release, options, &mut plan);
-        edits.retain(|edit| !removed.contains(&edit.job));
-        if let Some(upgrade) = &options.upgrade {
-            edits = upgrade.adjust(edits, release, &removed, &mut plan);
+#[derive(Debug)]
+pub struct JobPlan {
+    pub id: Id,
+    pub action: Action,
+    /// The TTL that it is given.
+    pub ttl: Option<u32>,
+    /// Why nothing is done about a Job that could go.
+    pub left_alone: Option<&'static str>,
+    /// What it meets in the cluster, if that was seen.
+    pub step: Option<UpgradeStep>,
+}
+
+/// Why no output would keep the promises that the settings make.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(String);
+
+/// One Job while it is being decided.
+struct Draft<'p, 'a> {
+    job: Member<'p, 'a>,
+    action: Action,
+    /// With the splice that gives it.
+    ttl: Option<(u32, Splice)>,
+    left_alone: Option<&'static str>,
+    /// Set for a plain Job, unless Helm stays away from the cluster.
+    placement: Option<Placement<'p>>,
+}
+
+impl Settings {
+    /// A cheap test that errs towards yes, for whether it is worth looking for hooks that wait.
+    pub fn may_edit(&self, object: &Object, target: &Target) -> bool {
+        let expires = object.stated_ttl != Ttl::Absent && target.version.guarantees_ttl();
+        object.is_job()
+            && self.only.is_none_or(|only| only.admits(object))
+            && wish_to_keep(object, &target.keep).is_none()
+            && (!expires || self.renames_changed)
+    }
+}
+
+impl Draft<'_, '_> {
+    /// The name that it is deployed under.
+    fn name(&self) -> &str {
+        self.placement.as_ref().map_or(self.job.name, |placement| &placement.name)
+    }
+}
+
+impl Planner {
+    /// `release` holds the objects of `text`, and any hooks that were seen elsewhere.
+    pub fn plan(&self, text: &str, release: &Release) -> Result<Plan, Refusal> {
+        let mut plan = Plan::default();
+        let draft = |job| Draft {
+            job,
+            action: Action::None,
+            ttl: None,
+            left_alone: self.restraint(job),
+            placement: None,
+        };
+        let mut drafts: Vec<_> = release.jobs().map(draft).collect();
+        self.own_up_to_doubt(&drafts, &mut plan)?;
+
+        ttl::give(&mut drafts);
+        redundant_hook::remove(release, &self.settings, &mut drafts, &mut plan);
+        naming::place(self, &mut drafts, &mut plan)?;
+        run_once::leave_out(self, &mut drafts, &mut plan)?;
+        ttl::fit_to_live_jobs(&self.seen, release, &mut drafts);
+        cleanup::add(self, release, &mut drafts, &mut plan);
+        marks::write(self, release, &drafts, &mut plan);
+
+        for draft in drafts {
+            let step = step::of(self, &draft);
+            let Draft { job, action, ttl, left_alone, placement } = draft;
+            let (ttl, ttl_splice) = ttl.unzip();
+            if action.drops_the_job() {
+                let extent = job.node.document.extent();
+                plan.splices.retain(|comment| !extent.contains(&comment.span.start));
+                plan.splices.extend(splice::removal(&job));
+            } else {
+                plan.splices.extend(ttl_splice);
+                plan.splices.extend(placement.and_then(|placement| placement.rename));
+            }
+            plan.jobs.push(JobPlan { id: job.id, action, ttl, left_alone, step });
         }
-        ttl::add(edits, release, &mut plan);
-    } else {
-        cleanup::add(text, release, options, &mut plan);
+        if !plan.added.is_empty() {
+            plan.splices.push(splice::append(text, release, &plan.added));
+        }
+        plan.notes.extend(self.advice_on_reruns(release, &plan));
+        Ok(plan)
     }
-    if plan.actions.iter().any(|&(id, _)| release.member(id).hook.is_none()) {
-        plan.notes.push(
+
+    /// Why this render must not see to the Job's deletion, whatever the Job itself is like.
+    fn restraint(&self, job: Member) -> Option<&'static str> {
+        let Self { settings, seen } = self;
+        let is_plain = job.hook.is_none();
+        if job.provenance() == Provenance::HiddenHook {
+            Some("Helm 3 lets no post-renderer edit a hook")
+        } else if settings.only.is_some_and(|only| !only.admits(&job)) {
+            Some("--only rules it out")
+        } else if seen.unseen_hooks.is_some() {
+            Some("a hook that could not be seen may wait for it")
+        } else if is_plain && settings.runs_once && seen.helm.is_none() {
+            Some("--run-once could not tell later that it has run")
+        } else if is_plain && seen.waits_blind() {
+            Some("it may have finished long ago, and Helm will wait for it")
+        } else {
+            None
+        }
+    }
+
+    /// Says what could not be seen, or stops if a setting depends on it.
+    fn own_up_to_doubt(&self, drafts: &[Draft], plan: &mut Plan) -> Result<(), Refusal> {
+        let Self { settings, seen } = self;
+        if let Some(cause) = &seen.unseen_hooks {
+            plan.warnings.push(format!(
+                "a hook that jobsweep cannot see may wait for a Job, so none gets a TTL this time: \
+                 {cause}. If `jobsweep lint CHART` finds no waiter, `--hermetic` gives the TTL \
+                 without looking."
+            ));
+        }
+        let is_plain = |draft: &Draft| draft.job.hook.is_none();
+        if !drafts.iter().any(is_plain) || settings.only == Some(Only::Hooks) {
+            return Ok(());
+        }
+        if settings.runs_once && seen.helm.is_none() {
+            plan.warnings.push(
+                "--run-once needs a calling Helm to read the release, so plain Jobs are left as \
+                 they are; run jobsweep as `helm --post-renderer`, without --hermetic."
+                    .into(),
+            );
+        }
+        let Some(cause) = seen.blindness() else { return Ok(()) };
+        let problem = format!("could not read the release and its live Jobs ({cause})");
+        if settings.runs_once {
+            return Err(Refusal(format!("{problem}, so --run-once cannot tell which have run")));
+        } else if settings.renames_changed {
+            let cause = format!("{problem}, and --rename-changed cannot name a Job without them");
+            return Err(Refusal(cause));
+        }
+        plan.warnings.push(match seen.waits_blind() {
+            true => format!(
+                "{problem}. Helm will wait, and a TTL could delete an old Job under it, so plain \
+                 Jobs get none this time."
+            ),
+            false => format!("{problem}, so a TTL deletes an old Job at once."),
+        });
+        Ok(())
+    }
+
+    fn advice_on_reruns(&self, release: &Release, plan: &Plan) -> Option<String> {
+        let deletes_plain_job =
+            |it: &JobPlan| it.action != Action::None && release.member(it.id).hook.is_none();
+        (!self.settings.runs_once && plan.jobs.iter().any(deletes_plain_job)).then(|| {
             "A plain Job that has been deleted runs again at the next `helm upgrade`. To prevent \
-             that, pass `--keep NAME` or annotate it `jobsweep/ttl: never`."
-                .into(),
-        );
+             that, pass `--run-once` or `--keep NAME`, or annotate it `jobsweep/ttl: never`."
+                .into()
+        })
     }
-    plan
 }

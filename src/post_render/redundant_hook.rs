@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::splice;
-use super::{Options, Plan};
+use super::{Draft, Plan, Settings, splice};
 use crate::fate::{Gate, Member, Provenance, Release};
 use crate::finding::Action;
 use crate::manifest::version::VersionSource;
@@ -11,13 +10,14 @@ use crate::manifest::{Event, Id};
 use crate::text::source::Splice;
 use crate::text::wording;
 
-/// Returns the hooks that it removes.
-pub fn remove(release: &Release, options: &Options, plan: &mut Plan) -> HashSet<Id> {
-    let mut removed = HashSet::new();
+pub fn remove(release: &Release, settings: &Settings, drafts: &mut [Draft], plan: &mut Plan) {
     // On a cluster older than assumed, the hook is all that cleans up.
-    if release.target.version_source == VersionSource::Assumed {
-        return removed;
+    let target = release.target;
+    if !target.version.guarantees_ttl() || target.version_source == VersionSource::Assumed {
+        return;
     }
+    let has_ttl = |draft: &&Draft| draft.ttl.is_some() || draft.job.working_ttl().is_some();
+    let expiring: HashSet<_> = drafts.iter().filter(has_ttl).map(|draft| draft.job.id).collect();
     // Last first: a hook may go only if all that run after it go too, as they may rely on its wait.
     let mut hooks: Vec<_> =
         release.members().filter(|member| member.events().any(Event::follows_apply)).collect();
@@ -25,27 +25,27 @@ pub fn remove(release: &Release, options: &Options, plan: &mut Plan) -> HashSet<
     let mut events_with_later_hook = HashSet::new();
     for hook in hooks.into_iter().rev() {
         let runs_last = !hook.events().any(|event| events_with_later_hook.contains(&event));
-        let removal = runs_last.then(|| removal(hook)).flatten();
-        match (removal, why_it_stays(hook, options)) {
-            (Some((splices, note)), None) => {
-                plan.splices.extend(splices);
-                plan.actions.push((hook.id, Action::Removed));
+        let place = drafts.binary_search_by_key(&hook.id, |draft| draft.job.id).ok();
+        let draft = place.map(|place| &mut drafts[place]).filter(|it| it.left_alone.is_none());
+        let removal = runs_last.then(|| removal(hook, &expiring)).flatten();
+        match (draft, removal, why_it_stays(hook, settings)) {
+            (Some(draft), Some((comments, note)), None) => {
+                (draft.action, draft.ttl) = (Action::Removed, None);
+                plan.splices.extend(comments);
                 plan.notes.push(note);
-                removed.insert(hook.id);
             }
-            (_, reason) => {
+            (.., reason) => {
                 plan.notes.extend(reason);
                 events_with_later_hook.extend(hook.events());
             }
         }
     }
-    removed
 }
 
 /// A hook that can fail the release on a condition is a gate, whatever else it does.
-fn why_it_stays(hook: Member, options: &Options) -> Option<String> {
+fn why_it_stays(hook: Member, settings: &Settings) -> Option<String> {
     let reason = match hook.gate().filter(|_| hook.provenance() == Provenance::Input)? {
-        Gate::TargetsSucceed if options.drops_cleanup_hook => return None,
+        Gate::TargetsSucceed if settings.drops_cleanup_hook => return None,
         Gate::TargetsSucceed => {
             "it fails the release unless its Jobs succeed. If you pass Helm `--wait \
              --wait-for-jobs` instead, `--drop-cleanup-hook` removes it"
@@ -55,15 +55,15 @@ fn why_it_stays(hook: Member, options: &Options) -> Option<String> {
     Some(format!("Kept the cleanup hook `{}`, because {reason}.", hook.name))
 }
 
-fn removal(hook: Member) -> Option<(Vec<Splice>, String)> {
+/// The comments for its targets, and the note for the report.
+fn removal(hook: Member, expiring: &HashSet<Id>) -> Option<(Vec<Splice>, String)> {
     let targets: Vec<_> = hook.cleanup_hook_targets()?.collect();
     let is_replaced = |job: &Member| {
-        job.working_ttl().is_some()
+        expiring.contains(&job.id)
             && job.cleanup_hook_targets().is_none()
             && job.provenance() == Provenance::Input
     };
-    if hook.provenance() != Provenance::Input || !hook.may_go() || !targets.iter().all(is_replaced)
-    {
+    if !hook.may_go() || splice::removal(&hook).is_none() || !targets.iter().all(is_replaced) {
         return None;
     }
     let comment = format!(
@@ -71,7 +71,7 @@ fn removal(hook: Member) -> Option<(Vec<Splice>, String)> {
         hook.name
     );
     let comments = targets.iter().map(|job| splice::comment(job, "spec", &comment));
-    let splices = comments.chain([splice::removal(&hook)]).collect::<Option<_>>()?;
+    let splices = comments.collect::<Option<_>>()?;
     let note = format!(
         "Removed the cleanup hook `{}`, since a TTL deletes {1}. Helm no longer waits for {1} \
          unless you pass `--wait --wait-for-jobs`.",

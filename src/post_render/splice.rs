@@ -1,5 +1,6 @@
 //! Writes changes into rendered manifests, and keeps every other byte.
 
+use crate::fate::{Provenance, Release};
 use crate::manifest::{Object, TTL_KEY};
 use crate::parallel;
 use crate::text::source::{Splice, line_break, line_start};
@@ -45,4 +46,19 @@ pub fn comment(object: &Object, key: &str, comment: &str) -> Option<Splice> {
 
 fn fills_its_document(object: &Object) -> bool {
     object.node.document.roots().map(|root| root.span().range()).eq([object.node.span().range()])
+}
+
+/// Adds documents to the stream `text`.
+pub fn append(text: &str, release: &Release, documents: &str) -> Splice {
+    let newline = if line_break(text, 0) == "\r\n" { "\r\n" } else { "\n" };
+    let documents = documents.replace('\n', newline);
+    // A line break after a block scalar that the input cuts off would change its value.
+    let input = release.members().filter(|member| member.provenance() == Provenance::Input);
+    let last = input.last().map(|object| object.node.document);
+    match last.filter(|last| last.extent().end == text.len() && last.ends_inside_block_scalar()) {
+        Some(last) if last.has_separator() => Splice::insert(last.extent().start, documents),
+        Some(last) => Splice::insert(last.extent().start, format!("{documents}---{newline}")),
+        None if text.ends_with('\n') => Splice::insert(text.len(), documents),
+        None => Splice::insert(text.len(), format!("{newline}{documents}")),
+    }
 }

@@ -1,58 +1,65 @@
 //! Gives Jobs a `ttlSecondsAfterFinished`.
 
-use std::collections::BTreeMap;
-
-use super::splice;
-use super::{Options, Plan};
-use crate::fate::{Provenance, Release};
+use super::naming::Placement;
+use super::{Draft, Purpose, Seen, Waiting, splice};
+use crate::fate::Release;
 use crate::finding::Action;
-use crate::manifest::Id;
-use crate::text::source::Splice;
-use crate::text::wording;
+use crate::manifest::Event;
+use crate::text::duration::MAX_SECONDS;
 
-pub struct TtlEdit {
-    pub job: Id,
-    pub seconds: u32,
-    pub splice: Splice,
+pub fn give(drafts: &mut [Draft]) {
+    let due = |draft: &Draft| draft.job.due_ttl().filter(|_| draft.left_alone.is_none());
+    set(drafts, due);
 }
 
-/// Works out each edit, and records in `release` the TTL that it gives.
-pub fn give(release: &mut Release, options: &Options) -> Vec<TtlEdit> {
-    let is_blind = options.upgrade.as_ref().is_some_and(|upgrade| upgrade.waits_unseen());
-    let (mut due, mut left_alone) = (Vec::new(), Vec::new());
-    for (job, seconds) in release.jobs().filter_map(|job| Some((job, job.due_ttl()?))) {
-        if job.provenance() == Provenance::HiddenHook {
-            left_alone.push((job.id, "Helm 3 lets no post-renderer edit a hook"));
-        } else if is_blind && job.hook.is_none() {
-            left_alone.push((job.id, "it may have finished long ago, and Helm will wait for it"));
-        } else {
-            due.push((job, seconds));
-        }
+/// A TTL counts from the Job's end. The usual one would delete an old Job at once, and a Helm that
+/// waits for that Job would fail.
+pub fn fit_to_live_jobs(seen: &Seen, release: &Release, drafts: &mut [Draft]) {
+    let fitted = |draft: &Draft| {
+        let (usual, _) = draft.ttl.as_ref()?;
+        fitted(seen, release, draft.placement.as_ref()?, *usual).filter(|ttl| ttl != usual)
+    };
+    set(drafts, fitted);
+}
+
+fn fitted(seen: &Seen, release: &Release, placement: &Placement, usual: u32) -> Option<u32> {
+    if seen.purpose() == Purpose::Preview {
+        // As deployed, so that a diff stays empty.
+        return placement.repeated()?.ttl;
     }
-    let objects: Vec<_> = due.iter().map(|(job, seconds)| (job.object(), *seconds)).collect();
-    let mut edits = Vec::new();
-    for (&(job, seconds), splice) in due.iter().zip(splice::ttls(&objects)) {
+    let live = placement.live?;
+    if live.has_foreign_ttl {
+        // Helm 3 would overwrite any other number, and Helm 4 would fail on the conflict.
+        return live.ttl;
+    }
+    let extended = u64::from(usual) + live.age + longest_deploy(seen, release);
+    (!live.is_running()).then(|| u32::try_from(extended).unwrap_or(u32::MAX).min(MAX_SECONDS))
+}
+
+/// In seconds: Helm's timeout for each hook and for each wait.
+fn longest_deploy(seen: &Seen, release: &Release) -> u64 {
+    let rolls_back = seen.helm.as_ref().is_some_and(|helm| helm.rolls_back);
+    let events: &[_] = match (seen.purpose(), rolls_back) {
+        _ if !release.target.runs_hooks => &[],
+        (Purpose::Install | Purpose::Takeover, _) => &[Event::PreInstall, Event::PostInstall],
+        (_, false) => &[Event::PreUpgrade, Event::PostUpgrade],
+        (_, true) => {
+            &[Event::PreUpgrade, Event::PostUpgrade, Event::PreRollback, Event::PostRollback]
+        }
+    };
+    let hooks: usize = events.iter().map(|event| release.awaited_hooks(*event)).sum();
+    let waits = u64::from(seen.waiting() != Waiting::No) + u64::from(rolls_back);
+    (hooks as u64 + waits) * u64::from(release.target.helm_timeout)
+}
+
+/// Gives each Job the TTL that `choose` has for it, if it has one.
+fn set(drafts: &mut [Draft], choose: impl Fn(&Draft) -> Option<u32>) {
+    let chosen: Vec<_> = drafts.iter_mut().filter_map(|it| Some((choose(it)?, it))).collect();
+    let edits: Vec<_> = chosen.iter().map(|(ttl, draft)| (draft.job.object(), *ttl)).collect();
+    for (splice, (seconds, draft)) in splice::ttls(&edits).into_iter().zip(chosen) {
         match splice {
-            Ok(splice) => edits.push(TtlEdit { job: job.id, seconds, splice }),
-            Err(obstacle) => left_alone.push((job.id, obstacle.reason())),
+            Ok(splice) => (draft.action, draft.ttl) = (Action::TtlAdded, Some((seconds, splice))),
+            Err(obstacle) => draft.left_alone = Some(obstacle.reason()),
         }
     }
-    edits.iter().for_each(|edit| release.set_ttl(edit.job, edit.seconds));
-    left_alone.into_iter().for_each(|(job, reason)| release.leave_alone(job, reason));
-    edits
-}
-
-pub fn add(edits: Vec<TtlEdit>, release: &mut Release, plan: &mut Plan) {
-    let mut names_by_ttl = BTreeMap::<u32, Vec<&str>>::new();
-    for TtlEdit { job, seconds, splice } in edits {
-        release.set_ttl(job, seconds);
-        plan.splices.push(splice);
-        plan.actions.push((job, Action::TtlAdded));
-        names_by_ttl.entry(seconds).or_default().push(release.member(job).name);
-    }
-    let notes = names_by_ttl.into_iter().map(|(seconds, names)| {
-        let (jobs, names) = (wording::count(names.len(), "Job"), wording::names(names.into_iter()));
-        format!("Gave {jobs} a TTL, for Kubernetes to delete {seconds} s after finishing: {names}.")
-    });
-    plan.notes.splice(..0, notes);
 }

@@ -1,10 +1,12 @@
 //! Reports, one file per format.
 
+mod deploy;
 mod diff;
 mod fix;
 mod github;
 mod json;
 mod junit;
+mod mask;
 mod sarif;
 mod sweep;
 mod table;

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
 
-use super::{Detail, Sighting, Style, distinct, inputs, sightings, write_table};
-use crate::finding::{Action, Label, Report, Run, Severity};
+use super::{Detail, Sighting, Style, deploy, distinct, inputs, mask, sightings, write_table};
+use crate::finding::{Action, Finding, Label, Report, Run, Severity};
 use crate::parallel;
 use crate::text::wording::{self, printable};
 
@@ -18,17 +18,20 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<(
     for line in &report.debug {
         writeln!(out, "jobsweep: debug: {}", printable(line))?;
     }
+    if style.detail == Detail::Changes {
+        write_changes(&report.runs, out)?;
+    }
     for warning in &report.warnings {
         writeln!(out, "jobsweep: {}", printable(warning))?;
+    }
+    if style.detail == Detail::Changes && report.findings().next().is_some() {
+        writeln!(out)?;
     }
     let without_jobs: Vec<_> = inputs(report).filter(|runs| !has_jobs(runs)).collect();
     let mut severities = Vec::new();
     for runs in inputs(report) {
         let sightings = sightings(runs);
         severities.extend(sightings.iter().map(|sighting| sighting.finding.severity));
-        if style.detail == Detail::Changes {
-            write_changes(runs, out)?;
-        }
         for round in sightings.chunks(BATCH * 16) {
             let batches: Vec<_> = round.chunks(BATCH).collect();
             let lay_out = |batch: &&[Sighting]| {
@@ -69,16 +72,23 @@ fn diagnostic(sighting: &Sighting, renderer: &Renderer) -> String {
     let group = level
         .primary_title(printable(&finding.headline))
         .id(finding.rule)
-        .element(snippet(&finding.label, AnnotationKind::Primary))
-        .elements(finding.related.iter().map(|label| snippet(label, AnnotationKind::Context)))
+        .element(snippet(finding, &finding.label, AnnotationKind::Primary))
+        .elements(
+            finding.related.iter().map(|label| snippet(finding, label, AnnotationKind::Context)),
+        )
         .elements(notes.map(|note| message(Level::NOTE, note)))
         .elements(sighting.helps().into_iter().map(|help| message(Level::HELP, help)));
     renderer.render(&[group]) + "\n\n"
 }
 
-fn snippet(Label { location, text }: &Label, kind: AnnotationKind) -> Snippet<'_, Annotation<'_>> {
+fn snippet<'f>(
+    finding: &Finding,
+    Label { location, text }: &'f Label,
+    kind: AnnotationKind,
+) -> Snippet<'f, Annotation<'f>> {
     let highlight = location.highlight.start.into()..location.highlight.end.into();
-    Snippet::source(&*location.excerpt)
+    let (excerpt, highlight) = mask::masked(&location.excerpt, highlight, &finding.headline);
+    Snippet::source(excerpt)
         .line_start(location.line as usize)
         .path(printable(&location.file))
         .annotation(kind.span(highlight).label(printable(text)))
@@ -95,13 +105,14 @@ fn versions(runs: &[Run]) -> String {
 
 fn write_changes(runs: &[Run], out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "jobsweep: Kubernetes {}", versions(runs))?;
-    if runs.iter().flat_map(|run| &run.jobs).all(|job| job.action == Action::None) {
-        writeln!(out, "  Changed nothing.")?;
+    for run in runs {
+        let is_idle = run.jobs.iter().all(|job| job.action == Action::None) && run.notes.is_empty();
+        let idleness = is_idle.then(|| "Changed nothing.".into());
+        for line in deploy::sentences(&run.jobs).chain(idleness).chain(run.notes.iter().cloned()) {
+            writeln!(out, "  {}", printable(&line))?;
+        }
     }
-    for note in runs.iter().flat_map(|run| &run.notes) {
-        writeln!(out, "  {}", printable(note))?;
-    }
-    if runs.iter().any(|run| !run.findings.is_empty()) { writeln!(out) } else { Ok(()) }
+    Ok(())
 }
 
 fn write_fates(runs: &[Run], out: &mut dyn Write) -> io::Result<()> {

@@ -1,5 +1,10 @@
 //! Durations as people and Helm write them.
 
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::Regex;
+
 /// Kubernetes holds a TTL in a signed 32-bit field.
 pub const MAX_SECONDS: u32 = i32::MAX as u32;
 
@@ -17,9 +22,32 @@ pub fn parse(text: &str) -> Result<u32, String> {
     }
 }
 
+/// Reads a duration as Go does, and so as Helm's `--timeout` does. Go lets a sign stand in front,
+/// and a number begin or end with its point.
+pub fn parse_as_go(text: &str) -> Option<u32> {
+    static LONE_POINT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(\d*)\.(\d*)").expect("a fixed pattern"));
+    let text = text.strip_prefix('+').unwrap_or(text).replace(['µ', 'μ'], "u");
+    parse(&LONE_POINT.replace_all(&text, "0$1.${2}0")).ok()
+}
+
+/// Such as `10m` or `1day 11m`.
+pub fn show(seconds: u64) -> String {
+    humantime::format_duration(Duration::from_secs(seconds)).to_string()
+}
+
 #[cfg(test)]
 mod tests {
-    use super::parse;
+    use super::{parse, parse_as_go};
+
+    #[test]
+    fn reads_the_spellings_that_only_go_has() {
+        for (text, seconds) in
+            [(".5h", 1800), ("1.h", 3600), ("+1h.5m", 3630), ("1µs", 1), ("0", 0)]
+        {
+            assert_eq!(parse_as_go(text), Some(seconds), "{text}");
+        }
+    }
 
     #[test]
     fn reads_seconds_and_go_durations() {

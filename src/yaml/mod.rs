@@ -89,6 +89,8 @@ mod tests {
             ("a: \"x\"#c", "x"),
             ("a: \"it\\'s \\\\'\"", "it's \\'"),
             ("a: |#c\n  x\n", "x\n"),
+            ("b: |\n  \n   \n  # none\n  # at all\na: x\n", "x"),
+            ("a: |\n  \n   \n  # none\nb: x\n", ""),
             ("a:\n|\n  x\n", "x\n"),
             ("b: &k c\n*k: y\na: x", "x"),
             ("b:\n  c: [\n\tx,\n\t'y'\n\t]\na: z", "z"),

@@ -77,6 +77,10 @@ impl<'a> Repaired<'a> {
             ErrorKind::CommentNotSeparated if line.starts_with('#') => {
                 self.overwrite(at, &" ".repeat(line.len()))
             }
+            // Blank lines that are indented further make this a comment after an empty scalar.
+            ErrorKind::InvalidBlockScalarIndent if line.starts_with('#') => {
+                self.overwrite(at, &" ".repeat(line.len()))
+            }
             ErrorKind::PlainScalarStartsWithDashFlowIndicator if line.starts_with('-') => {
                 self.overwrite(at, "_")
             }

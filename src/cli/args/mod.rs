@@ -14,6 +14,7 @@ pub use sweep::{SweepArgs, SweepFormat};
 
 use super::value::{self, User};
 use crate::chart::DEFAULT_RELEASE;
+use crate::fate::Only;
 use crate::finding::Severity;
 use crate::host::Limits;
 use crate::manifest::Gitops;
@@ -83,6 +84,12 @@ pub struct RenderArgs {
     /// At an upgrade, deploy a changed Job under its name plus a hash of its spec
     #[arg(long)]
     pub rename_changed: bool,
+    /// At an upgrade, leave out a plain Job that has run and is gone, so that it does not run again
+    #[arg(long)]
+    pub run_once: bool,
+    /// With --run-once, a Job to run again all the same; repeatable
+    #[arg(long, value_name = "NAME")]
+    pub rerun: Vec<Glob>,
     /// Report findings only
     #[arg(long, short)]
     pub quiet: bool,
@@ -255,6 +262,9 @@ pub struct ChartArgs {
 #[derive(Args)]
 #[command(next_help_heading = "The cleanup Job that render adds before Kubernetes 1.23")]
 pub struct CleanupArgs {
+    /// Edit only hooks, which never run again because of it, or only plain Jobs
+    #[arg(long, value_name = "JOBS", help_heading = None)]
+    pub only: Option<Only>,
     /// From 1.23, also remove a chart's cleanup hook that waits for its Jobs to succeed
     #[arg(long, help_heading = None)]
     pub drop_cleanup_hook: bool,

@@ -18,7 +18,7 @@ use crate::host::scratch::Scratch;
 use crate::host::{chart_files, files, manifests};
 use crate::manifest::Gitops;
 use crate::manifest::version::{KubeVersion, VersionSource};
-use crate::post_render;
+use crate::post_render::{HelmMajor, Invocation, Planner, Seen};
 
 const ASSUMED: (KubeVersion, VersionSource) = (KubeVersion::ASSUMED, VersionSource::Assumed);
 
@@ -33,7 +33,7 @@ pub struct Linter<'l> {
     target: Target,
     /// Empty if nothing names one.
     versions: Vec<(KubeVersion, VersionSource)>,
-    render: Option<post_render::Options>,
+    render: Option<Planner>,
     previous: Option<PreviousInput>,
     helm: Helm,
     values: UserValues,
@@ -51,14 +51,10 @@ impl<'l> Linter<'l> {
                 args.deployment.argo_cd_version()?.map(|version| (version, VersionSource::ArgoCd)),
             );
         }
-        let render = args.post_rendered.then(|| match (args.cleanup.options(), args.helm) {
-            (options, Some(3)) => post_render::Options {
-                cleanup: options.cleanup.under_helm3(),
-                hides_hooks: true,
-                ..options
-            },
-            (options, _) => options,
-        });
+        let helm = (args.helm == Some(3)).then(|| Invocation::offline(HelmMajor::Three));
+        let seen = Seen { helm, ..Seen::default() };
+        let render =
+            args.post_rendered.then(|| Planner { settings: args.cleanup.settings(), seen });
         let (limit, mut values) = (args.common.max_input_size, args.chart.user_values());
         let previous = |path: &Path| {
             read_previous(path, limit).with_context(|| format!("--previous {}", files::shown(path)))

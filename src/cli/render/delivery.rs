@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -9,8 +10,11 @@ use crate::cli::args::RenderArgs;
 use crate::cli::complain;
 use crate::finding::Report;
 use crate::host::caller::Caller;
-use crate::host::{debug, files, terminal};
+use crate::host::{Limits, debug, files, terminal};
 use crate::report::{self, Detail, Style};
+
+/// For `helm env`. They are fixed, since the flags may be what the report is about.
+const LIMITS: Limits = Limits { bytes: 4096, time: Duration::from_secs(10) };
 
 pub fn deliver(
     mut report: Report,
@@ -34,12 +38,15 @@ pub fn deliver(
         let path = report_path(path, caller)?;
         files::replace(&path, |out| write(false, out))?;
         if fails {
-            complain(&format!("jobsweep: findings reach --fail-on; see {}", path.display()));
+            complain(
+                &format!("jobsweep: findings reach --fail-on; see {}", path.display()),
+                caller,
+            );
         }
         return Ok(());
     }
     _ = files::buffered(io::stderr().lock(), |out| write(terminal::has_colour(&io::stderr()), out));
-    if let Some(caller) = caller.filter(|_| !fails || terminal::is_plugin()) {
+    if let Some(caller) = caller.filter(|helm| !fails || helm.hides_our_failure()) {
         terminal::show_past_helm(caller, |has_colour| {
             let mut text = Vec::new();
             _ = write(has_colour, &mut text);
@@ -56,11 +63,11 @@ pub fn report_path(pattern: &Path, caller: Option<&Caller>) -> Result<PathBuf> {
     else {
         return Ok(pattern.into());
     };
-    let args = caller.map(|helm| &helm.args);
     let fill = |name: Option<&str>, default: &str| name.unwrap_or(default).replace('/', "_");
+    let namespace = caller.and_then(|helm| helm.namespace(LIMITS));
     let path = PathBuf::from(
-        text.replace("{release}", &fill(args.and_then(|it| it.release()), "release-name"))
-            .replace("{namespace}", &fill(args.and_then(|it| it.namespace()), "default")),
+        text.replace("{release}", &fill(caller.and_then(|it| it.args.release()), "release-name"))
+            .replace("{namespace}", &fill(namespace.as_deref(), "default")),
     );
     let folder = path.parent().unwrap_or(&path);
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;

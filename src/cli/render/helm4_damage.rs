@@ -1,9 +1,10 @@
 //! Finds out what the calling Helm 4 has done to the input's block scalars, and undoes it.
 
-use super::fitting::Fitting;
+use super::survey::Survey;
 use crate::host::Limits;
 use crate::host::caller::Caller;
 use crate::manifest::{SourceTemplate, Stream};
+use crate::post_render::HelmMajor;
 use crate::text::source::Source;
 use crate::text::wording;
 use crate::yaml::helm4::{Damage, final_newlines, folded};
@@ -11,35 +12,50 @@ use crate::yaml::helm4::{Damage, final_newlines, folded};
 /// One for each of the two rewrites that Helm 4 makes.
 const KNOWN_BLANK_LINES: usize = 2;
 
-impl Fitting<'_> {
+#[derive(Default)]
+pub struct Repair {
     /// None if there is nothing to undo.
-    pub fn undo_helm4_damage(&mut self, input: &Source) -> Option<Source> {
-        let (helm, limits) = (self.helm.filter(|_| !self.is_helm3)?, self.args.common.limits());
-        let folded = folded_scalars(input, helm, limits);
-        let cut = lost_newlines(input, helm, limits).unwrap_or_default();
-        let (repaired, lost): (Vec<_>, Vec<_>) =
-            folded.into_iter().partition(|it| it.repair.is_some());
-        let objects = |list: &[Damage]| {
-            Some(wording::some_of(list.iter().map(|it| &it.object))).filter(|it| !it.is_empty())
-        };
-        self.warnings.extend(objects(&lost).map(|objects| {
-            format!(
-                "under any post-renderer, Helm 4 may change the line breaks of a folded (`>`) \
-                 scalar in {objects}, and that could not be undone; write it with `|`."
-            )
-        }));
-        self.notes.extend(
-            objects(&repaired)
-                .map(|it| format!("Undid Helm 4's damage to folded (`>`) scalars in {it}.")),
-        );
-        self.notes.extend(
-            objects(&cut)
-                .map(|it| format!("Put back the final line break that Helm 4 cut from {it}.")),
-        );
-        let splices: Vec<_> =
-            repaired.into_iter().chain(cut).filter_map(|it| it.repair).flatten().collect();
-        (!splices.is_empty()).then(|| input.spliced(&splices))
+    pub repaired: Option<Source>,
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+pub fn undo(input: &Source, survey: &Survey) -> Repair {
+    let mut repair = Repair::default();
+    if survey.invocation.major == HelmMajor::Three {
+        return repair;
     }
+    let can_be_undone = |damage: &Damage| damage.repair.is_some();
+    let (folded, lost_folds): (Vec<_>, Vec<_>) =
+        folded_scalars(input, survey.caller, survey.limits).into_iter().partition(can_be_undone);
+    let (cut, maybe_cut): (Vec<_>, Vec<_>) =
+        lost_newlines(input, survey).unwrap_or_default().into_iter().partition(can_be_undone);
+    let objects = |list: &[Damage]| {
+        Some(wording::some_of(list.iter().map(|it| &it.object))).filter(|it| !it.is_empty())
+    };
+    repair.warnings.extend(objects(&lost_folds).map(|objects| {
+        format!(
+            "under any post-renderer, Helm 4 may change the line breaks of a folded (`>`) scalar \
+             in {objects}, and that could not be undone; write it with `|`."
+        )
+    }));
+    repair.warnings.extend(objects(&maybe_cut).map(|objects| {
+        format!(
+            "under any post-renderer, Helm 4 may cut the final line break from {objects}. That \
+             could not be undone, as the chart could not be rendered again; give Helm its values \
+             in a file, or that object a template of its own."
+        )
+    }));
+    repair.notes.extend(
+        objects(&folded)
+            .map(|it| format!("Undid Helm 4's damage to folded (`>`) scalars in {it}.")),
+    );
+    repair.notes.extend(
+        objects(&cut).map(|it| format!("Put back the final line break that Helm 4 cut from {it}.")),
+    );
+    let splices: Vec<_> =
+        folded.into_iter().chain(cut).filter_map(|it| it.repair).flatten().collect();
+    Repair { repaired: (!splices.is_empty()).then(|| input.spliced(&splices)), ..repair }
 }
 
 fn folded_scalars(input: &Source, helm: &Caller, limits: Limits) -> Vec<Damage> {
@@ -51,7 +67,7 @@ fn folded_scalars(input: &Source, helm: &Caller, limits: Limits) -> Vec<Damage> 
     }
 }
 
-fn lost_newlines(input: &Source, helm: &Caller, limits: Limits) -> Option<Vec<Damage>> {
+fn lost_newlines(input: &Source, survey: &Survey) -> Option<Vec<Damage>> {
     let documents = Stream::read(input).ok()?.documents;
     let template = |place: usize| Some(SourceTemplate::of(documents.get(place)?)?.template);
     let has_sibling = |offset| {
@@ -60,5 +76,8 @@ fn lost_newlines(input: &Source, helm: &Caller, limits: Limits) -> Option<Vec<Da
     };
     let suspects =
         Some(final_newlines::suspects(input.text(), has_sibling)).filter(|it| !it.is_empty())?;
-    Some(final_newlines::damage(suspects, &helm.render_unrewritten(limits).ok()?))
+    Some(match survey.second_render.same() {
+        Ok(original) => final_newlines::damage(suspects, original.text()),
+        Err(_) => suspects.into_iter().map(final_newlines::Suspect::unproven).collect(),
+    })
 }

@@ -1,8 +1,10 @@
 //! `jobsweep render`.
 
 mod delivery;
-mod fitting;
 mod helm4_damage;
+mod survey;
+mod target;
+mod tripwire;
 
 use anyhow::{Context, Result, bail};
 
@@ -12,44 +14,50 @@ use crate::analysis::{Analysis, Outcome, Revision};
 use crate::fate::{Provenance, Target};
 use crate::finding::location::{InFile, InPipe};
 use crate::finding::{Action, Report};
-use crate::host::caller::{Caller, Look};
-use crate::host::{files, terminal};
-use crate::manifest::{Stream, is_from_helm4};
+use crate::host::caller::Search;
+use crate::host::files;
+use crate::manifest::Stream;
+use crate::post_render::{HelmMajor, History, Planner, Seen};
 use crate::report;
 use crate::rules::Preferences;
 use crate::text::source::{Source, spliced};
 pub use delivery::report_path;
-use fitting::Fitting;
+use survey::{OtherHooks, Survey};
+pub use tripwire::Tripwire;
 
-pub fn run(args: &RenderArgs, preferences: &Preferences) -> Result<Status> {
+pub fn run(args: &RenderArgs, preferences: &Preferences, search: &Search) -> Result<Status> {
     let input =
         Source::decode(files::read_stdin(args.common.max_input_size)?).context("standard input")?;
-    let caller = Caller::find();
-    if args.diff && caller.as_ref().is_some_and(|helm| helm.args.deploys()) {
+    let caller = search.caller();
+    if args.diff && caller.is_some_and(|helm| helm.args.deploys()) {
         bail!("Helm would deploy the diff; use `helm template CHART | jobsweep --diff`");
     }
-    // Helm 4 fails on empty output even if it sent nothing, and drops a lone comment.
-    let needs_filler = caller.is_some() && terminal::is_plugin() && input.text().trim().is_empty();
-    let mut fitting = Fitting {
-        args,
-        helm: caller.as_ref().filter(|_| !args.deployment.hermetic),
-        is_helm3: caller.is_some() && !needs_filler && !is_from_helm4(input.text().as_bytes()),
-        notes: Vec::new(),
-        warnings: Vec::new(),
-    };
-    let repaired = fitting.undo_helm4_damage(&input);
-    let source = repaired.as_ref().unwrap_or(&input);
-    let Outcome { mut run, splices, warnings } = analyse(source, &mut fitting, preferences)?;
+    let major = caller.map(|helm| helm.major(input.text()));
+    let limits = args.common.limits();
+    let helm = caller.zip(major).filter(|_| !args.deployment.hermetic);
+    let records = helm.map_or(Ok(Vec::new()), |(helm, major)| survey::records(helm, major, limits));
+    let records = records.as_deref().map_err(|cause| *cause);
+    let survey = helm.map(|(helm, major)| Survey::new(helm, major, records, limits));
 
-    run.notes.splice(..0, fitting.notes);
-    let warnings = [fitting.warnings, warnings].concat();
-    let report = Report { runs: vec![run], warnings, ..Report::default() };
+    let repair = survey.as_ref().map(|it| helm4_damage::undo(&input, it)).unwrap_or_default();
+    let source = repair.repaired.as_ref().unwrap_or(&input);
+    let Outcome { mut run, splices, warnings, refusal } =
+        analyse(source, args, survey.as_ref(), preferences)?;
+    refusal.map_or(Ok(()), Err)?;
+
+    run.notes.splice(..0, repair.notes);
+    let adds_hook = run.jobs.iter().any(|job| job.action == Action::Added && job.hook);
+    let warnings = [warnings_on_caller(args, search, major, adds_hook), repair.warnings, warnings];
+    let report = Report { runs: vec![run], warnings: warnings.concat(), ..Report::default() };
     let fails = report.reaches(args.fail_on.level());
     // Before the manifests, so that a report that cannot be written leaves stdout empty.
-    delivery::deliver(report, args, caller.as_ref(), fails)?;
+    delivery::deliver(report, args, caller, fails)?;
     if fails {
         return Ok(Status::Findings);
     }
+    // Helm 4 fails on empty output even if it sent nothing, and drops a lone comment.
+    let needs_filler =
+        major == Some(HelmMajor::Four) && splices.is_empty() && input.text().trim().is_empty();
     files::print(|out| match args.diff {
         true => report::write_diff(
             out,
@@ -63,43 +71,87 @@ pub fn run(args: &RenderArgs, preferences: &Preferences) -> Result<Status> {
     Ok(Status::Fine)
 }
 
-fn analyse(source: &Source, fitting: &mut Fitting, preferences: &Preferences) -> Result<Outcome> {
+fn analyse(
+    source: &Source,
+    args: &RenderArgs,
+    survey: Option<&Survey>,
+    preferences: &Preferences,
+) -> Result<Outcome> {
     let in_pipe = |source| InPipe(InFile { source, name: "-".into() });
     let (stream, locator) = (Stream::read(source).context("standard input")?, in_pipe(source));
-    let (target, mut options) = (fitting.target()?, fitting.options());
+    let helm = survey.map(|survey| &survey.caller.args);
+    let (mut target, mut version) =
+        (target::target(args, helm)?, target::stated_version(args, helm)?);
     let mut revision = Revision::new(&stream, &locator, &target).context("standard input")?;
+    let (settings, mut seen, mut warnings) = (args.settings(), Seen::default(), Vec::new());
 
-    let look = fitting.helm.map(|caller| Look {
-        caller,
-        is_helm3: fitting.is_helm3,
-        renames_changed: fitting.args.rename_changed,
-        limits: fitting.args.common.limits(),
+    let mut wanted = Default::default();
+    if let Some(survey) = survey {
+        (seen.helm, seen.history) = (Some(survey.invocation.clone()), survey.history());
+        let none = History::default();
+        wanted = seen.history.as_ref().unwrap_or(&none).jobs_to_look_for(revision.objects());
+        if let Some(answers) = survey.ask_cluster(version.is_none(), &wanted) {
+            version = version.or(Some(target::cluster_version(answers.version)));
+            seen.live = answers.live_jobs.map_err(|cause| cause.to_string());
+        }
+    }
+    target = target::at_version(target, version, &mut warnings);
+
+    let mut hooks = OtherHooks::default();
+    if let Some(survey) = survey {
+        if revision.objects().any(|object| settings.may_edit(object, &target)) {
+            hooks = survey.other_hooks(&Vec::from_iter(revision.objects()));
+        }
+        if !target.version.guarantees_ttl() && settings.cleanup.form.is_some() {
+            seen.without_roles = survey.namespaces_without_roles(&wanted);
+        }
+    }
+    seen.unseen_hooks = hooks.doubt;
+    let streams = hooks.streams.iter().filter_map(|(source, provenance)| {
+        Some((Stream::read(source).ok()?, in_pipe(source), *provenance))
     });
-    let seen = look.map(|look| look.around(revision.objects(), &target, &mut options));
-    let seen = seen.transpose()?.unwrap_or_default();
-    let hooks = [
-        (&seen.hidden_hooks, Provenance::HiddenHook),
-        (&seen.recorded_hooks, Provenance::RecordedHook),
-    ];
-    let hooks = hooks.map(|(source, provenance)| {
-        let source = source.as_ref()?;
-        Some((Stream::read(source).ok()?, in_pipe(source), provenance))
-    });
-    for (stream, locator, provenance) in hooks.iter().flatten() {
+    let streams: Vec<_> = streams.collect();
+    for (stream, locator, provenance) in &streams {
         revision.add_hooks(stream, locator, *provenance);
     }
 
-    let hooks_hidden = fitting.is_helm3 && fitting.helm.is_some() && seen.hidden_hooks.is_none();
-    let target = Target { hooks_hidden, ..target };
-    let analysis = Analysis { target: &target, preferences, render: Some(&options) };
+    let hooks_hidden = seen.major() == Some(HelmMajor::Three)
+        && !streams.iter().any(|(.., provenance)| *provenance == Provenance::HiddenHook);
+    let (target, planner) = (Target { hooks_hidden, ..target }, Planner { settings, seen });
+    let analysis = Analysis { target: &target, preferences, render: Some(&planner) };
     let mut outcome = analysis.run("-".into(), revision, None).context("standard input")?;
-    fitting.warnings.extend_from_slice(&seen.warnings);
-    if outcome.run.jobs.iter().any(|job| job.action == Action::Added) {
-        fitting.warn_of_cleanup_form(&options.cleanup);
-    }
+    outcome.warnings.splice(..0, warnings);
     if hooks_hidden {
         let note = "Helm 3 shows a post-renderer no hooks; `jobsweep lint CHART` covers those.";
         outcome.run.notes.push(note.into());
     }
     Ok(outcome)
+}
+
+fn warnings_on_caller(
+    args: &RenderArgs,
+    search: &Search,
+    major: Option<HelmMajor>,
+    adds_hook: bool,
+) -> Vec<String> {
+    let (is_helm3, is_hermetic) = (major == Some(HelmMajor::Three), args.deployment.hermetic);
+    let writes_files = search.caller().is_some_and(|helm| helm.args.has_output_dir());
+    let warnings = [
+        (
+            matches!(search, Search::Impossible) && !is_hermetic,
+            "could not look for a calling Helm, as this system does not show its processes. If \
+             there is one, its cluster and its live Jobs go unseen: give --kube-version, and \
+             upgrade an old release without waiting.",
+        ),
+        (
+            is_helm3 && !is_hermetic && writes_files,
+            "Helm 3 does not post-render what --output-dir writes, so those files get no TTL; \
+             redirect the output of `helm template` instead.",
+        ),
+        (
+            is_helm3 && adds_hook && args.report.report.is_none(),
+            "Helm 3 would never run the added hook; to deploy with --hermetic, add `--cleanup job`.",
+        ),
+    ];
+    warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect()
 }

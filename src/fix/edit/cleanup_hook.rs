@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::fate::Member;
-use crate::post_render::{self, Cleanup, CleanupBasis, Form};
+use crate::post_render::{self};
 
 pub struct CleanupTarget<'t> {
     /// Its template's path below `templates`.
@@ -61,25 +61,5 @@ const GROUP: &str = r#"{{- range $file := list <files> }}
 
 /// The hook's objects for one Job, with `$job` for its name and `$name` for their own.
 pub fn cleanup_objects(job: Member, release_namespace: &str) -> Option<String> {
-    if post_render::cleanup_obstacle(job, Form::Hook).is_some() {
-        return None;
-    }
-    let options = &post_render::Options::default();
-    let mut cleanup = Cleanup::new(&[job], &CleanupBasis::new(Form::Hook, job.release, options));
-    cleanup.name = "<name>".into();
-    cleanup.targets[0].0 = "<job>".into();
-    cleanup.instance = Some("<release>".into());
-    cleanup.namespace = Some(
-        job.namespace.filter(|name| *name != release_namespace).unwrap_or("<namespace>").into(),
-    );
-    let actions = [
-        ("<name>", "{{ $name }}"),
-        ("- <job>", "- {{ quote $job }}"),
-        ("<job>", "{{ $job }}"),
-        ("<release>", "{{ quote $.Release.Name }}"),
-        ("<namespace>", "{{ quote $.Release.Namespace }}"),
-    ];
-    Some(
-        actions.iter().fold(cleanup.documents(), |text, (mark, action)| text.replace(mark, action)),
-    )
+    post_render::cleanup_template(job, release_namespace)
 }

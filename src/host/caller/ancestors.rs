@@ -13,6 +13,8 @@ const MAX_ANCESTORS: usize = 8;
 
 struct Process {
     parent: Option<u32>,
+    /// In the system's own units.
+    started: u64,
     command: Vec<OsString>,
 }
 
@@ -23,23 +25,40 @@ struct Details {
     environment: Vec<OsString>,
 }
 
-impl Caller {
-    pub fn find() -> Option<Self> {
+pub enum Search {
+    Found(Box<Caller>),
+    NoHelm,
+    /// The system does not show us our parent, as where `/proc` is not mounted.
+    Impossible,
+}
+
+impl Search {
+    pub fn run() -> Self {
         let mut pid = std::os::unix::process::parent_id();
-        for _ in 0..MAX_ANCESTORS {
-            let Process { parent, command } = system::process(pid)?;
+        for generation in 0..MAX_ANCESTORS {
+            let Some(Process { parent, started, command }) = system::process(pid) else {
+                // A container's first process has no parent that it could see.
+                return if generation == 0 && pid != 0 { Self::Impossible } else { Self::NoHelm };
+            };
             let args = HelmArgs::parse(command.get(1..).unwrap_or_default());
-            if args.has_post_renderer {
+            if args.has_post_renderer() {
                 let Details { program, directory, environment } = system::details(pid);
-                let called = Path::new(command.first()?);
+                let called = Path::new(&command[0]);
                 let program = program.unwrap_or_else(|| called.into());
-                if has_helms_name(called) || is_built_from_helm(&program) {
-                    return Some(Self { pid, args, program, directory, environment });
+                if has_helms_name(called) || is_built_from(&program, "v") {
+                    let (is_parent, started) = (generation == 0, system::time_of(started));
+                    let caller =
+                        Caller { pid, args, is_parent, started, program, directory, environment };
+                    return Self::Found(Box::new(caller));
                 }
             }
-            pid = parent?;
+            pid = parent.unwrap_or(0);
         }
-        None
+        Self::NoHelm
+    }
+
+    pub fn caller(&self) -> Option<&Caller> {
+        if let Self::Found(caller) = self { Some(caller) } else { None }
     }
 }
 
@@ -51,15 +70,17 @@ fn has_helms_name(program: &Path) -> bool {
 
 /// Go writes the main package's path into every program. A program that only embeds Helm has
 /// another, and must not be run with Helm's arguments.
-fn is_built_from_helm(program: &Path) -> bool {
+pub(super) fn is_built_from(program: &Path, version: &str) -> bool {
     let bytes = fs::read(program).unwrap_or_default();
-    memmem::find(&bytes, concat!("path", "\t", "helm.sh/helm/v").as_bytes()).is_some()
+    memmem::find(&bytes, ["path", &format!("helm.sh/helm/{version}")].join("\t").as_bytes())
+        .is_some()
         && memmem::find(&bytes, b"/cmd/helm\nmod\t").is_some()
 }
 
 #[cfg(target_os = "linux")]
 mod system {
     use std::os::unix::ffi::OsStringExt;
+    use std::time::{Duration, SystemTime};
 
     use super::{Details, OsString, Process, fs};
 
@@ -73,8 +94,16 @@ mod system {
         // `PID (NAME) STATE PARENT …`, where the name may hold anything.
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);
-        let parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok();
-        Some(Process { parent, command: words(pid, "cmdline") })
+        let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        let (parent, started) = (fields.get(1)?.parse().ok(), fields.get(19)?.parse().ok()?);
+        Some(Process { parent, started, command: words(pid, "cmdline") })
+    }
+
+    /// Linux counts hundredths of a second from the boot.
+    pub fn time_of(ticks: u64) -> Option<SystemTime> {
+        let uptime = fs::read_to_string("/proc/uptime").ok()?;
+        let now: u64 = uptime.split(' ').next()?.replace('.', "").parse().ok()?;
+        SystemTime::now().checked_sub(Duration::from_millis((now.checked_sub(ticks)? + 2) * 10))
     }
 
     pub fn details(pid: u32) -> Details {
@@ -85,6 +114,8 @@ mod system {
 
 #[cfg(not(target_os = "linux"))]
 mod system {
+    use std::time::{Duration, SystemTime};
+
     use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
     use super::{Details, Process};
@@ -97,7 +128,15 @@ mod system {
     }
 
     pub fn process(pid: u32) -> Option<Process> {
-        read(pid, |it| Process { parent: it.parent().map(Pid::as_u32), command: it.cmd().to_vec() })
+        read(pid, |it| Process {
+            parent: it.parent().map(Pid::as_u32),
+            started: it.start_time(),
+            command: it.cmd().to_vec(),
+        })
+    }
+
+    pub fn time_of(seconds: u64) -> Option<SystemTime> {
+        SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds))
     }
 
     pub fn details(pid: u32) -> Details {

@@ -2,43 +2,42 @@
 
 use std::ffi::OsString;
 
+use crate::post_render::{HelmMajor, Invocation, Purpose, Waiting};
+use crate::text::duration;
 use crate::text::flags::{self, Argument, is_on};
 
-/// The flags that say how to reach the cluster, besides the token.
-const CLUSTER_FLAGS: &[&str] = &[
+/// The flags that every command takes: how to reach the cluster, besides the token, and the charts.
+const GLOBAL_FLAGS: &[&str] = &[
     "burst-limit", "kube-apiserver", "kube-as-group", "kube-as-user", "kube-ca-file",
     "kube-context", "kube-tls-server-name", "kubeconfig", "namespace", "n", "qps",
+    "registry-config", "repository-cache", "repository-config",
 ];
-const VALUES_FLAGS: &[&str] =
-    &["f", "set", "set-file", "set-json", "set-literal", "set-string", "values"];
-/// The other flags that decide which chart is rendered, and how. Only these are ever passed on.
-const CHART_FLAGS: &[&str] = &[
-    "a", "api-versions", "ca-file", "cert-file", "key-file", "keyring", "kube-version",
-    "name-template", "password", "registry-config", "repo", "repository-cache",
-    "repository-config", "username", "version",
-];
-const CHART_SWITCHES: &[&str] = &[
-    "devel", "enable-dns", "g", "generate-name", "insecure-skip-tls-verify", "pass-credentials",
-    "plain-http", "skip-schema-validation", "verify",
-];
+/// Those that say where the chart comes from, and those that say how it is rendered. Besides the
+/// global ones, only these are ever passed on.
+const SOURCE_FLAGS: &[&str] =
+    &["ca-file", "cert-file", "key-file", "password", "repo", "username", "version"];
+const SOURCE_SWITCHES: &[&str] =
+    &["devel", "insecure-skip-tls-verify", "pass-credentials", "plain-http"];
+const SET_FLAGS: &[&str] = &["set", "set-file", "set-json", "set-literal", "set-string"];
+const RENDER_FLAGS: &[&str] =
+    &["a", "api-versions", "f", "kube-version", "name-template", "values"];
+const RENDER_SWITCHES: &[&str] =
+    &["enable-dns", "g", "generate-name", "skip-schema-validation", "take-ownership"];
 /// Every other flag that takes a value in Helm 3 or 4, with the hidden ones of its logger.
 const TAKES_VALUE: &[&str] = &[
-    "color", "colour", "content-cache", "description", "history-max", "kube-token", "l", "labels",
-    "log-backtrace-at", "log-dir", "log-file", "log-file-max-size", "o", "output", "output-dir",
-    "post-render-strategy", "post-renderer", "post-renderer-args", "s", "show-only",
+    "color", "colour", "content-cache", "description", "history-max", "keyring", "kube-token", "l",
+    "labels", "log-backtrace-at", "log-dir", "log-file", "log-file-max-size", "o", "output",
+    "output-dir", "post-render-strategy", "post-renderer", "post-renderer-args", "s", "show-only",
     "stderrthreshold", "timeout", "v", "vmodule",
 ];
 
-/// What Helm does with our output.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Purpose {
-    /// It prints it, and has asked no cluster.
-    #[default]
-    Offline,
-    /// `helm template` against the cluster, as helm-diff runs it.
-    Preview,
-    Install,
-    Upgrade,
+/// What Helm's own render took from the cluster.
+#[derive(Clone, Copy)]
+pub struct ClusterUse {
+    /// Its version and its APIs.
+    pub validates: bool,
+    /// The answers to `lookup`.
+    pub looks_up: bool,
 }
 
 /// Which of a release's stored values an upgrade starts from.
@@ -54,13 +53,9 @@ pub enum StoredValues {
 // No `Debug`, so that it cannot end up in a message.
 #[derive(Default)]
 pub struct HelmArgs {
-    pub has_post_renderer: bool,
-    pub kube_version: Option<String>,
-    pub timeout: Option<String>,
-    pub(super) cluster_flags: Vec<String>,
-    pub(super) token: Option<String>,
-    /// What `helm template` needs to render the same chart.
-    pub(super) chart_flags: Vec<String>,
+    pub(super) global_flags: Vec<String>,
+    pub(super) source_flags: Vec<String>,
+    pub(super) render_flags: Vec<String>,
     /// The command, and then the release's name and the chart.
     positional: Vec<String>,
     /// Every flag's name and value.
@@ -74,7 +69,7 @@ impl HelmArgs {
         let is_upgrade = words.iter().any(|word| word == "upgrade");
         let takes_value = |name: &str| {
             let name = &name.replace('_', "-");
-            [CLUSTER_FLAGS, VALUES_FLAGS, CHART_FLAGS, TAKES_VALUE]
+            [GLOBAL_FLAGS, SOURCE_FLAGS, SET_FLAGS, RENDER_FLAGS, TAKES_VALUE]
                 .concat()
                 .contains(&name.as_str())
                 || is_upgrade && name == "server-side"
@@ -94,20 +89,16 @@ impl HelmArgs {
         let dashes = if name.len() == 1 { "-" } else { "--" };
         let flag =
             format!("{dashes}{name}{}", value.map(|it| format!("={it}")).unwrap_or_default());
-        if CLUSTER_FLAGS.contains(&name) || name == "kube-insecure-skip-tls-verify" {
-            self.cluster_flags.push(flag);
-        } else if [VALUES_FLAGS, CHART_FLAGS, CHART_SWITCHES].concat().contains(&name) {
-            self.chart_flags.push(flag);
+        if GLOBAL_FLAGS.contains(&name) || name == "kube-insecure-skip-tls-verify" {
+            self.global_flags.push(flag);
+        } else if [SOURCE_FLAGS, SOURCE_SWITCHES].concat().contains(&name) {
+            self.source_flags.push(flag);
+        } else if [SET_FLAGS, RENDER_FLAGS, RENDER_SWITCHES].concat().contains(&name)
+            && value != Some("")
+        {
+            self.render_flags.push(flag);
         }
-        let value = value.map(str::to_owned);
-        match name {
-            "post-renderer" => self.has_post_renderer = true,
-            "kube-version" => self.kube_version.clone_from(&value),
-            "timeout" => self.timeout.clone_from(&value),
-            "kube-token" => self.token.clone_from(&value),
-            _ => {}
-        }
-        self.given.push((name.into(), value));
+        self.given.push((name.into(), value.map(Into::into)));
     }
 
     /// None if the flag is not given, and otherwise the value that it last came with.
@@ -119,35 +110,90 @@ impl HelmArgs {
         self.last(flag).is_some_and(is_on)
     }
 
-    pub fn purpose(&self, is_helm3: bool) -> Purpose {
+    fn command(&self) -> &str {
+        self.positional.first().map_or("", String::as_str)
+    }
+
+    pub fn has_post_renderer(&self) -> bool {
+        self.last("post-renderer").is_some()
+    }
+
+    pub fn invocation(&self, major: HelmMajor) -> Invocation {
+        let purpose = self.purpose(major);
+        let rolls_back = self.is_on("atomic") || self.is_on("rollback-on-failure");
+        let waits = rolls_back || self.is_on("wait") && self.last("wait") != Some(Some("hookOnly"));
+        let waiting = match (waits && self.deploys(), self.is_on("wait-for-jobs")) {
+            (false, _) => Waiting::No,
+            (true, false) => Waiting::ForWorkloads,
+            (true, true) => Waiting::ForJobs,
+        };
+        Invocation { major, purpose, waiting, rolls_back, release: self.release().map(Into::into) }
+    }
+
+    pub fn purpose(&self, major: HelmMajor) -> Purpose {
+        let ClusterUse { validates, looks_up } = self.cluster_use(major);
+        match self.command() {
+            _ if !validates && !looks_up => Purpose::Offline,
+            "install" => self.purpose_of_install(),
+            "upgrade" => Purpose::Upgrade,
+            _ => Purpose::Preview,
+        }
+    }
+
+    /// Also for `upgrade --install`, where there is no release yet.
+    pub fn purpose_of_install(&self) -> Purpose {
+        let adopts = self.is_on("take-ownership") || self.is_on("replace");
+        if adopts { Purpose::Takeover } else { Purpose::Install }
+    }
+
+    pub(super) fn cluster_use(&self, major: HelmMajor) -> ClusterUse {
         let dry_run = self.last("dry-run");
-        // Helm 3 reads the cluster in a dry run of either kind.
-        let stays_local = !is_helm3 && matches!(dry_run, Some(None | Some("client" | "true")));
-        match self.positional.first().map(String::as_str) {
-            Some("install") if !stays_local => Purpose::Install,
-            Some("upgrade") if !stays_local => Purpose::Upgrade,
-            Some("template") if self.is_on("validate") || dry_run == Some(Some("server")) => {
-                Purpose::Preview
+        let looks_up = match self.deploys() {
+            true => !matches!(dry_run, Some(None | Some("client" | "true"))),
+            false => dry_run == Some(Some("server")),
+        };
+        match major {
+            // It reads the cluster in a dry run of either kind.
+            HelmMajor::Three => {
+                ClusterUse { validates: self.deploys() || self.is_on("validate"), looks_up }
             }
-            _ => Purpose::Offline,
+            HelmMajor::Four => {
+                let is_online = looks_up || self.is_on("validate");
+                ClusterUse { validates: is_online, looks_up: is_online }
+            }
         }
     }
 
     /// `install` or `upgrade`, as against `template`.
     pub fn deploys(&self) -> bool {
-        matches!(self.positional.first().map(String::as_str), Some("install" | "upgrade"))
+        matches!(self.command(), "install" | "upgrade")
     }
 
-    pub fn rolls_back(&self) -> bool {
-        self.is_on("atomic") || self.is_on("rollback-on-failure")
+    /// Under `template`, the flag only keeps hooks out of what is printed.
+    pub fn runs_hooks(&self) -> bool {
+        !self.deploys() || !self.is_on("no-hooks")
     }
 
-    pub fn waits(&self) -> bool {
-        self.rolls_back() || self.is_on("wait") && self.last("wait") != Some(Some("hookOnly"))
+    /// None for 0, with which Helm 3 waits for a hook without end and Helm 4 takes 30 seconds.
+    pub fn timeout(&self) -> Option<u32> {
+        duration::parse_as_go(self.last("timeout")??).filter(|seconds| *seconds > 0)
     }
 
-    pub fn waits_for_jobs(&self) -> bool {
-        self.is_on("wait-for-jobs")
+    pub fn kube_version(&self) -> Option<&str> {
+        self.last("kube-version")?
+    }
+
+    pub(super) fn token(&self) -> Option<&str> {
+        self.last("kube-token")?
+    }
+
+    pub(super) fn has_repo(&self) -> bool {
+        self.last("repo").is_some()
+    }
+
+    pub(super) fn exact_chart_version(&self) -> Option<&str> {
+        let version = self.last("version")??.trim_start_matches('v');
+        semver::Version::parse(version).is_ok().then_some(version)
     }
 
     pub fn has_output_dir(&self) -> bool {
@@ -158,21 +204,26 @@ impl HelmArgs {
         self.is_on("is-upgrade")
     }
 
-    /// The release's name, if it is stated, and the chart.
-    pub(super) fn operands(&self) -> &[String] {
-        self.positional.get(1..).unwrap_or_default()
+    pub(super) fn chart(&self) -> Option<&str> {
+        Some(self.positional.get(1..)?.last()?.trim())
     }
 
     pub fn release(&self) -> Option<&str> {
-        if let [release, _chart] = self.operands() { Some(release) } else { None }
+        if let [_, release, _chart] = &self.positional[..] { Some(release) } else { None }
     }
 
-    pub fn namespace(&self) -> Option<&str> {
+    pub(super) fn namespace(&self) -> Option<&str> {
         self.given.iter().rfind(|(name, _)| name == "n" || name == "namespace")?.1.as_deref()
     }
 
-    pub(super) fn stored_values(&self) -> StoredValues {
-        let has_values = self.given.iter().any(|(name, _)| VALUES_FLAGS.contains(&name.as_str()));
+    pub(super) fn sets_values(&self) -> bool {
+        let is_stated = |value: &Option<String>| value.as_ref().is_some_and(|it| !it.is_empty());
+        self.given
+            .iter()
+            .any(|(name, value)| SET_FLAGS.contains(&name.as_str()) && is_stated(value))
+    }
+
+    pub(super) fn stored_values(&self, has_values: bool) -> StoredValues {
         if self.is_on("reset-values") {
             StoredValues::None
         } else if self.is_on("reuse-values") {
@@ -187,7 +238,7 @@ impl HelmArgs {
     /// The files that values are read from.
     pub(super) fn values_files(&self) -> impl Iterator<Item = &str> {
         self.given.iter().flat_map(|(name, value)| {
-            let items = value.iter().flat_map(|list| list.split(','));
+            let items = value.iter().flat_map(|list| list.split(',')).filter(|it| !it.is_empty());
             items.filter_map(move |item| match name.as_str() {
                 "f" | "values" => Some(item.trim()),
                 "set-file" => Some(item.split_once('=')?.1),
@@ -210,8 +261,8 @@ mod tests {
         let args = parse(
             "-n install template r c --post-renderer-args --kube-version=1.9 --set --timeout=1s",
         );
-        assert!(!args.deploys() && !args.has_post_renderer);
-        assert_eq!((args.kube_version, args.timeout), (None, None));
+        assert!(!args.deploys() && !args.has_post_renderer());
+        assert_eq!((args.kube_version(), args.timeout()), (None, None));
     }
 
     #[test]
@@ -219,9 +270,9 @@ mod tests {
         let args = parse(
             "-v 0 --kube-context a upgrade -i r c -nb --kube-token t --timeout=9m --post-renderer=x",
         );
-        assert!(args.deploys() && args.has_post_renderer);
-        assert_eq!(args.cluster_flags, ["--kube-context=a", "-n=b"]);
-        assert_eq!((args.token.as_deref(), args.timeout.as_deref()), (Some("t"), Some("9m")));
+        assert!(args.deploys() && args.has_post_renderer());
+        assert_eq!(args.global_flags, ["--kube-context=a", "-n=b"]);
+        assert_eq!((args.token(), args.timeout()), (Some("t"), Some(540)));
     }
 
     #[test]
@@ -229,7 +280,8 @@ mod tests {
         let args = parse(
             "upgrade r c -if a.yaml --post-renderer x --output-dir o --dependency-update --devel --new=1",
         );
-        assert_eq!(args.chart_flags, ["-f=a.yaml", "--devel"]);
+        assert_eq!(args.render_flags, ["-f=a.yaml"]);
+        assert_eq!(args.source_flags, ["--devel"]);
         assert_eq!(args.release(), Some("r"));
     }
 
@@ -241,9 +293,14 @@ mod tests {
             ("template r c --dry-run=server", Purpose::Preview, Purpose::Preview),
             ("upgrade r c --dry-run=client", Purpose::Upgrade, Purpose::Offline),
             ("install r c --dry-run", Purpose::Install, Purpose::Offline),
+            ("install r c --replace", Purpose::Takeover, Purpose::Takeover),
             ("upgrade r c --dry-run=none", Purpose::Upgrade, Purpose::Upgrade),
         ] {
-            assert_eq!([true, false].map(|it| parse(line).purpose(it)), [helm3, helm4], "{line}");
+            assert_eq!(
+                [HelmMajor::Three, HelmMajor::Four].map(|it| parse(line).purpose(it)),
+                [helm3, helm4],
+                "{line}"
+            );
         }
     }
 }

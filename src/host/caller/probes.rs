@@ -1,35 +1,38 @@
 //! Tiny charts that the calling Helm renders, to tell us about its cluster and about itself.
 
+use std::collections::BTreeSet;
 use std::thread;
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Caller, Unanswered};
 use crate::host::Limits;
 use crate::host::scratch::Scratch;
-use crate::manifest::Gitops;
-use crate::manifest::Stream;
 use crate::manifest::version::KubeVersion;
-use crate::post_render::LiveJob;
+use crate::manifest::{Gitops, Stream};
+use crate::post_render::{Address, HelmMajor, LiveJob};
 use crate::text::json::escaped;
 use crate::text::source::Source;
 
 const CHART: &str = "apiVersion: v2\nname: probe\nversion: 0.1.0\n";
 /// An answer is a comment, so that Helm has no object to check against the cluster.
 const ANSWER: &str = "# answer ";
-const VERSION: &str = "# answer {{ .Capabilities.KubeVersion.Version }}\n";
-const LOOKUP: &str = r#"{{- range .Values.wanted }}
+const QUESTIONS: &str = r#"# answer {{ .Capabilities.KubeVersion.Version }}
+{{- range .Values.wanted }}
 # answer {{ lookup .apiVersion .kind (.namespace | default $.Release.Namespace) .name | toJson | b64enc }}
 {{- end }}
 "#;
 const FOLDED: &str = "apiVersion: v1\nkind: ConfigMap\ndata:\n  text: >\n    one\n      two\n";
-/// How often to look again at a Job that Kubernetes is just deleting.
+/// How often to look at a Job that Kubernetes is just deleting.
 const LOOKS_AT_TERMINATING: usize = 5;
+const UNREADABLE: Unanswered = Unanswered::Failed("template");
 
-/// A namespace as the manifest states it, and a name.
-pub type Address = (Option<String>, String);
+pub struct ClusterAnswers {
+    pub version: Result<KubeVersion, Unanswered>,
+    pub live_jobs: Result<Vec<LiveJob>, Unanswered>,
+}
 
 fn probe_chart(template: &str) -> Result<Scratch, Unanswered> {
     let write = || {
@@ -41,54 +44,52 @@ fn probe_chart(template: &str) -> Result<Scratch, Unanswered> {
     write().map_err(|_| Unanswered::NoScratch)
 }
 
-fn answers(output: &str) -> impl Iterator<Item = &str> {
-    output.lines().filter_map(|line| line.strip_prefix(ANSWER))
+fn lookup(api_version: &str, kind: &str, namespace: Option<&str>, name: &str) -> Value {
+    json!({"apiVersion": api_version, "kind": kind, "namespace": namespace, "name": name})
 }
 
 impl Caller {
-    pub fn cluster_version(&self, limits: Limits) -> Result<KubeVersion, Unanswered> {
-        let folder = probe_chart(VERSION)?;
-        let question = self.command("template").args(["probe", "--validate"]);
-        let output = question.args([folder.path("probe")]).ask_briefly(&[], limits)?;
-        answers(&output).find_map(|text| text.parse().ok()).ok_or(Unanswered::Failed("template"))
-    }
-
-    /// Each object as JSON, which is `{}` if there is none.
-    fn look_up(
+    pub fn ask_cluster(
         &self,
-        [api_version, kind]: [&str; 2],
-        wanted: &[Address],
+        major: HelmMajor,
+        jobs: &BTreeSet<Address>,
         limits: Limits,
-    ) -> Result<Vec<Source>, Unanswered> {
-        let item = |(namespace, name): &Address| json!({"apiVersion": api_version, "kind": kind, "namespace": namespace, "name": name});
-        let values = json!({"wanted": wanted.iter().map(item).collect::<Vec<_>>()}).to_string();
-        let folder = probe_chart(LOOKUP)?;
-        let question = self.command("template").args(["probe", "--dry-run=server", "--values=-"]);
-        let output =
-            question.args([folder.path("probe")]).ask_briefly(values.as_bytes(), limits)?;
-        let decode = |answer| {
-            let json = String::from_utf8(BASE64_STANDARD.decode(answer).ok()?).ok()?;
-            Some(Source::new(escaped(&json)))
-        };
-        let objects: Vec<_> = answers(&output).filter_map(decode).collect();
-        if objects.len() == wanted.len() {
-            Ok(objects)
-        } else {
-            Err(Unanswered::Failed("template"))
+    ) -> ClusterAnswers {
+        match self.version_and_jobs(major, jobs, limits) {
+            Ok((version, jobs)) => ClusterAnswers { version: Ok(version), live_jobs: Ok(jobs) },
+            Err(cause) => {
+                let may_work_alone = !jobs.is_empty() && !matches!(cause, Unanswered::TimedOut(_));
+                let version = match may_work_alone {
+                    true => {
+                        self.probe(&["--validate"], Vec::new(), limits).map(|(version, _)| version)
+                    }
+                    false => Err(cause),
+                };
+                ClusterAnswers { version, live_jobs: Err(cause) }
+            }
         }
     }
 
-    pub(super) fn live_jobs(
+    fn version_and_jobs(
         &self,
-        wanted: &[Address],
+        major: HelmMajor,
+        wanted: &BTreeSet<Address>,
         limits: Limits,
-    ) -> Result<Vec<LiveJob>, Unanswered> {
+    ) -> Result<(KubeVersion, Vec<LiveJob>), Unanswered> {
+        let flags: &[_] = match major {
+            _ if wanted.is_empty() => &["--validate"],
+            HelmMajor::Three => &["--validate", "--dry-run=server"],
+            HelmMajor::Four => &["--dry-run=server"],
+        };
+        let lookup =
+            |(namespace, name): &Address| lookup("batch/v1", "Job", namespace.as_deref(), name);
         let mut looks_left = LOOKS_AT_TERMINATING;
         loop {
+            let (version, found) =
+                self.probe(flags, wanted.iter().map(lookup).collect(), limits)?;
             let (mut jobs, mut is_settled) = (Vec::new(), true);
-            let found = self.look_up(["batch/v1", "Job"], wanted, limits)?;
             for (source, (namespace, _)) in found.iter().zip(wanted) {
-                let stream = Stream::read(source).map_err(|_| Unanswered::Failed("template"))?;
+                let stream = Stream::read(source).map_err(|_| UNREADABLE)?;
                 for job in stream.objects(Gitops::Off).unwrap_or_default() {
                     is_settled &= !job.is_terminating();
                     jobs.push(LiveJob::new(&job, namespace.clone(), SystemTime::now()));
@@ -97,16 +98,38 @@ impl Caller {
             // Helm would update a Job that is on its way out, and then miss it.
             looks_left -= 1;
             if is_settled || looks_left == 0 {
-                return Ok(jobs);
+                return Ok((version, jobs));
             }
             thread::sleep(Duration::from_secs(1));
         }
     }
 
+    /// The version, and each wanted object as JSON, which is `{}` if there is none.
+    fn probe(
+        &self,
+        flags: &[&str],
+        wanted: Vec<Value>,
+        limits: Limits,
+    ) -> Result<(KubeVersion, Vec<Source>), Unanswered> {
+        let folder = probe_chart(QUESTIONS)?;
+        let question = self.command("template").args(["probe", "--values=-"]).args(flags);
+        let values = json!({"wanted": wanted}).to_string();
+        let output =
+            question.args([folder.path("probe")]).ask_briefly(values.as_bytes(), limits)?;
+        let mut answers = output.lines().filter_map(|line| line.strip_prefix(ANSWER));
+        let version = answers.next().and_then(|text| text.parse().ok());
+        let decode = |answer| {
+            let json = String::from_utf8(BASE64_STANDARD.decode(answer).ok()?).ok()?;
+            Some(Source::new(escaped(&json)))
+        };
+        let objects: Vec<_> = answers.filter_map(decode).collect();
+        version.filter(|_| objects.len() == wanted.len()).map(|it| (it, objects)).ok_or(UNREADABLE)
+    }
+
     /// Whoever may not read a Role cannot have Helm create one either.
-    pub(super) fn is_refused_roles(&self, namespace: Option<String>, limits: Limits) -> bool {
-        let role = (namespace, "jobsweep-cleanup".into());
-        let found = self.look_up(["rbac.authorization.k8s.io/v1", "Role"], &[role], limits);
+    pub fn is_refused_roles(&self, namespace: Option<&str>, limits: Limits) -> bool {
+        let role = lookup("rbac.authorization.k8s.io/v1", "Role", namespace, "jobsweep-cleanup");
+        let found = self.probe(&["--dry-run=server"], vec![role], limits);
         found.is_err_and(|cause| cause == Unanswered::Forbidden)
     }
 
@@ -132,6 +155,6 @@ impl Caller {
             let text = stream.documents.first()?.roots().next()?.text_at(&["data", "text"])?;
             text.trim_end().matches('\n').count().checked_sub(1)
         };
-        breaks().ok_or(Unanswered::Failed("template"))
+        breaks().ok_or(UNREADABLE)
     }
 }

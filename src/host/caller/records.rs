@@ -2,71 +2,126 @@
 
 use serde::Deserialize;
 
-use super::args::StoredValues;
 use super::{Caller, Unanswered};
 use crate::host::Limits;
 use crate::parallel;
+use crate::post_render::Standing;
 use crate::text::source::Source;
+
+/// Helm keeps this many revisions by default.
+const MAX_FAILED_REVISIONS: usize = 10;
+
+/// One revision.
+pub struct Record {
+    pub standing: Standing,
+    pub manifest: Source,
+    pub hooks: Source,
+    /// As YAML: what the user gave, and that together with the chart's defaults.
+    pub(super) given_values: String,
+    pub(super) all_values: String,
+}
 
 #[derive(Deserialize)]
 struct Entry {
     revision: u32,
     status: String,
-}
-
-pub struct Records {
-    /// The revision that Helm upgrades from.
-    pub revision: u32,
-    pub manifest: Source,
-    pub hooks: Source,
-    /// The latest revision's manifest, if that is another one.
-    pub failed_manifest: Option<Source>,
+    #[serde(default)]
+    description: String,
 }
 
 impl Caller {
-    /// None if the release does not exist yet.
-    pub(super) fn records(&self, limits: Limits) -> Result<Option<Records>, Unanswered> {
-        let Some(release) = self.args.release() else { return Ok(None) };
+    /// The last deployed revision and those that have failed since, oldest first. That takes one
+    /// call unless the latest has failed. Empty if there is no release.
+    pub fn records(&self, limits: Limits) -> Result<Vec<Record>, Unanswered> {
+        let Some(release) = self.args.release() else { return Ok(Vec::new()) };
+        let get = |revision: Option<u32>| {
+            let question = self.command("get").args(["all"]);
+            let question = question.args(revision.map(|number| format!("--revision={number}")));
+            question.args(["--", release]).ask_briefly(&[], limits)
+        };
+        let latest = match get(None) {
+            Err(Unanswered::NoRelease) => return Ok(Vec::new()),
+            answer => answer?,
+        };
+        match latest.lines().find_map(|line| line.strip_prefix("STATUS: ")) {
+            Some("uninstalled") => return Ok(Vec::new()),
+            Some("deployed") => return Ok(vec![Record::read(&latest, Standing::Deployed)?]),
+            _ => {}
+        }
         let history = self.command("history").args(["--output=json", "--", release]);
-        let history: Vec<Entry> = match history.ask_briefly(&[], limits) {
-            Err(Unanswered::NoRelease) => return Ok(None),
-            answer => serde_json::from_str(&answer?).map_err(|_| Unanswered::Failed("history"))?,
+        let history: Vec<Entry> = serde_json::from_str(&history.ask_briefly(&[], limits)?)
+            .map_err(|_| Unanswered::Failed("history"))?;
+        let last = history.last().map(|entry| entry.revision);
+        let read = |&(revision, standing): &(u32, Standing)| match Some(revision) == last {
+            true => Record::read(&latest, standing),
+            false => Record::read(&get(Some(revision))?, standing),
         };
-        let Some(latest) = history.last().filter(|entry| entry.status != "uninstalled") else {
-            return Ok(None);
-        };
-        let deployed = history.iter().rfind(|entry| entry.status == "deployed").unwrap_or(latest);
-
-        let mut parts = vec![("manifest", deployed.revision), ("hooks", deployed.revision)];
-        parts.extend(
-            (latest.revision != deployed.revision).then_some(("manifest", latest.revision)),
-        );
-        let get =
-            |&(part, revision): &(&str, u32)| self.get(&[part], revision, limits).map(Source::new);
-        let mut texts = parallel::map(&parts, get).into_iter();
-        let mut next = || texts.next().unwrap_or(Err(Unanswered::Failed("get")));
-        let (manifest, hooks) = (next()?, next()?);
-        let failed_manifest = texts.next().transpose()?;
-        Ok(Some(Records { revision: deployed.revision, manifest, hooks, failed_manifest }))
+        parallel::map(&since_last_deployed(&history), read).into_iter().collect()
     }
+}
 
-    /// The stored values that this upgrade starts from, as JSON.
-    pub(super) fn reused_values(
-        &self,
-        revision: u32,
-        limits: Limits,
-    ) -> Result<Option<String>, Unanswered> {
-        let arguments: &[_] = match self.args.stored_values() {
-            StoredValues::None => return Ok(None),
-            StoredValues::Given => &["values", "--output=json"],
-            StoredValues::All => &["values", "--output=json", "--all"],
+fn since_last_deployed(history: &[Entry]) -> Vec<(u32, Standing)> {
+    let history = history.rsplit(|entry| entry.status == "uninstalled").next().unwrap_or(history);
+    // A failed rollback calls the revision before it superseded, even one that had failed itself.
+    let was_deployed =
+        |it: &Entry| it.status == "superseded" && !it.description.contains("\" failed: ");
+    let deployed = history.iter().rposition(|entry| entry.status == "deployed");
+    let deployed = (deployed.map(|place| (place, Standing::Deployed)))
+        .or_else(|| Some((history.iter().rposition(was_deployed)?, Standing::Superseded)));
+    let failed = &history[deployed.map_or(0, |(place, _)| place + 1)..];
+    let failed = &failed[failed.len().saturating_sub(MAX_FAILED_REVISIONS)..];
+    (deployed.map(|(place, standing)| (history[place].revision, standing)).into_iter())
+        .chain(failed.iter().map(|entry| (entry.revision, Standing::Failed)))
+        .collect()
+}
+
+impl Record {
+    /// `helm get all` has no JSON form. `helm status` has, but Helm 4's fetches every object too.
+    fn read(text: &str, standing: Standing) -> Result<Self, Unanswered> {
+        let sections = || {
+            let (_, rest) = text.split_once("\nUSER-SUPPLIED VALUES:\n")?;
+            let (given, rest) = rest.split_once("\n\nCOMPUTED VALUES:\n")?;
+            let (all, rest) = rest.split_once("\n\nHOOKS:")?;
+            let (hooks, rest) = rest.split_once("\nMANIFEST:\n")?;
+            let manifest = rest.split_once("\nNOTES:\n").map_or(rest, |(manifest, _)| manifest);
+            Some(Self {
+                standing,
+                manifest: Source::new(manifest.into()),
+                hooks: Source::new(format!("{hooks}\n")),
+                given_values: format!("{given}\n"),
+                all_values: format!("{all}\n"),
+            })
         };
-        self.get(arguments, revision, limits).map(Some)
+        sections().ok_or(Unanswered::Failed("get"))
     }
+}
 
-    fn get(&self, arguments: &[&str], revision: u32, limits: Limits) -> Result<String, Unanswered> {
-        let release = self.args.release().unwrap_or_default();
-        let question = self.command("get").args(arguments).args([format!("--revision={revision}")]);
-        question.args(["--", release]).ask_briefly(&[], limits)
+#[cfg(test)]
+mod tests {
+    use super::Standing::{Deployed, Failed, Superseded};
+    use super::*;
+
+    #[test]
+    fn only_a_revision_that_reached_deployed_counts_as_such() {
+        let failure = "Upgrade \"shop\" failed: timed out";
+        for (entries, expected) in [
+            (
+                vec![("superseded", ""), ("deployed", ""), ("failed", "")],
+                vec![(2, Deployed), (3, Failed)],
+            ),
+            (vec![("superseded", ""), ("failed", "")], vec![(1, Superseded), (2, Failed)]),
+            (vec![("superseded", failure), ("failed", "")], vec![(1, Failed), (2, Failed)]),
+            (vec![("superseded", ""), ("uninstalled", ""), ("failed", "")], vec![(3, Failed)]),
+        ] {
+            let entry = |(revision, (status, description)): (u32, (&str, &str))| Entry {
+                revision,
+                status: status.into(),
+                description: description.into(),
+            };
+            assert_eq!(
+                since_last_deployed(&Vec::from_iter((1..).zip(entries).map(entry))),
+                expected
+            );
+        }
     }
 }

@@ -1,95 +1,152 @@
 //! Has the calling Helm render the same chart again with no post-renderer. That shows the hooks
-//! which Helm 3 hides, and the text which Helm 4 rewrites.
+//! which Helm 3 hides, those which only an upgrade has, and the text which Helm 4 rewrites.
 
+use std::cell::OnceCell;
+use std::fs;
 use std::path::Path;
 
-use super::{Caller, Purpose, Unanswered};
-use crate::host::Limits;
-use crate::manifest::Gitops;
-use crate::manifest::Stream;
+use super::args::{ClusterUse, StoredValues};
+use super::own_chart::ChartOnDisk;
+use super::{Caller, Record, Unanswered};
+use crate::chart::{self, Chart};
+use crate::host::scratch::Scratch;
+use crate::host::{Limits, chart_files};
+use crate::post_render::{HelmMajor, Purpose, Standing};
 use crate::text::source::Source;
+use crate::yaml;
 
-impl Caller {
-    /// Under Helm 3. `deployed` is the revision that Helm upgrades from, and `jobs` are the names
-    /// of the plain Jobs that we were given.
-    pub(super) fn render_with_hooks(
-        &self,
-        deployed: Option<u32>,
-        jobs: &[&str],
+pub struct SecondRender<'c> {
+    caller: &'c Caller,
+    major: HelmMajor,
+    limits: Limits,
+    /// Whether Helm's own render was that of an upgrade.
+    pub is_upgrade: bool,
+    /// What an upgrade takes over from the release.
+    stored_values: Result<Option<&'c str>, Unanswered>,
+    on_disk: OnceCell<Result<ChartOnDisk, Unanswered>>,
+    files: OnceCell<Option<Chart>>,
+}
+
+impl<'c> SecondRender<'c> {
+    pub fn new(
+        caller: &'c Caller,
+        major: HelmMajor,
+        records: Result<&'c [Record], Unanswered>,
         limits: Limits,
-    ) -> Result<Source, Unanswered> {
-        with_names(self.render_again(true, deployed, limits)?, jobs)
-            .ok_or(Unanswered::Failed("template"))
+    ) -> Self {
+        let upgrades = caller.args.purpose(major) == Purpose::Upgrade
+            && !records.is_ok_and(<[Record]>::is_empty);
+        let base = records.map(|all| {
+            all.first().filter(|record| record.standing == Standing::Deployed).or(all.last())
+        });
+        let stored_values = match upgrades.then(|| caller.args.stored_values(caller.gives_values()))
+        {
+            None | Some(StoredValues::None) => Ok(None),
+            Some(StoredValues::Given) => base.map(|base| Some(base?.given_values.as_str())),
+            Some(StoredValues::All) => base.map(|base| Some(base?.all_values.as_str())),
+        };
+        let is_upgrade = upgrades || caller.args.asks_for_an_upgrade_render();
+        let (on_disk, files) = Default::default();
+        Self { caller, major, limits, is_upgrade, stored_values, on_disk, files }
     }
 
-    /// Under Helm 4.
-    pub fn render_unrewritten(&self, limits: Limits) -> Result<String, Unanswered> {
-        let is_upgrade = self.args.purpose(false) == Purpose::Upgrade;
-        let records = if is_upgrade { self.records(limits)? } else { None };
-        self.render_again(false, records.map(|records| records.revision), limits)
+    /// The chart's files, if they can be had.
+    pub fn chart(&self) -> Option<&Chart> {
+        let load = || chart_files::load(self.path().ok()?, self.limits.bytes).ok();
+        self.files.get_or_init(load).as_ref()
     }
 
-    fn render_again(
-        &self,
-        is_helm3: bool,
-        deployed: Option<u32>,
-        limits: Limits,
-    ) -> Result<String, Unanswered> {
-        if !self.args.values_files().all(|file| self.can_read_again(file)) {
+    /// The text of all values from outside the chart. None if some cannot be read again.
+    pub fn given_values(&self) -> Option<String> {
+        let files = self.caller.args.values_files().map(|file| self.caller.read_again(file));
+        let stored = self.stored_values.ok()?.unwrap_or_default();
+        let inline = self.caller.args.render_flags.join("\n").replace('\\', "");
+        Some(files.collect::<Option<String>>()? + stored + &inline)
+    }
+
+    /// As Helm rendered it for us.
+    pub fn same(&self) -> Result<Source, Unanswered> {
+        self.render(self.is_upgrade)
+    }
+
+    pub fn as_upgrade(&self) -> Result<Source, Unanswered> {
+        self.render(true)
+    }
+
+    fn path(&self) -> Result<&Path, Unanswered> {
+        let found = self.on_disk.get_or_init(|| self.caller.chart(self.major, self.limits));
+        found.as_ref().map(|chart| chart.path.as_path()).map_err(|cause| *cause)
+    }
+
+    fn render(&self, is_upgrade: bool) -> Result<Source, Unanswered> {
+        let (caller, args) = (self.caller, &self.caller.args);
+        if !args.values_files().all(|file| file.contains("://") || caller.can_read_again(file)) {
             return Err(Unanswered::NotRepeatable);
         }
-        let purpose = self.args.purpose(is_helm3);
-        let upgraded = deployed.filter(|_| purpose == Purpose::Upgrade);
-        let stored =
-            upgraded.map(|revision| self.reused_values(revision, limits)).transpose()?.flatten();
-        let is_upgrade = upgraded.is_some() || self.args.asks_for_an_upgrade_render();
-        let render = |cluster_flags: &[&str]| {
+        let stored = self.stored_values?;
+        let later = if is_upgrade { self.copy_at_next_revision()? } else { None };
+        let chart = later.as_ref().map_or(self.path()?.into(), |copy| copy.path("chart"));
+        let render = |ClusterUse { validates, looks_up }| {
+            let is_helm3 = self.major == HelmMajor::Three;
             // Stored values come first, so that the caller's own override them.
-            let question = (self.command("template"))
+            let question = (caller.command("template"))
                 .args(stored.is_some().then_some("--values=-"))
-                .args(&self.args.chart_flags)
+                .args(&args.render_flags)
                 .args(is_upgrade.then_some("--is-upgrade"))
-                .args(cluster_flags);
-            let input = stored.as_deref().unwrap_or_default().as_bytes();
-            question.args(["--"]).args(self.args.operands()).ask(input, limits)
+                .args((validates && is_helm3).then_some("--validate"))
+                .args(validates.then_some("--disable-openapi-validation"))
+                .args(looks_up.then_some("--dry-run=server"));
+            let question = question.args(["--"]).args(args.release()).args([&chart]);
+            question.ask(stored.unwrap_or_default().as_bytes(), self.limits).map(Source::new)
         };
-        match purpose {
-            Purpose::Offline => render(&[]),
-            _ if !is_helm3 => render(&["--disable-openapi-validation", "--dry-run=server"]),
-            // Helm knows `--dry-run=server`, and with it `lookup`, only from 3.13.
-            _ => {
-                match render(&["--validate", "--disable-openapi-validation", "--dry-run=server"]) {
-                    Err(Unanswered::Failed(_)) => {
-                        render(&["--validate", "--disable-openapi-validation"])
-                    }
-                    answer => answer,
-                }
-            }
+        let cluster_use = args.cluster_use(self.major);
+        match render(cluster_use) {
+            Err(Unanswered::NoLookup) => render(ClusterUse { looks_up: false, ..cluster_use }),
+            answer => answer,
         }
     }
 
-    fn can_read_again(&self, file: &str) -> bool {
-        let path = self.directory.as_deref().unwrap_or(Path::new("")).join(file);
-        let is_stream = path.starts_with("/proc")
-            || path.starts_with("/dev/fd")
-            || path.ends_with("/dev/stdin");
-        let is_empty = path == Path::new("/dev/null");
-        file.contains("://") || is_empty || file != "-" && !is_stream && path.is_file()
+    /// `helm template` always renders revision 1, and a hook may be rendered only after that.
+    fn copy_at_next_revision(&self) -> Result<Option<Scratch>, Unanswered> {
+        let Some(chart) = self.chart().filter(|it| it.sensitivity().revision) else {
+            return Ok(None);
+        };
+        let write = || {
+            let copy = Scratch::new()?;
+            let later = chart::at_next_revision(&chart.files);
+            // That file has been applied already, and would now reach into unpacked dependencies.
+            for (name, content) in chart.files.iter().filter(|(name, _)| *name != ".helmignore") {
+                copy.write(&format!("chart/{name}"), later.get(name).unwrap_or(content))?;
+            }
+            anyhow::Ok(Some(copy))
+        };
+        write().map_err(|_| Unanswered::NoScratch)
     }
 }
 
-/// `helm template` always renders revision 1 and rolls its own random values, so a hook may know a
-/// Job by another name than the real render does.
-fn with_names(text: String, real: &[&str]) -> Option<Source> {
-    let source = Source::new(text);
-    let stream = Stream::read(&source).ok()?;
-    let objects = stream.objects(Gitops::Off).ok()?;
-    let jobs: Vec<_> = objects.iter().filter(|it| it.is_job() && it.hook.is_none()).collect();
-    let pairs = jobs
-        .iter()
-        .zip(real)
-        .filter(|(job, _)| jobs.len() == real.len() && !real.contains(&job.name));
-    let text =
-        pairs.fold(source.text().to_owned(), |text, (job, name)| text.replace(job.name, name));
-    Some(Source::new(text))
+impl Caller {
+    /// Helm takes a values file that states nothing for none at all.
+    fn gives_values(&self) -> bool {
+        let states_nothing = |text: String| {
+            yaml::read(&text).is_ok_and(|documents| {
+                let mut roots = documents.iter().flat_map(yaml::Document::roots);
+                roots.all(|root| root.is_mapping() && root.entries().is_empty())
+            })
+        };
+        self.args.sets_values()
+            || !self.args.values_files().all(|it| self.read_again(it).is_some_and(states_nothing))
+    }
+
+    fn can_read_again(&self, file: &str) -> bool {
+        let path = self.path_to(file);
+        let is_stream = path.starts_with("/proc")
+            || path.starts_with("/dev/fd")
+            || path.ends_with("/dev/stdin");
+        path == Path::new("/dev/null") || file != "-" && !is_stream && path.is_file()
+    }
+
+    fn read_again(&self, file: &str) -> Option<String> {
+        let bytes = self.can_read_again(file).then(|| fs::read(self.path_to(file)).ok())??;
+        Some(Source::decode(bytes).ok()?.text().into())
+    }
 }

@@ -16,6 +16,12 @@ pub struct Suspect {
     repair: Splice,
 }
 
+impl Suspect {
+    pub fn unproven(self) -> Damage {
+        Damage { object: self.object, repair: None }
+    }
+}
+
 /// `has_sibling` says whether the same template goes on after the document at an offset.
 pub fn suspects(stream: &str, has_sibling: impl Fn(usize) -> bool) -> Vec<Suspect> {
     let suspect = |(offset, text): (usize, &str)| {

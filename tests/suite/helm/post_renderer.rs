@@ -227,7 +227,7 @@ fn knows_helm_by_any_name_and_names_the_report_after_the_release() {
             .args("-n a --timeout 20m");
         let call = call.env("JOBSWEEP_REPORT", "reports/{namespace}.{release}.txt");
         assert_eq!(ttl_of(&call.run().success().stdout, "seed"), Some(1200));
-        assert_says(&sandbox.read("reports/a.shop.txt"), "Gave 1 Job a TTL");
+        assert_says(&sandbox.read("reports/a.shop.txt"), "Job `seed`: it gets a TTL of 20m");
     });
 }
 
@@ -263,7 +263,7 @@ fn debug_names_programs_and_reasons_but_no_argument() {
         let call = sandbox.helm(TEMPLATE).args("--set password=hunter2").env("JOBSWEEP_DEBUG", "1");
         call.env("JOBSWEEP_REPORT", "report.txt").run().success();
         let report = sandbox.read("report.txt");
-        assert_says(&report, "Job `seed`: ttl, as it gets a TTL of 600 s");
+        assert_says(&report, "Job `seed`: ttl, as it gets a TTL of 10m");
         assert_says(&report, "Deployment `web` waits for it");
         assert_eq!(report.contains("helm template: succeeded"), helm.major == 3);
         assert_omits(&report, "hunter2");

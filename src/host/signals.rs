@@ -1,0 +1,51 @@
+//! What has to happen before a signal ends this process.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+type Tasks = BTreeMap<u64, Box<dyn FnOnce() + Send>>;
+
+static TASKS: Mutex<Tasks> = Mutex::new(BTreeMap::new());
+
+/// Its task runs if a signal comes while this lives.
+#[must_use]
+pub struct OnSignal(u64);
+
+/// The latest task runs first.
+pub fn on_signal(task: impl FnOnce() + Send + 'static) -> OnSignal {
+    static LISTENER: Once = Once::new();
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    LISTENER.call_once(listen);
+    let number = COUNT.fetch_add(1, Ordering::Relaxed);
+    tasks().insert(number, Box::new(task));
+    OnSignal(number)
+}
+
+impl Drop for OnSignal {
+    fn drop(&mut self) {
+        tasks().remove(&self.0);
+    }
+}
+
+fn tasks() -> MutexGuard<'static, Tasks> {
+    TASKS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn listen() {
+    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGTERM]) else {
+        return;
+    };
+    _ = std::thread::Builder::new().spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            // Holding the list stops every other thread at its next guard.
+            let mut tasks = tasks();
+            while let Some((_, task)) = tasks.pop_last() {
+                task();
+            }
+            _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    });
+}

@@ -1,0 +1,154 @@
+//! The plain cleanup objects that earlier revisions added.
+//!
+//! None that is live is ever dropped, since Helm 3 could not roll back past that. An earlier cleanup
+//! Job is parked instead, so that it deletes nothing while this deploy waits, and the new one
+//! deletes it.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::Form;
+use super::objects::{self, BACKOFF_LIMIT, Cleanup, NAME};
+use crate::fate::Release;
+use crate::manifest::{Object, Progress};
+use crate::post_render::{HelmMajor, Seen, Waiting};
+use crate::yaml;
+
+#[derive(Debug)]
+pub struct AddedObject {
+    kind: String,
+    pub name: String,
+    pub namespace: Option<String>,
+    /// The document as it was stored, so that repeating it shows in no diff.
+    document: String,
+    fields: Value,
+}
+
+/// Those of one namespace, each as the latest revision has it.
+#[derive(Default)]
+pub struct Earlier<'s> {
+    rights: Vec<&'s AddedObject>,
+    /// Those that are live, or may be.
+    jobs: Vec<&'s AddedObject>,
+    deployed: Vec<&'s AddedObject>,
+}
+
+impl AddedObject {
+    pub fn read(object: &Object) -> Option<Self> {
+        let is_ours = object.label("app.kubernetes.io/name") == Some(NAME)
+            && object.name.starts_with(NAME)
+            && object.hook.is_none();
+        // Helm 4 writes a source above each document, and would add another.
+        let lines = object.node.document.text.trim().lines();
+        let lines = lines.filter(|line| !line.starts_with("# Source: "));
+        is_ours.then(|| Self {
+            kind: object.kind.into(),
+            name: object.name.into(),
+            namespace: object.namespace.map(Into::into),
+            document: lines.fold("---\n".into(), |text, line| text + line + "\n"),
+            fields: object.node.to_json(),
+        })
+    }
+
+    pub fn is_job(&self) -> bool {
+        self.kind == "Job"
+    }
+
+    fn is_parked(&self) -> bool {
+        self.fields["spec"]["parallelism"] == 0
+    }
+
+    /// With no Pod it deletes nothing, and with that limit Helm 3 never takes it for failed. A
+    /// rollback starts it afresh.
+    fn parked(&self) -> String {
+        let mut job = self.fields.clone();
+        job["spec"]["parallelism"] = 0.into();
+        job["spec"]["backoffLimit"] = BACKOFF_LIMIT.into();
+        let why =
+            "# jobsweep: an earlier revision's cleanup, stopped until the next one deletes it.";
+        format!("---\n{why}\n{}", yaml::to_yaml(&job))
+    }
+}
+
+impl<'s> Earlier<'s> {
+    pub fn by_namespace(seen: &'s Seen, release: &Release) -> BTreeMap<Option<&'s str>, Self> {
+        let mut found = BTreeMap::<_, Self>::new();
+        let deployed = seen.past().deployed().map_or(&[][..], |revision| &revision.added);
+        let is_in_chart = |added: &AddedObject| {
+            release.find(&added.kind, &added.name, added.namespace.as_deref()).next().is_some()
+        };
+        for added in deployed.iter().filter(|added| !is_in_chart(added)) {
+            found.entry(added.namespace.as_deref()).or_default().deployed.push(added);
+        }
+        let recorded = seen.past().all().rev().flat_map(|revision| &revision.added);
+        for added in recorded.filter(|added| !is_in_chart(added)) {
+            let earlier = found.entry(added.namespace.as_deref()).or_default();
+            let is_same =
+                |other: &&AddedObject| other.kind == added.kind && other.name == added.name;
+            let (list, is_live) = match added.is_job() {
+                true => (&mut earlier.jobs, may_be_live(added, seen)),
+                // The revision may have failed just because these could not be made.
+                false => {
+                    let could_be_made = !seen.without_roles.contains(&added.namespace);
+                    (&mut earlier.rights, could_be_made || earlier.deployed.iter().any(is_same))
+                }
+            };
+            if is_live && !list.iter().any(is_same) {
+                list.push(added);
+            }
+        }
+        found
+    }
+
+    /// The ServiceAccount to go on with. Version 0.2 named one after each cleanup Job.
+    pub fn account(&self) -> Option<&'s str> {
+        self.rights.first().map(|object| object.name.as_str())
+    }
+
+    pub fn live_job_names(&self) -> Vec<&'s str> {
+        let mut names: Vec<_> = self.jobs.iter().map(|job| job.name.as_str()).collect();
+        names.sort_unstable();
+        names
+    }
+
+    /// The deployed revision's documents, if its cleanup Jobs do what the new ones would.
+    pub fn as_deployed_if_same_work(&self, cleanups: &[Cleanup]) -> Option<String> {
+        let is_deployed = |cleanup: &Cleanup| {
+            let mut active = self.deployed.iter().filter(|it| it.is_job() && !it.is_parked());
+            cleanup.targets.is_empty() || active.any(|job| job.name.starts_with(&cleanup.stem))
+        };
+        (cleanups.iter().all(is_deployed))
+            .then(|| self.deployed.iter().map(|object| object.document.as_str()).collect())
+    }
+
+    /// The rights of the plain cleanup Jobs, and all that has to stay beside the new `cleanups`.
+    pub fn documents(&self, seen: &Seen, cleanups: &[Cleanup]) -> String {
+        let plain: Vec<_> = cleanups.iter().filter(|it| it.form() == Form::Job).collect();
+        let mut documents = objects::shared_rights(&plain);
+        let renewed = plain.first().map(|cleanup| &cleanup.account);
+        for object in self.rights.iter().filter(|object| Some(&object.name) != renewed) {
+            documents += &object.document;
+        }
+        for job in self.jobs.iter().filter(|job| !would_fail_the_wait(job, seen)) {
+            documents += &if job.is_parked() { job.document.clone() } else { job.parked() };
+        }
+        documents
+    }
+}
+
+/// Where that is unknown, only a deploy that waits has to assume so.
+fn may_be_live(job: &AddedObject, seen: &Seen) -> bool {
+    seen.live_job(job.namespace.as_deref(), &job.name).is_some() || seen.waits_blind()
+}
+
+/// Helm 4 waits even for a parked Job, and its rollback copes with one that was dropped.
+fn would_fail_the_wait(job: &AddedObject, seen: &Seen) -> bool {
+    let live = seen.live_job(job.namespace.as_deref(), &job.name);
+    seen.major() == Some(HelmMajor::Four)
+        && match seen.waiting() {
+            Waiting::No => false,
+            Waiting::ForWorkloads => live.is_none_or(|live| live.progress == Progress::Failed),
+            Waiting::ForJobs => true,
+        }
+}

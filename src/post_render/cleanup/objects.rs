@@ -1,0 +1,360 @@
+//! The cleanup Job and its RBAC. Each step is one kubectl call, so the image needs no shell.
+
+use serde_json::{Value, json};
+
+use super::earlier::Earlier;
+use super::form::Choice;
+use super::{CleanupOptions, Form};
+use crate::fate::{Member, Release};
+use crate::manifest::{HELM_HOOK, HELM_POLICY};
+use crate::post_render::Planner;
+use crate::text::{duration, fingerprint, wording};
+use crate::yaml::{self, Node};
+
+/// The label of every cleanup object, and the start of its name.
+pub const NAME: &str = "jobsweep-cleanup";
+/// Out of reach, so that the plain form ends by its deadline. Helm 3 fails a wait on a Job that has
+/// used up its retries.
+pub const BACKOFF_LIMIT: u32 = 1000;
+/// Leaves room for hooks that a wrapping chart adds.
+const LEAST_WEIGHT: i64 = 1000;
+/// The plain form tries again while a target is still there, for about this many tries.
+const TRIES: u32 = 9;
+const HOOK_TRIES: u32 = 3;
+/// Seconds allowed for each try beyond its own wait: scheduling, the image, and Kubernetes'
+/// back-off, which grows to six minutes.
+const TRY_OVERHEAD: u64 = 600;
+
+pub struct Target<'p, 'a> {
+    pub job: Member<'p, 'a>,
+    /// The name that it is deployed under.
+    pub name: String,
+}
+
+/// What the cleanup Jobs of one namespace have in common.
+pub struct Basis<'b> {
+    choice: Choice,
+    options: &'b CleanupOptions,
+    namespace: Option<&'b str>,
+    instance: Option<&'b str>,
+    /// Tells the release from others in its namespace.
+    identity: Option<&'b str>,
+    weight: i64,
+    timeout: u32,
+    default_pause: u32,
+}
+
+pub struct Cleanup<'c> {
+    basis: &'c Basis<'c>,
+    /// A hash of its work, which its name starts with.
+    pub stem: String,
+    name: String,
+    pub account: String,
+    /// Each target's name, and how many succeeded Pods mean that it has succeeded.
+    pub targets: Vec<(&'c str, i64)>,
+    /// The earlier cleanup Jobs that it deletes.
+    retired: Vec<&'c str>,
+    pause: u32,
+    pull_secrets: Vec<Value>,
+    tolerations: Vec<Value>,
+}
+
+impl<'b> Basis<'b> {
+    pub fn new(
+        planner: &'b Planner,
+        release: &'b Release,
+        choice: Choice,
+        namespace: Option<&'b str>,
+    ) -> Self {
+        let last_weight = release.members().filter_map(|member| Some(member.hook?.weight)).max();
+        let neighbour = release.members().find(|member| !member.is_job() && member.hook.is_none());
+        let instance = release.members().find_map(|member| member.instance());
+        let named = planner.seen.helm.as_ref().and_then(|helm| helm.release.as_deref());
+        Self {
+            choice,
+            options: &planner.settings.cleanup,
+            namespace,
+            instance,
+            identity: named.or(instance).or(neighbour.map(|member| member.name)),
+            weight: last_weight.unwrap_or(0).saturating_add(1).clamp(LEAST_WEIGHT, i64::MAX - 1),
+            timeout: release.target.helm_timeout,
+            default_pause: release.target.default_ttl(),
+        }
+    }
+
+    fn metadata(&self, name: &str, weight: i64) -> Value {
+        let annotations = json!({
+            HELM_HOOK.annotation: "post-install,post-upgrade,post-rollback",
+            "helm.sh/hook-weight": weight.to_string(),
+            HELM_POLICY.annotation: "before-hook-creation,hook-succeeded,hook-failed",
+        });
+        present(json!({
+            "name": name,
+            "namespace": self.namespace,
+            "labels": present(json!({"app.kubernetes.io/name": NAME, "app.kubernetes.io/instance": self.instance})),
+            "annotations": (self.choice.form == Form::Hook).then_some(annotations),
+        }))
+    }
+
+    /// A ServiceAccount that may read and delete just those Jobs.
+    fn rights(&self, name: &str, jobs: Vec<&str>) -> String {
+        const RBAC: &str = "rbac.authorization.k8s.io";
+        let metadata = self.metadata(name, self.weight);
+        let objects = [
+            json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}),
+            json!({
+                "apiVersion": format!("{RBAC}/v1"), "kind": "Role", "metadata": metadata,
+                "rules": [{
+                    "apiGroups": ["batch"], "resources": ["jobs"], "resourceNames": jobs,
+                    "verbs": ["get", "list", "watch", "delete"],
+                }],
+            }),
+            json!({
+                "apiVersion": format!("{RBAC}/v1"), "kind": "RoleBinding", "metadata": metadata,
+                "roleRef": {"apiGroup": RBAC, "kind": "Role", "name": name},
+                "subjects": [present(json!({"kind": "ServiceAccount", "name": name, "namespace": self.namespace}))],
+            }),
+        ];
+        objects.iter().map(|object| format!("---\n{}", yaml::to_yaml(object))).collect()
+    }
+}
+
+/// The plain cleanup Jobs of a namespace share one account, whose name outlasts a change of targets.
+pub fn shared_rights(cleanups: &[&Cleanup]) -> String {
+    let Some(first) = cleanups.first() else { return String::new() };
+    let reach = cleanups.iter().flat_map(|it| it.target_names().chain([it.name.as_str()]));
+    first.basis.rights(&first.account, reach.chain(first.retired.iter().copied()).collect())
+}
+
+impl<'c> Cleanup<'c> {
+    pub fn new(basis: &'c Basis<'c>, targets: &'c [Target], earlier: &Earlier<'c>) -> Self {
+        let jobs: Vec<_> = targets.iter().map(|target| target.job).collect();
+        let settings = basis.options;
+        let or_inherited = |stated: Vec<Value>, field| {
+            if stated.is_empty() { inherited(&jobs, field) } else { stated }
+        };
+        let successes = |job: Member| {
+            job.spec("completions").or(job.spec("parallelism")).and_then(Node::integer).unwrap_or(1)
+        };
+        let mut cleanup = Self {
+            basis,
+            stem: String::new(),
+            name: String::new(),
+            account: String::new(),
+            targets: targets.iter().map(|it| (it.name.as_str(), successes(it.job))).collect(),
+            retired: Vec::new(),
+            pause: jobs.iter().map(|job| job.suitable_ttl()).max().unwrap_or(basis.default_pause),
+            pull_secrets: or_inherited(
+                settings.pull_secrets.iter().map(|name| json!({"name": name})).collect(),
+                "imagePullSecrets",
+            ),
+            tolerations: or_inherited(settings.tolerations.clone(), "tolerations"),
+        };
+        // The name covers all that is immutable, so a change makes a new Job. It covers the targets'
+        // specs too, so a cleanup that gave up on a failed target starts afresh once that is fixed.
+        let specs: Vec<_> =
+            jobs.iter().map(|job| job.node.get("spec").map(Node::to_json)).collect();
+        cleanup.stem = hashed(json!([basis.identity, basis.namespace, specs, cleanup.job_spec()]));
+        cleanup.retired = earlier.live_job_names();
+        let identity = basis.identity.or(jobs.first().map(|job| job.name));
+        let usual_account = hashed(json!([identity, basis.namespace]));
+        let account = earlier.account().unwrap_or(&usual_account);
+        cleanup.name = match cleanup.retired.is_empty() && account == usual_account {
+            true => cleanup.stem.clone(),
+            false => {
+                let inherited = json!([cleanup.retired, account]).to_string();
+                format!("{}-{}", cleanup.stem, fingerprint::of(&inherited))
+            }
+        };
+        cleanup.account = match cleanup.form() {
+            Form::Hook => cleanup.name.clone(),
+            Form::Job => account.into(),
+        };
+        cleanup
+    }
+
+    pub fn form(&self) -> Form {
+        self.basis.choice.form
+    }
+
+    fn target_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.targets.iter().map(|(name, _)| *name)
+    }
+
+    pub fn note(&self) -> String {
+        let (what, when) = match self.form() {
+            Form::Hook => ("hook", "once successful".to_owned()),
+            Form::Job => {
+                ("Job", format!("after {}, if successful", duration::show(self.pause.into())))
+            }
+        };
+        let names = wording::names(self.target_names());
+        format!("Added the cleanup {what} `{}`, which deletes {names} {when}.", self.name)
+    }
+
+    /// The Job, and for a hook the rights that come and go with it.
+    pub fn documents(&self) -> String {
+        let basis = self.basis;
+        let (form, rights) = match self.form() {
+            Form::Hook => {
+                let reach = self.target_names().chain(self.retired.iter().copied());
+                ("a hook", basis.rights(&self.account, reach.collect()))
+            }
+            Form::Job => ("a plain Job", String::new()),
+        };
+        let metadata = basis.metadata(&self.name, basis.weight + 1);
+        let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": self.job_spec()});
+        format!(
+            "{rights}---\n# jobsweep: a TTL is not guaranteed before Kubernetes 1.23. This cleanup is \
+             {form}, because {}.\n{}",
+            basis.choice.reason,
+            yaml::to_yaml(&job)
+        )
+    }
+
+    fn job_spec(&self) -> Value {
+        let mut containers = self.containers();
+        let last = containers.pop();
+        let pod = present(json!({
+            "restartPolicy": "Never",
+            "serviceAccountName": self.account,
+            "imagePullSecrets": self.pull_secrets,
+            "tolerations": self.tolerations,
+            "nodeSelector": self.basis.options.node_selector,
+            "securityContext": present(json!({
+                "runAsNonRoot": true, "runAsUser": self.basis.options.user, "seccompProfile": {"type": "RuntimeDefault"},
+            })),
+            "initContainers": containers,
+            "containers": [last],
+        }));
+        let metadata = json!({
+            "labels": {"sidecar.istio.io/inject": "false", "kuma.io/sidecar-injection": "disabled"},
+            "annotations": {
+                "sidecar.istio.io/inject": "false",
+                "linkerd.io/inject": "disabled",
+                "consul.hashicorp.com/connect-inject": "false",
+            },
+        });
+        let (tries, retries, wait) = match self.form() {
+            Form::Hook => (HOOK_TRIES, HOOK_TRIES - 1, self.basis.timeout),
+            Form::Job => (TRIES, BACKOFF_LIMIT, self.pause),
+        };
+        json!({
+            // With this and no `completions`, Helm 3's `--wait-for-jobs` counts it ready at once.
+            "parallelism": 1,
+            "backoffLimit": retries,
+            // Otherwise a Pod that can never start, for want of its image, would stay for good.
+            "activeDeadlineSeconds": u64::from(tries) * (u64::from(wait) + TRY_OVERHEAD),
+            "template": {"metadata": metadata, "spec": pod},
+        })
+    }
+
+    fn containers(&self) -> Vec<Value> {
+        let wait = |name: &str, condition: &str, seconds: u32| {
+            let options =
+                ["wait".into(), format!("--for={condition}"), format!("--timeout={seconds}s")];
+            let jobs = self.target_names().map(|name| format!("job/{name}"));
+            let arguments = options.into_iter().chain(jobs).collect();
+            (!self.targets.is_empty()).then(|| self.container(name, arguments))
+        };
+        let retire = (!self.retired.is_empty()).then(|| {
+            let options = ["delete", "job", "--ignore-not-found", "--wait=false"];
+            self.container("retire", options.iter().chain(&self.retired).copied().collect())
+        });
+        let deletions = self.targets.iter().enumerate().map(|(index, (name, successes))| {
+            let selector =
+                format!("--field-selector=metadata.name={name},status.successful={successes}");
+            self.container(
+                &format!("delete-{}", index + 1),
+                json!(["delete", "jobs", selector, "--wait=false"]),
+            )
+        });
+        match self.form() {
+            Form::Hook => {
+                // A finished Job has a true first condition, whether it succeeded or failed.
+                let finished = "jsonpath={.status.conditions[0].status}=True";
+                let wait = wait("wait", finished, self.basis.timeout.max(1));
+                retire.into_iter().chain(wait).chain(deletions).collect()
+            }
+            Form::Job => {
+                let leave = json!(["delete", "job", self.name, "--wait=false"]);
+                let steps = [self.pause()].into_iter().chain(retire).chain(deletions);
+                let confirm = wait("confirm", "delete", 1);
+                steps.chain(confirm).chain([self.container("leave", leave)]).collect()
+            }
+        }
+    }
+
+    /// A watch that matches nothing and that the server ends. `--request-timeout` would be shorter,
+    /// but with that flag kubectl stops using the Pod's ServiceAccount and dials localhost.
+    fn pause(&self) -> Value {
+        let path = format!(
+            "/apis/batch/v1/namespaces/$(NAMESPACE)/jobs?watch=true&fieldSelector=metadata.name={}&labelSelector=nothing&timeoutSeconds={}",
+            self.name,
+            self.pause.max(1),
+        );
+        let mut container = self.container("pause", json!(["get", "--raw", path]));
+        container["env"] = json!([{"name": "NAMESPACE", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}}]);
+        container
+    }
+
+    fn container(&self, name: &str, arguments: Value) -> Value {
+        json!({
+            "name": name,
+            "image": self.basis.options.image,
+            "command": ["kubectl"],
+            "args": arguments,
+            "resources": {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"cpu": "200m", "memory": "256Mi"}},
+            "securityContext": {
+                "allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]},
+            },
+        })
+    }
+}
+
+fn hashed(parts: Value) -> String {
+    format!("{NAME}-{}", fingerprint::of(&parts.to_string()))
+}
+
+/// The distinct items of a list in the targets' Pod specs.
+fn inherited(jobs: &[Member], field: &str) -> Vec<Value> {
+    let pods = jobs.iter().flat_map(|job| job.pods());
+    let mut items: Vec<_> =
+        pods.flat_map(|pod| pod.spec.items_at(&[field])).map(Node::to_json).collect();
+    items.sort_by_cached_key(Value::to_string);
+    items.dedup();
+    items
+}
+
+/// The object without its null and empty fields.
+fn present(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null() && *value != json!([]) && *value != json!({}));
+    }
+    object
+}
+
+/// The hook's objects for one Job, as a template with `$job` for its name and `$name` for their own.
+pub fn cleanup_template(job: Member, release_namespace: &str) -> Option<String> {
+    if super::obstacle(job, Form::Hook).is_some() {
+        return None;
+    }
+    let planner = Planner::default();
+    let namespace = job.namespace.filter(|it| *it != release_namespace).unwrap_or("<namespace>");
+    let choice = super::form::choose(&planner, job.target())?;
+    let basis = Basis::new(&planner, job.release, choice, Some(namespace));
+    let basis = Basis { instance: Some("<release>"), ..basis };
+    let targets = [Target { job, name: "<job>".into() }];
+    let cleanup = Cleanup::new(&basis, &targets, &Earlier::default());
+    let cleanup = Cleanup { name: "<name>".into(), account: "<name>".into(), ..cleanup };
+    let actions = [
+        ("<name>", "{{ $name }}"),
+        ("- <job>", "- {{ quote $job }}"),
+        ("<job>", "{{ $job }}"),
+        ("<release>", "{{ quote $.Release.Name }}"),
+        ("<namespace>", "{{ quote $.Release.Namespace }}"),
+    ];
+    Some(
+        actions.iter().fold(cleanup.documents(), |text, (mark, action)| text.replace(mark, action)),
+    )
+}

@@ -1,0 +1,193 @@
+//! The name that each plain Job is deployed under, given the copies of it that are live.
+
+use std::collections::HashSet;
+
+use super::history::Predecessor;
+use super::marks::{Mark, Meaning};
+use super::{Draft, LiveJob, Plan, Planner, Purpose, Refusal, splice};
+use crate::fate::Member;
+use crate::finding::Action;
+use crate::manifest::{self, Event, Id, ImmutableSpec};
+use crate::text::source::Splice;
+
+pub struct Placement<'p> {
+    pub name: String,
+    /// None if that is the chart's own name.
+    pub rename: Option<Splice>,
+    /// The Job that has this name now.
+    pub live: Option<&'p LiveJob>,
+    /// The API server will refuse to change that Job.
+    pub conflicts: bool,
+    /// It differs from the deployed revision's Job, or from a live one.
+    pub is_changed: bool,
+    /// As the last deployed revision had it.
+    pub deployed: Option<Predecessor<'p>>,
+    /// Something that may look for it by the chart's name.
+    pub seeker: Option<String>,
+    pub mark: Option<Mark>,
+}
+
+impl<'p> Placement<'p> {
+    /// The deployed revision's Job, if this render has it again under the same name.
+    pub fn repeated(&self) -> Option<Predecessor<'p>> {
+        self.deployed.filter(|past| past.is_unchanged && past.name == self.name)
+    }
+}
+
+pub fn place<'p>(
+    planner: &'p Planner,
+    drafts: &mut [Draft<'p, '_>],
+    plan: &mut Plan,
+) -> Result<(), Refusal> {
+    if planner.seen.purpose() == Purpose::Offline {
+        return Ok(());
+    }
+    let removed: HashSet<_> =
+        drafts.iter().filter(|it| it.action == Action::Removed).map(|it| it.job.id).collect();
+    let has_fixed_name = |job: Member| !job.has_generated_name && manifest::is_valid_name(job.name);
+    for draft in drafts.iter_mut().filter(|it| it.job.hook.is_none() && has_fixed_name(it.job)) {
+        let situation = Situation::new(planner, draft, &removed);
+        let (name, obstacle) = situation.choose_name()?;
+        let placement = situation.into_placement(name);
+        if placement.conflicts {
+            plan.warnings.push(conflict_warning(draft.job, &placement, obstacle));
+        }
+        draft.placement = Some(placement);
+    }
+    Ok(())
+}
+
+struct Situation<'p, 'a> {
+    planner: &'p Planner,
+    job: Member<'p, 'a>,
+    left_alone: Option<&'static str>,
+    spec: ImmutableSpec,
+    deployed: Option<Predecessor<'p>>,
+    /// Its live copies that could take the spec, and those that could not.
+    fitting: Vec<&'p LiveJob>,
+    outdated: Vec<&'p LiveJob>,
+    seeker: Option<String>,
+}
+
+impl<'p, 'a> Situation<'p, 'a> {
+    fn new(planner: &'p Planner, draft: &Draft<'p, 'a>, removed: &HashSet<Id>) -> Self {
+        let (job, seen) = (draft.job, &planner.seen);
+        let (history, spec) = (seen.past(), job.immutable_spec());
+        let is_deleted_first = job.target().runs_hooks
+            && seen.purpose() != Purpose::Takeover
+            && job.deleters().any(|by| by.runs_on(Event::PreUpgrade));
+        let names = history.names_of(&job, &spec);
+        let copies = (names.iter().filter(|name| !is_deleted_first || *name != job.name))
+            .filter_map(|name| seen.live_job(job.namespace, name));
+        let (outdated, fitting) = copies.partition(|live| history.conflicts(live, &spec));
+        let is_over = |by: &Member| {
+            seen.purpose() != Purpose::Takeover
+                && by.hook.is_some()
+                && by.events().all(|event| event.closing() == Event::PostInstall)
+        };
+        let seeker = job.seekers().find(|by| !removed.contains(&by.id) && !is_over(by));
+        Self {
+            planner,
+            job,
+            left_alone: draft.left_alone,
+            deployed: history.deployed().and_then(|past| past.predecessor(&job, &spec)),
+            spec,
+            fitting,
+            outdated,
+            seeker: seeker.map(|seeker| seeker.to_string()),
+        }
+    }
+
+    /// The name, and if an outdated Job has that name, why it could not be avoided.
+    fn choose_name(&self) -> Result<(String, Option<String>), Refusal> {
+        let own = self.job.name;
+        if let Some(obstacle) = self.need_of_own_name() {
+            return match self.fitting.iter().chain(&self.outdated).find(|it| it.is_running()) {
+                Some(live) if live.name != own => Err(Refusal(format!(
+                    "{} has to get its own name back, because {obstacle}, but it is still running \
+                     as `{}`; deploy again once that has finished",
+                    self.job, live.name
+                ))),
+                _ => Ok((own.into(), Some(obstacle))),
+            };
+        }
+        // Under the name of a Job that must not be displaced, Helm fails as it would without us.
+        let immovable = |live: &&'p LiveJob| Some((*live, self.why_immovable(live)?));
+        if let Some((live, why)) = self.outdated.iter().find_map(immovable) {
+            return Ok((live.name.clone(), Some(why.into())));
+        }
+        let is_taken = |name: &str| self.outdated.iter().any(|live| live.name == name);
+        let unchanged = self.deployed.filter(|past| past.is_unchanged && !is_taken(past.name));
+        let is_deployed_one = |live: &LiveJob| unchanged.is_some_and(|past| past.name == live.name);
+        let fitting = self.fitting.iter().max_by_key(|it| (it.is_running(), is_deployed_one(it)));
+        if let Some(name) = fitting.map(|live| &*live.name).or(unchanged.map(|past| past.name)) {
+            return Ok((name.into(), None));
+        }
+        // A changed Job that is gone gets a new name too, so that a rollback finds the old one free.
+        Ok(match self.why_no_new_name() {
+            None if self.is_changed() => (self.spec.hashed_name(own), None),
+            obstacle => (own.into(), obstacle),
+        })
+    }
+
+    fn is_changed(&self) -> bool {
+        !self.outdated.is_empty() || self.deployed.is_some_and(|past| !past.is_unchanged)
+    }
+
+    fn need_of_own_name(&self) -> Option<String> {
+        let in_yaml = || {
+            let is_stuck = self.is_changed() && splice::rename(&self.job, self.job.name).is_none();
+            is_stuck.then(|| "its YAML does not allow another name".into())
+        };
+        self.seeker.as_ref().map(|seeker| format!("{seeker} may need it")).or_else(in_yaml)
+    }
+
+    fn why_immovable(&self, live: &LiveJob) -> Option<&'static str> {
+        let seen = &self.planner.seen;
+        let helm_deletes_it = seen.purpose() != Purpose::Takeover && seen.past().would_delete(live);
+        let expires = live.ttl.is_some() && self.job.target().version.guarantees_ttl();
+        if live.is_running() {
+            Some("the old Job has not finished")
+        } else {
+            (!helm_deletes_it && !expires).then_some("nothing would ever delete the old Job")
+        }
+    }
+
+    fn why_no_new_name(&self) -> Option<String> {
+        let not_asked = (!self.planner.settings.renames_changed).then(String::new);
+        let kept = || self.job.reason_to_keep().map(|reason| reason.to_string());
+        kept().or(self.left_alone.map(Into::into)).or(not_asked)
+    }
+
+    fn into_placement(self, name: String) -> Placement<'p> {
+        let job = self.job;
+        let rename = (name != job.name).then(|| splice::rename(&job, &name)).flatten();
+        let name = if rename.is_some() { name } else { job.name.into() };
+        let named = |copies: &[&'p LiveJob]| copies.iter().copied().find(|live| live.name == name);
+        let is_explained = name == job.name || self.spec.is_hashed_name(&name, job.name);
+        Placement {
+            rename,
+            live: named(&self.fitting).or(named(&self.outdated)),
+            conflicts: named(&self.outdated).is_some(),
+            is_changed: self.is_changed(),
+            deployed: self.deployed,
+            seeker: self.seeker,
+            mark: (!is_explained).then(|| Mark::new(Meaning::NameKept, &job, &name)),
+            name,
+        }
+    }
+}
+
+fn conflict_warning(job: Member, placement: &Placement, obstacle: Option<String>) -> String {
+    let is_running = placement.live.is_some_and(LiveJob::is_running);
+    let state = if is_running { "is still running" } else { "is still in the cluster" };
+    let delete = format!("delete the Job `{}` first", placement.name);
+    let way_out = match obstacle.filter(|obstacle| !obstacle.is_empty()) {
+        Some(why) => format!("`--rename-changed` cannot help, because {why}; {delete}"),
+        None => format!("Pass `--rename-changed` to deploy it under a new name, or {delete}"),
+    };
+    format!(
+        "{job} has changed and the old one {state}, so Helm will fail with \"field is \
+         immutable\". {way_out}."
+    )
+}

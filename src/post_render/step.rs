@@ -1,0 +1,26 @@
+//! What this deploy does to a plain Job, for the report.
+
+use super::{Draft, Planner, Purpose, run_once};
+use crate::finding::UpgradeStep;
+
+/// For a preview it describes the upgrade that would follow, not the previewed text.
+pub fn of(planner: &Planner, draft: &Draft) -> Option<UpgradeStep> {
+    let (placement, seen) = (draft.placement.as_ref()?, &planner.seen);
+    let is_first_run = seen.purpose() == Purpose::Install && placement.live.is_none();
+    if is_first_run || seen.live.is_err() || seen.history.is_err() {
+        return None;
+    }
+    let has_run = run_once::has_run(planner, draft.job, placement);
+    let spec = draft.job.immutable_spec();
+    let was_deployed = seen.past().all().any(|past| past.predecessor(&draft.job, &spec).is_some());
+    Some(UpgradeStep {
+        live: placement.live.map(|live| live.progress),
+        changed: placement.is_changed,
+        runs_again: placement.live.is_none() && was_deployed && !has_run,
+        ttl: draft.ttl.as_ref().map(|(seconds, _)| *seconds),
+        renamed_to: placement.rename.is_some().then(|| placement.name.clone()),
+        success_seen: has_run.then(|| run_once::has_succeeded(placement)),
+        conflicts: placement.conflicts,
+        age: placement.live.map_or(0, |live| live.age),
+    })
+}
