@@ -216,6 +216,10 @@ impl Chart {
         self.parts.iter().any(|part| part.folder.is_empty() && part.is_packed)
     }
 
+    pub fn name(&self) -> &str {
+        &self.metadata.name
+    }
+
     pub fn is_library(&self) -> bool {
         self.metadata.kind.as_deref() == Some("library")
     }

@@ -126,6 +126,7 @@ impl Planner {
         marks::write(self, release, &drafts, &mut plan);
 
         for draft in drafts {
+            plan.warnings.extend(ttl::warning_on_leftover(&self.seen, &draft));
             let step = step::of(self, &draft);
             let Draft { job, action, ttl, left_alone, placement } = draft;
             let (ttl, ttl_splice) = ttl.unzip();

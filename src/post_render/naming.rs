@@ -20,6 +20,8 @@ pub struct Placement<'p> {
     pub conflicts: bool,
     /// It differs from the deployed revision's Job, or from a live one.
     pub is_changed: bool,
+    /// Some revision had it, so it has probably run before.
+    pub is_recorded: bool,
     /// As the last deployed revision had it.
     pub deployed: Option<Predecessor<'p>>,
     /// Something that may look for it by the chart's name.
@@ -136,7 +138,8 @@ impl<'p, 'a> Situation<'p, 'a> {
 
     fn need_of_own_name(&self) -> Option<String> {
         let in_yaml = || {
-            let is_stuck = self.is_changed() && splice::rename(&self.job, self.job.name).is_none();
+            let wants_name = self.planner.settings.renames_changed && self.is_changed();
+            let is_stuck = wants_name && splice::rename(&self.job, self.job.name).is_none();
             is_stuck.then(|| "its YAML does not allow another name".into())
         };
         self.seeker.as_ref().map(|seeker| format!("{seeker} may need it")).or_else(in_yaml)
@@ -160,7 +163,7 @@ impl<'p, 'a> Situation<'p, 'a> {
     }
 
     fn into_placement(self, name: String) -> Placement<'p> {
-        let job = self.job;
+        let (job, history) = (self.job, self.planner.seen.past());
         let rename = (name != job.name).then(|| splice::rename(&job, &name)).flatten();
         let name = if rename.is_some() { name } else { job.name.into() };
         let named = |copies: &[&'p LiveJob]| copies.iter().copied().find(|live| live.name == name);
@@ -170,6 +173,7 @@ impl<'p, 'a> Situation<'p, 'a> {
             live: named(&self.fitting).or(named(&self.outdated)),
             conflicts: named(&self.outdated).is_some(),
             is_changed: self.is_changed(),
+            is_recorded: history.all().any(|past| past.predecessor(&job, &self.spec).is_some()),
             deployed: self.deployed,
             seeker: self.seeker,
             mark: (!is_explained).then(|| Mark::new(Meaning::NameKept, &job, &name)),

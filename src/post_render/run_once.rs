@@ -45,6 +45,7 @@ pub fn has_run(planner: &Planner, job: Member, placement: &Placement) -> bool {
     let went_through_us = job.may_go() || deployed.was_left_out() || deployed.ttl.is_some();
     applies(planner, job)
         && placement.live.is_none()
+        && !placement.is_changed
         && placement.seeker.is_none()
         && went_through_us
         && !is_asked_to_rerun(planner, job)

@@ -11,12 +11,10 @@ pub fn of(planner: &Planner, draft: &Draft) -> Option<UpgradeStep> {
         return None;
     }
     let has_run = run_once::has_run(planner, draft.job, placement);
-    let spec = draft.job.immutable_spec();
-    let was_deployed = seen.past().all().any(|past| past.predecessor(&draft.job, &spec).is_some());
     Some(UpgradeStep {
         live: placement.live.map(|live| live.progress),
         changed: placement.is_changed,
-        runs_again: placement.live.is_none() && was_deployed && !has_run,
+        runs_again: placement.live.is_none() && placement.is_recorded && !has_run,
         ttl: draft.ttl.as_ref().map(|(seconds, _)| *seconds),
         renamed_to: placement.rename.is_some().then(|| placement.name.clone()),
         success_seen: has_run.then(|| run_once::has_succeeded(placement)),

@@ -1,10 +1,10 @@
 //! Gives Jobs a `ttlSecondsAfterFinished`.
 
 use super::naming::Placement;
-use super::{Draft, Purpose, Seen, Waiting, splice};
+use super::{Draft, HelmMajor, Purpose, Seen, Waiting, splice};
 use crate::fate::Release;
 use crate::finding::Action;
-use crate::manifest::Event;
+use crate::manifest::{Event, TTL_KEY, Ttl};
 use crate::text::duration::MAX_SECONDS;
 
 pub fn give(drafts: &mut [Draft]) {
@@ -20,6 +20,20 @@ pub fn fit_to_live_jobs(seen: &Seen, release: &Release, drafts: &mut [Draft]) {
         fitted(seen, release, draft.placement.as_ref()?, *usual).filter(|ttl| ttl != usual)
     };
     set(drafts, fitted);
+}
+
+/// Helm 3 takes a field away only if the revision that it upgrades from had it.
+pub fn warning_on_leftover(seen: &Seen, draft: &Draft) -> Option<String> {
+    let placement = draft.placement.as_ref().filter(|_| seen.major() == Some(HelmMajor::Three))?;
+    let live = placement.live.filter(|live| live.ttl.is_some() && !live.has_foreign_ttl)?;
+    let has_to_stay = draft.job.stated_ttl == Ttl::Absent && !draft.job.may_go();
+    (has_to_stay && placement.deployed.is_some_and(|past| past.ttl.is_none())).then(|| {
+        format!(
+            "{} has to stay, but Helm 3 will leave the TTL that a failed upgrade gave it. Run \
+             `kubectl patch job {} --patch '{{\"spec\":{{\"{TTL_KEY}\":null}}}}'`.",
+            draft.job, live.name
+        )
+    })
 }
 
 fn fitted(seen: &Seen, release: &Release, placement: &Placement, usual: u32) -> Option<u32> {

@@ -5,8 +5,6 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
-
 use crate::effects::words_of_rerun_hazards;
 
 const MASK: &str = "***";
@@ -17,58 +15,48 @@ const COMMAND_WORDS: &str = "sh bash ash if then else elif fi for in do done whi
     pods secret secrets configmap pvc namespace condition complete failed ready jsonpath name json \
     yaml database schema table keyspace role user truncate exists not true false null enabled";
 /// Fields whose values are names, numbers or switches.
-const PLAIN_FIELDS: &str = "apiVersion|kind|name|generateName|namespace|image|restartPolicy|suspend\
-    |serviceAccount(?:Name)?|secretName|claimName|parallelism|completions|backoffLimit|schedule\
-    |failurePolicy|\\w+HistoryLimit|(?i:ttlSecondsAfterFinished)\
-    |(?:helm\\.sh|jobsweep|argocd\\.argoproj\\.io)/[\\w-]+";
+const PLAIN_FIELDS: &[&str] = &[
+    "apiVersion", "kind", "name", "generateName", "namespace", "image", "restartPolicy", "suspend",
+    "serviceAccount", "serviceAccountName", "secretName", "claimName", "parallelism",
+    "completions", "backoffLimit", "schedule", "failurePolicy", "successfulJobsHistoryLimit",
+    "failedJobsHistoryLimit", "ttlSecondsAfterFinished",
+];
+const PLAIN_ANNOTATIONS: &[&str] = &["helm.sh/", "jobsweep/", "argocd.argoproj.io/"];
+const BEFORE_PROGRAM: &[&str] = &[
+    "while ", "until ", "if ", "then ", " do ", "sleep ", " ! ", " && ", " | ", " || ",
+    "sh, -c, \"", "sh, -c, '", "sh\", \"-c\", \"",
+];
+const SIGNS_OF_SECRET: &[&str] = &["pass", "pwd", "token", "secret", "key", "auth"];
 
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    let action = r"\{\{.*?(?:\}\}|$)";
-    let scalar =
-        format!(r#""[^"]*"|'[^']*'|(?:{action}|[^,}}\]\s#]|,\w|, (?:pre|post|hook|before)-| \w)*"#);
-    let field = format!(r#"(?:{PLAIN_FIELDS})["']?:(?:[ \t]+(?:{scalar})|"[^"]*"|\d+)"#);
-    let key = r#"[\w./-]+(?::(?:\s|$)|["']:)"#;
-    let variable = r"\$\{\w+\}|\$\(\w+\)";
-    let word = r#"[^\s"'`,;|&<>()\[\]{}\\]+"#;
-    let source = format!("(?<action>{action})|(?<plain>{field}|{key}|{variable})|(?<word>{word})");
-    Regex::new(&source).expect("a fixed pattern")
-});
-static DEFAULT_TEXT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(default\s+")[^"]*"#).expect("a fixed pattern"));
-static BEFORE_PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?:\b(?:while|until|if|then|do|sleep) | ! | && | \|\|? |sh"?, "?-c"?, ["'])$"#)
-        .expect("a fixed pattern")
-});
-static FLAG_OF_SECRET: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"^-[pPa]$|(?i)^(?:-[\w-]*SECRET[\w-]*=?|\w*SECRET\w*=)$"
-            .replace("SECRET", "(?:pass|pwd|token|secret|key|auth)")
-            .as_str(),
-    )
-    .expect("a fixed pattern")
-});
+enum Token {
+    /// A template's `{{ … }}`.
+    Action,
+    /// Punctuation, a variable, a key, or a field with a harmless value.
+    Plain,
+    Word,
+}
 
 /// The masked line, and where `highlight` is in it. `message` is the finding's own, whose names may
 /// be shown.
 pub fn masked(line: &str, highlight: Range<usize>, message: &str) -> (String, Range<usize>) {
-    let is_name = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
-    let pointed_at = line.get(highlight.clone()).filter(is_name);
+    let pointed_at = line.get(highlight.clone()).filter(|word| is_name(word));
     let names: Vec<_> = message.split('`').skip(1).step_by(2).chain(pointed_at).collect();
-    let (mut shown, mut moved, mut copied) = (String::new(), highlight.clone(), 0);
+    let (mut shown, mut moved, mut place) = (String::new(), highlight.clone(), 0..0);
     let mut follows_secret_flag = false;
-    for token in TOKEN.captures_iter(line) {
-        let (place, text) = (token.get_match().range(), &token[0]);
-        let replacement = match () {
-            () if token.name("plain").is_some() => text.into(),
-            () if token.name("action").is_some() => {
-                DEFAULT_TEXT.replace_all(text, "${1}***").into()
-            }
-            () if follows_secret_flag && !text.starts_with('$') => MASK.into(),
-            () if is_name(&text) && BEFORE_PROGRAM.is_match(&line[..place.start]) => text.into(),
-            () => masked_word(text, &names),
+    while let Some((token, length)) = first_token(&line[place.end..]) {
+        place = place.end..place.end + length;
+        let text = &line[place.clone()];
+        let is_program = || BEFORE_PROGRAM.iter().any(|it| line[..place.start].ends_with(it));
+        let replacement = match token {
+            Token::Plain => text.into(),
+            Token::Action => without_default_texts(text),
+            Token::Word if follows_secret_flag && !text.starts_with('$') => MASK.into(),
+            Token::Word if is_name(text) && is_program() => text.into(),
+            Token::Word => masked_word(text, &names),
         };
-        follows_secret_flag = FLAG_OF_SECRET.is_match(text);
-        shown += &line[copied..place.start];
+        if !matches!(token, Token::Plain) {
+            follows_secret_flag = takes_a_secret(text);
+        }
         let (start, end) = (shown.len(), shown.len() + replacement.len());
         let new_place = |old: usize, inside: usize| match old {
             _ if old >= place.end => Some(end + old - place.end),
@@ -78,9 +66,77 @@ pub fn masked(line: &str, highlight: Range<usize>, message: &str) -> (String, Ra
         moved.start = new_place(highlight.start, start).unwrap_or(moved.start);
         moved.end = new_place(highlight.end, end).unwrap_or(moved.end);
         shown += &replacement;
-        copied = place.end;
     }
-    (shown + &line[copied..], moved)
+    (shown, moved)
+}
+
+/// Written out, since compiling one pattern for this takes longer than a small render does.
+fn first_token(text: &str) -> Option<(Token, usize)> {
+    let ends_word = |c: char| c.is_whitespace() || "\"'`,;|&<>()[]{}\\".contains(c);
+    let first = text.chars().next()?;
+    let (key, after_key) =
+        text.split_at(text.find(|c| !is_name_character(c)).unwrap_or(text.len()));
+    let after_colon = (["\":", "':"].iter().find_map(|end| after_key.strip_prefix(end)))
+        .or(after_key.strip_prefix(':').filter(|rest| rest.is_empty() || rest.starts_with(' ')));
+    let variable = ["${", "$("].iter().find_map(|start| {
+        let name = text.strip_prefix(start)?;
+        name.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_').strip_prefix(['}', ')'])
+    });
+    let is_plain_field = || {
+        PLAIN_FIELDS.iter().any(|field| field.eq_ignore_ascii_case(key))
+            || PLAIN_ANNOTATIONS.iter().any(|start| key.starts_with(start))
+    };
+    let (token, rest) = match (after_colon.filter(|_| !key.is_empty()), variable) {
+        _ if text.starts_with("{{") => (Token::Action, after_action(text)),
+        (Some(value), _) if is_plain_field() => (Token::Plain, after_scalar(value.trim_start())),
+        (Some(rest), _) | (_, Some(rest)) => (Token::Plain, rest),
+        _ if ends_word(first) => (Token::Plain, &text[first.len_utf8()..]),
+        _ => (Token::Word, text.trim_start_matches(|c| !ends_word(c))),
+    };
+    Some((token, text.len() - rest.len()))
+}
+
+fn after_action(text: &str) -> &str {
+    text.split_once("}}").map_or("", |(_, rest)| rest)
+}
+
+fn after_scalar(mut text: &str) -> &str {
+    if let Some(quote) = text.chars().next().filter(|c| "\"'".contains(*c)) {
+        return text[1..].split_once(quote).map_or("", |(_, rest)| rest);
+    }
+    loop {
+        text = text.trim_start_matches(|c| is_name_character(c) || ":@".contains(c));
+        let in_list = text.strip_prefix(',').map(str::trim_start);
+        let hook_words = ["pre-", "post-", "hook-", "before-", "test"];
+        text = match in_list.filter(|next| hook_words.iter().any(|it| next.starts_with(it))) {
+            Some(next) => next,
+            None if text.starts_with("{{") => after_action(text),
+            None => return text,
+        };
+    }
+}
+
+fn is_name_character(character: char) -> bool {
+    character.is_alphanumeric() || "-_./".contains(character)
+}
+
+fn is_name(word: &str) -> bool {
+    word.chars().all(is_name_character)
+}
+
+/// Whether the value after this flag, or after this `NAME=`, is a secret even if it is a known word.
+fn takes_a_secret(word: &str) -> bool {
+    let name = word.strip_suffix('=').or(Some(word).filter(|it| it.starts_with('-')));
+    let name = name.filter(|name| is_name(name)).unwrap_or_default().to_lowercase();
+    matches!(&*name, "-p" | "-a") || SIGNS_OF_SECRET.iter().any(|sign| name.contains(sign))
+}
+
+fn without_default_texts(action: &str) -> String {
+    let mut parts = action.split("default \"");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |shown, part| {
+        format!("{shown}default \"{MASK}{}", part.trim_start_matches(|c| c != '"'))
+    })
 }
 
 fn masked_word(word: &str, names: &[&str]) -> String {
@@ -103,7 +159,7 @@ fn masked_word(word: &str, names: &[&str]) -> String {
                 || is_known(name, names)
                 || is_variable(name) && !value.is_empty() =>
         {
-            let is_secret = FLAG_OF_SECRET.is_match(&format!("{name}=")) && !value.starts_with('$');
+            let is_secret = takes_a_secret(&format!("{name}=")) && !value.starts_with('$');
             format!("{name}={}", if is_secret { MASK.into() } else { masked_word(value, names) })
         }
         _ => match word.get(..2).filter(|start| start.starts_with('-') && !start.ends_with('-')) {

@@ -3,5 +3,6 @@
 mod cluster;
 mod corpus;
 mod helm;
+mod model;
 mod offline;
 mod support;

@@ -8,8 +8,8 @@ use crate::text::flags::{self, Argument, is_on};
 
 /// The flags that every command takes: how to reach the cluster, besides the token, and the charts.
 const GLOBAL_FLAGS: &[&str] = &[
-    "burst-limit", "kube-apiserver", "kube-as-group", "kube-as-user", "kube-ca-file",
-    "kube-context", "kube-tls-server-name", "kubeconfig", "namespace", "n", "qps",
+    "burst-limit", "content-cache", "kube-apiserver", "kube-as-group", "kube-as-user",
+    "kube-ca-file", "kube-context", "kube-tls-server-name", "kubeconfig", "namespace", "n", "qps",
     "registry-config", "repository-cache", "repository-config",
 ];
 /// Those that say where the chart comes from, and those that say how it is rendered. Besides the
@@ -25,9 +25,9 @@ const RENDER_SWITCHES: &[&str] =
     &["enable-dns", "g", "generate-name", "skip-schema-validation", "take-ownership"];
 /// Every other flag that takes a value in Helm 3 or 4, with the hidden ones of its logger.
 const TAKES_VALUE: &[&str] = &[
-    "color", "colour", "content-cache", "description", "history-max", "keyring", "kube-token", "l",
-    "labels", "log-backtrace-at", "log-dir", "log-file", "log-file-max-size", "o", "output",
-    "output-dir", "post-render-strategy", "post-renderer", "post-renderer-args", "s", "show-only",
+    "color", "colour", "description", "history-max", "keyring", "kube-token", "l", "labels",
+    "log-backtrace-at", "log-dir", "log-file", "log-file-max-size", "o", "output", "output-dir",
+    "post-render-strategy", "post-renderer", "post-renderer-args", "s", "show-only",
     "stderrthreshold", "timeout", "v", "vmodule",
 ];
 

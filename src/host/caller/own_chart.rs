@@ -3,10 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use walkdir::{DirEntry, WalkDir};
+
 use super::{Caller, Unanswered};
-use crate::host::Limits;
+use crate::chart::Chart;
 use crate::host::helm::flag;
 use crate::host::scratch::Scratch;
+use crate::host::{Limits, chart_files};
 use crate::post_render::HelmMajor;
 
 pub struct ChartOnDisk {
@@ -25,11 +28,10 @@ impl Caller {
         // Only Helm 4 prefers `--repo` to a folder of that name.
         let is_remote = major == HelmMajor::Four && self.args.has_repo();
         let local = Some(self.path_to(reference)).filter(|path| !is_remote && path.exists());
-        let downloaded = || self.just_downloaded(reference, limits);
-        if let Some(path) = local.or_else(|| (major == HelmMajor::Three).then(downloaded)?) {
+        if let Some(path) = local.or_else(|| self.just_downloaded(major, reference, limits)) {
             return Ok(ChartOnDisk { path, _download: None });
         }
-        // Helm 4 takes the archive from its own cache.
+        // What Helm 4 took from its cache, this takes from there too.
         let folder = Scratch::new().map_err(|_| Unanswered::NoScratch)?;
         let pull = self.command("pull").args(&self.args.source_flags);
         pull.args([flag("destination", folder.path("")), "--".into(), reference.into()])
@@ -38,30 +40,38 @@ impl Caller {
         Ok(ChartOnDisk { path, _download: Some(folder) })
     }
 
-    /// Helm 3 downloads a chart into its cache at every run. None unless exactly one archive of that
-    /// chart is as new as this run.
-    fn just_downloaded(&self, reference: &str, limits: Limits) -> Option<PathBuf> {
-        let cache = self.path_to(&self.setting("HELM_REPOSITORY_CACHE", limits)?);
-        let last = reference.rsplit('/').next()?;
-        let name = last.split([':', '@']).next()?;
-        let is_it = |path: &PathBuf| {
-            let file = path.file_name().unwrap_or_default().to_string_lossy();
-            let version = file.strip_prefix(name).and_then(|rest| rest.strip_prefix('-'));
-            let is_version = |text: &str| {
-                let text = text.trim_start_matches('v');
-                text.starts_with(|c: char| c.is_ascii_digit())
-                    && self.args.exact_chart_version().is_none_or(|it| text == format!("{it}.tgz"))
-            };
-            let written = fs::metadata(path).and_then(|file| file.modified()).ok();
-            (file == name || version.is_some_and(is_version))
-                && written.zip(self.started).is_some_and(|(written, started)| written >= started)
+    /// None unless Helm's cache has exactly one archive of that chart which is as new as this run.
+    fn just_downloaded(
+        &self,
+        major: HelmMajor,
+        reference: &str,
+        limits: Limits,
+    ) -> Option<PathBuf> {
+        let cache = match major {
+            HelmMajor::Three => "HELM_REPOSITORY_CACHE",
+            HelmMajor::Four => "HELM_CONTENT_CACHE",
         };
-        let [archive] = Vec::from_iter(archives_in(&cache).filter(is_it)).try_into().ok()?;
+        let cache = self.path_to(&self.setting(cache, limits)?);
+        let is_new = |path: &PathBuf| {
+            let written = fs::metadata(path).and_then(|file| file.modified()).ok();
+            written.zip(self.started).is_some_and(|(written, started)| written >= started)
+        };
+        // A reference ends in the name, in the name and a tag, or in the archive's own file name.
+        let wanted = reference.rsplit('/').next()?.split([':', '@']).next()?;
+        let is_wanted = |chart: Chart| {
+            let version = chart.versions().into_iter().next().unwrap_or_default();
+            (wanted == chart.name() || wanted == format!("{}-{version}.tgz", chart.name()))
+                && (self.args.exact_chart_version())
+                    .is_none_or(|it| it == version.trim_start_matches('v'))
+        };
+        let is_it = |path: &PathBuf| chart_files::load(path, limits.bytes).is_ok_and(is_wanted);
+        let [archive] =
+            Vec::from_iter(archives_in(&cache).filter(is_new).filter(is_it)).try_into().ok()?;
         Some(archive)
     }
 }
 
 fn archives_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    files.filter(|path| path.is_file())
+    let files = WalkDir::new(folder).max_depth(2).into_iter().flatten().map(DirEntry::into_path);
+    files.filter(|path| path.extension().is_some_and(|it| it == "tgz" || it == "chart"))
 }

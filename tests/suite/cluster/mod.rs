@@ -6,7 +6,7 @@ mod deploys;
 mod fates;
 mod leftovers;
 mod readme;
-mod rig;
+pub mod rig;
 mod sweep;
 mod sweep_protections;
 mod twins;

@@ -31,14 +31,12 @@ fn job_names(deployer: &Deployer) -> Vec<String> {
 }
 
 /// What helm-diff compares: the deployed manifest, and a render against the cluster.
-fn assert_no_diff(deployer: &Deployer, renames: bool) {
+fn assert_no_diff(deployer: &Deployer, flag_of_ours: &str) {
     let name = &deployer.name;
     let deployed = deployer.helm(&format!("get manifest {name}")).run().success().stdout;
     for flag in ["--validate", "--dry-run=server"] {
         let call = deployer.helm(&format!("template {name} chart --is-upgrade --no-hooks {flag}"));
-        let call = call
-            .args("--post-renderer jobsweep")
-            .env("JOBSWEEP_RENAME_CHANGED", renames.to_string());
+        let call = call.args("--post-renderer jobsweep --post-renderer-args").arg(flag_of_ours);
         assert_eq!(call.run().success().stdout.trim(), deployed.trim());
     }
 }
@@ -61,10 +59,10 @@ fn adopts_a_day_old_release(deployer: &Deployer) {
         (&step(deployer)["live"], &step(deployer)["ttl"]),
         (&json!("succeeded"), &json!(ttl))
     );
-    assert_no_diff(deployer, false);
+    assert_no_diff(deployer, "--quiet");
 
     deployer.expire("seed");
-    assert_no_diff(deployer, false);
+    assert_no_diff(deployer, "--quiet");
     swept(deployer, [seed(1), deployment("web")]).args(WAITING).run().success();
     assert_eq!(
         (&step(deployer)["live"], &step(deployer)["runs_again"]),
@@ -82,7 +80,7 @@ fn renames_a_changed_job_when_asked(deployer: &Deployer) {
     renaming(2).args(WAITING).run().success();
     let name = text(&step(deployer)["renamed_to"]).to_owned();
     eventually([name.clone()], || job_names(deployer));
-    assert_no_diff(deployer, true);
+    assert_no_diff(deployer, "--rename-changed");
     renaming(2).args(WAITING).run().success();
     assert_eq!(job_names(deployer), [name]);
 
@@ -100,23 +98,48 @@ fn keeps_the_name_of_a_job_that_is_looked_for(deployer: &Deployer) {
     assert_says(&report(deployer).0["warnings"].to_string(), "Service `peers` may need it");
 }
 
-fn leaves_out_what_a_rollback_would_lose(deployer: &Deployer) {
-    let chart = || [seed(1), deployment("web")];
-    swept(deployer, chart()).run().success();
-    deployer.set_age(&deployer.finished("seed"), 500);
-    swept(deployer, chart()).args(WAITING).arg(deployer.rollback_flag()).run().success();
-    assert_eq!(report(deployer).job("seed")["action"], "left-out");
-    eventually([""; 0], || job_names(deployer));
-    assert_no_diff(deployer, false);
+fn runs_once_when_asked(deployer: &Deployer) {
+    let deploy = || swept(deployer, [seed(1)]).env("JOBSWEEP_RUN_ONCE", "1");
+    deploy().run().success();
+    deployer.expire("seed");
+    assert_no_diff(deployer, "--run-once");
+    for _ in 0..2 {
+        deploy().args(WAITING).run().success();
+        assert_eq!(
+            (job_names(deployer).len(), &step(deployer)["success_seen"]),
+            (0, &json!(false))
+        );
+    }
+    assert_no_diff(deployer, "--run-once");
+
+    deploy().env("JOBSWEEP_RERUN", "seed").args(WAITING).run().success();
+    deployer.expire("seed");
+    deploy().run().success();
+    assert_eq!((job_names(deployer).len(), &step(deployer)["success_seen"]), (0, &json!(true)));
+    deployer.uninstall();
+    eventually([""; 0], || deployer.contents());
 }
 
-fn still_fails_on_a_failed_job(deployer: &Deployer) {
-    deployer.deploy([seed(1).failing()]).run().success();
+fn meets_an_old_job_at_an_install(deployer: &Deployer) {
+    deployer.apply([seed(1)]);
     let old = deployer.finished("seed");
     deployer.set_age(&old, DAY);
-    swept(deployer, [seed(1).failing()]).args("--wait --wait-for-jobs --timeout 5s").run().exits(1);
-    assert_eq!(deployer.finished("seed")["metadata"]["uid"], old["metadata"]["uid"]);
-    assert_eq!(step(deployer)["live"], "failed");
+    deployer.chart("chart", stream([seed(1), deployment("web")]));
+    let install =
+        format!("install {} chart --take-ownership --post-renderer jobsweep", deployer.name);
+    deployer.helm(&install).args(WAITING).run().success();
+    let adopted = deployer.finished("seed");
+    assert_eq!(adopted["metadata"]["uid"], old["metadata"]["uid"]);
+    assert!(adopted["spec"][TTL].as_u64() > Some(DAY));
+}
+
+fn asks_the_cluster_three_times_at_most(deployer: &Deployer) {
+    let chart = || [seed(1), job("setup").hook("pre-upgrade")];
+    swept(deployer, chart()).args("--set a=b").run().success();
+    swept(deployer, chart()).args("--reuse-values").env("JOBSWEEP_DEBUG", "1").run().success();
+    let calls =
+        items(&report(deployer).0["debug"]).filter(|it| text(it).starts_with("ran ")).count();
+    assert_eq!(calls, if deployer.helm_major == 3 { 3 } else { 2 });
 }
 
 fn gives_no_ttl_unseen_while_helm_waits(deployer: &Deployer) {
@@ -139,10 +162,10 @@ fn sees_a_hook_that_stored_values_switch_on(deployer: &Deployer) {
         format!("{}{{{{ if and .Release.IsUpgrade .Values.gate }}}}\n{gate}{{{{ end }}}}", seed(1));
     deployer.chart("chart", template);
     deployer.helm(&format!("install {} chart --set gate=true", deployer.name)).run().success();
-    deployer
-        .helm(&format!("upgrade {} chart --post-renderer jobsweep", deployer.name))
-        .run()
-        .success();
+    // Helm reuses the stored values if those that it is given are empty.
+    deployer.write("empty.yaml", "# nothing\n");
+    let upgrade = format!("upgrade {} chart -f empty.yaml --post-renderer jobsweep", deployer.name);
+    deployer.helm(&upgrade).run().success();
     assert!(deployer.finished("seed")["spec"][TTL].is_null());
 
     // The new chart has no such hook, but a rollback would run the recorded one.
@@ -154,12 +177,13 @@ fn sees_a_hook_that_stored_values_switch_on(deployer: &Deployer) {
 #[ignore = "needs a control plane"]
 fn each_state_of_a_live_job_gets_its_own_treatment() {
     type Case = fn(&Deployer);
-    let cases: [(&str, Case); 7] = [
+    let cases: [(&str, Case); 8] = [
         ("adopt", adopts_a_day_old_release),
         ("rename", renames_a_changed_job_when_asked),
         ("sought", keeps_the_name_of_a_job_that_is_looked_for),
-        ("atomic", leaves_out_what_a_rollback_would_lose),
-        ("failed", still_fails_on_a_failed_job),
+        ("once", runs_once_when_asked),
+        ("takeover", meets_an_old_job_at_an_install),
+        ("calls", asks_the_cluster_three_times_at_most),
         ("blind", gives_no_ttl_unseen_while_helm_waits),
         ("hidden", sees_a_hook_that_stored_values_switch_on),
     ];

@@ -1,5 +1,6 @@
 //! Tests that run real Helm 3 and Helm 4, with no cluster.
 
+mod caller;
 mod chart_lint;
 mod examples;
 mod fix;

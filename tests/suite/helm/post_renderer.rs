@@ -193,9 +193,6 @@ fn a_hook_that_waits_holds_its_job_even_where_helm_3_hides_it() {
             let flags_the_hook = sandbox.read("report.txt").contains("Job `gate` stays after");
             assert_eq!(flags_the_hook, helm.major == 3);
         }
-        render("-f -").stdin("gate: true").run().success();
-        let says_so = sandbox.read("report.txt").contains("values come from standard input");
-        assert_eq!(says_so, helm.major == 3);
         assert!(!sandbox.was_contacted());
     });
 }

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::io::{Read, Write};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -42,35 +43,51 @@ impl Call {
         Self { input: input.as_ref().into(), ..self }
     }
 
-    pub fn run(mut self) -> Outcome {
+    pub fn run(self) -> Outcome {
+        self.run_beside(|_| ())
+    }
+
+    /// Shows `watch` the standard error so far, again and again while the program runs.
+    pub fn run_beside(mut self, mut watch: impl FnMut(&[u8])) -> Outcome {
         self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let command = format!("{:?}", self.command.get_args().collect::<Vec<_>>());
         let mut process = Process::start(&mut self.command);
         let mut stdin = process.0.stdin.take().unwrap();
         thread::spawn(move || stdin.write_all(&self.input));
-        let stdout = read_all(process.0.stdout.take().unwrap());
-        let stderr = read_all(process.0.stderr.take().unwrap());
+        let [out, errors] = [(); 2].map(|()| Arc::new(Mutex::new(Vec::new())));
+        let readers = [
+            read_all(process.0.stdout.take().unwrap(), &out),
+            read_all(process.0.stderr.take().unwrap(), &errors),
+        ];
         let started = Instant::now();
         while process.status().is_none() {
             assert!(started.elapsed() < LIMIT, "{command} hangs");
+            let so_far = errors.lock().unwrap().clone();
+            watch(&so_far);
             thread::sleep(Duration::from_millis(1).max(started.elapsed() / 100));
         }
-        let bytes = stdout.join().unwrap();
+        readers.into_iter().for_each(|reader| reader.join().unwrap());
+        let [bytes, errors] = [out, errors].map(|it| it.lock().unwrap().clone());
         Outcome {
             command,
             status: process.status().and_then(|status| status.code()),
             stdout: String::from_utf8_lossy(&bytes).into(),
-            stderr: String::from_utf8_lossy(&stderr.join().unwrap()).into(),
+            stderr: String::from_utf8_lossy(&errors).into(),
             bytes,
         }
     }
 }
 
-fn read_all(mut stream: impl Read + Send + 'static) -> thread::JoinHandle<Vec<u8>> {
+fn read_all(
+    mut stream: impl Read + Send + 'static,
+    into: &Arc<Mutex<Vec<u8>>>,
+) -> thread::JoinHandle<()> {
+    let into = Arc::clone(into);
     thread::spawn(move || {
-        let mut bytes = Vec::new();
-        stream.read_to_end(&mut bytes).unwrap();
-        bytes
+        let mut piece = vec![0; 1 << 16];
+        while let length @ 1.. = stream.read(&mut piece).unwrap() {
+            into.lock().unwrap().extend(&piece[..length]);
+        }
     })
 }
 

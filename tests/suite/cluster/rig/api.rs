@@ -37,6 +37,10 @@ impl Api {
         self.call("PATCH", path, body.to_string())
     }
 
+    pub fn delete(&self, path: &str) -> Result<Value, String> {
+        self.call("DELETE", path, json!({"propagationPolicy": "Background"}).to_string())
+    }
+
     fn call(&self, method: &str, path: &str, body: String) -> Result<Value, String> {
         let format = if method == "PATCH" { "merge-patch+json" } else { "json" };
         let request = Request::builder()

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 pub use control_plane::ControlPlane;
 pub use deployer::Deployer;
-pub use node::Played;
+pub use node::{PAUSE_IS_OVER, Played, pod_of_the_test};
 
 /// Starts that version of Kubernetes, and runs the test under both Helms at once.
 pub fn under_each_helm(version: &str, test: impl Fn(&Deployer) + Sync) {

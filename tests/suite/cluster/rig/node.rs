@@ -16,9 +16,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::api::Api;
-use crate::support::{Manifest, Process, Sandbox, items, name_of, text};
+use crate::support::{Manifest, Process, Sandbox, items, name_of, object, text};
 
 const PHASE: &str = "stand-in/phase";
+/// Marks a cleanup Pod whose pause is over, in a namespace where the test keeps the time.
+pub const PAUSE_IS_OVER: &str = "stand-in/pause-is-over";
 const TICK: Duration = Duration::from_millis(150);
 
 /// How the node is to play a Job's Pods.
@@ -39,6 +41,13 @@ impl Played for Manifest {
     }
 }
 
+/// A Pod that runs, and is not ready, until the test says otherwise.
+pub fn pod_of_the_test(name: &str, restart_policy: &str) -> Manifest {
+    let containers = json!([{"name": "main", "image": "example/shop:1"}]);
+    let spec = json!({"restartPolicy": restart_policy, "containers": containers});
+    object("v1", "Pod", name).annotated(PHASE, "Running").set(&["spec"], spec)
+}
+
 pub struct Node {
     state: Arc<State>,
     thread: Option<JoinHandle<()>>,
@@ -50,14 +59,20 @@ struct State {
     is_stopping: AtomicBool,
     /// The namespace and the container of each kubectl call that failed.
     failures: Mutex<Vec<(String, String)>>,
+    timed_by_test: Mutex<HashSet<String>>,
 }
 
 impl Node {
     pub fn start(api: Api, kubectl: PathBuf) -> Self {
-        let state =
-            Arc::new(State { api, kubectl, is_stopping: false.into(), failures: Mutex::default() });
+        let (is_stopping, failures, timed_by_test) = Default::default();
+        let state = Arc::new(State { api, kubectl, is_stopping, failures, timed_by_test });
         let shared = Arc::clone(&state);
         Self { state, thread: Some(thread::spawn(move || shared.watch())) }
+    }
+
+    /// A cleanup Pod there pauses until it is marked with [`PAUSE_IS_OVER`].
+    pub fn let_the_test_keep_time(&self, namespace: &str) {
+        self.state.timed_by_test.lock().unwrap().insert(namespace.into());
     }
 
     pub fn failed_containers(&self, namespace: &str) -> Vec<String> {
@@ -116,12 +131,25 @@ impl State {
         set_phase(phase).map(drop)
     }
 
+    fn await_end_of_pause(&self, pod: &Value) -> Result<(), String> {
+        while self.api.get(&path_of(pod))?["metadata"]["annotations"][PAUSE_IS_OVER].is_null() {
+            (self.tick() && self.tick()).then_some(()).ok_or("the node is stopping")?;
+        }
+        Ok(())
+    }
+
     fn run_containers(&self, pod: &Value) -> Result<&'static str, String> {
         let namespace = text(&pod["metadata"]["namespace"]);
         let token = self.api.token_for(namespace, text(&pod["spec"]["serviceAccountName"]))?;
         let files = Sandbox::new();
         let kubeconfig = files.write("kubeconfig", self.api.kubeconfig(&token, namespace));
         for container in containers(pod) {
+            if container["name"] == "pause"
+                && self.timed_by_test.lock().unwrap().contains(namespace)
+            {
+                self.await_end_of_pause(pod)?;
+                continue;
+            }
             let log = File::create(files.path("log")).unwrap();
             let mut command = kubectl_call(&self.kubectl, container, namespace);
             command.env("KUBECONFIG", &kubeconfig).env("HOME", files.path(""));
