@@ -7,7 +7,7 @@ use super::mention::{self, tokens};
 use super::requests::Asked;
 use super::selection::{Selection, Which};
 use super::shell::{CallId, Command, Output, UNKNOWN, is_unknown};
-use super::{Reader, api};
+use super::{Need, Reader, api};
 use crate::manifest::Selector;
 use crate::text::flags::{self, Argument};
 use crate::yaml::DocumentSpan;
@@ -35,8 +35,8 @@ impl<'r, 'a> Reader<'r, 'a> {
         }
         let filters = self.filters_after(asked.call);
         let has_more_words = asked.request.shows_details || asked.request.in_all_namespaces;
-        let fragments = filters.iter().find_map(|filter| sought_fragments(filter));
-        let fragments = fragments.filter(|_| !has_more_words || resource == "pods");
+        let sought = filters.iter().find_map(|filter| sought_fragments(filter));
+        let fragments = sought.clone().filter(|_| !has_more_words || resource == "pods");
         let names_job =
             |fragments: &Vec<&str>| fragments.iter().any(|it| self.index.is_job_name(it));
         if resource == "pods"
@@ -49,16 +49,32 @@ impl<'r, 'a> Reader<'r, 'a> {
             return self.note_blind_request(asked);
         }
         self.lists_jobs = true;
+        let need = |name: String| {
+            let (resource, which) = ("jobs".into(), Which::Named(name));
+            Need::possible(Selection { resource, which, ..asked.selection.clone() }, asked.span)
+        };
+        let holding = |fragment| format!("{UNKNOWN}{fragment}{UNKNOWN}");
+        let is_mere_listing = fragments.is_none() && self.merely_lists(asked.call);
         for fragment in fragments.unwrap_or(vec![""]) {
-            let which = Which::Named(format!("{UNKNOWN}{fragment}{UNKNOWN}"));
-            let selection = Selection { resource: "jobs".into(), which, ..asked.selection.clone() };
-            self.effects.checked.push(selection.clone());
-            self.need(selection, asked.span, false);
+            let need = Need { is_mere_listing, ..need(holding(fragment)) };
+            self.effects.checked.push(need.selection.clone());
+            self.effects.needs.push(need);
+        }
+        if is_mere_listing {
+            // It still needs those that it picks out of the list.
+            let picked = sought.into_iter().flatten().map(holding).chain(self.jobs_in_texts());
+            self.effects.needs.extend(picked.map(need));
         }
     }
 
     /// The commands that the call's output is piped through, in order.
     fn filters_after(&self, call: CallId) -> Vec<&'r Command> {
+        let calls = &self.program.trace.calls;
+        self.pipeline_from(call).skip(1).map(|it| &*calls[it].command).collect()
+    }
+
+    /// The call, and then its filters.
+    pub(super) fn pipeline_from(&self, call: CallId) -> impl Iterator<Item = CallId> {
         let calls = &self.program.trace.calls;
         let next = |&call: &CallId| {
             let mut readers =
@@ -66,7 +82,7 @@ impl<'r, 'a> Reader<'r, 'a> {
             // With a reader for each of several paths, no one filter speaks for all.
             readers.next().filter(|_| readers.next().is_none())
         };
-        std::iter::successors(next(&call), next).map(|it| &*calls[it].command).collect()
+        std::iter::successors(Some(call), next)
     }
 
     pub(super) fn seeks_ended_pods(&self, Asked { request, selection, .. }: &Asked) -> bool {
@@ -123,7 +139,7 @@ impl<'r, 'a> Reader<'r, 'a> {
             let selection =
                 Selection { resource: "jobs".into(), which, namespace: namespace.clone() };
             self.effects.checked.push(selection.clone());
-            self.need(selection, first.span, false);
+            self.effects.needs.push(Need::possible(selection, first.span));
         }
     }
 
@@ -167,8 +183,12 @@ struct Grep<'c> {
     is_plain: bool,
 }
 
+pub fn is_grep(command: &Command) -> bool {
+    matches!(command.program(), "grep" | "egrep" | "fgrep")
+}
+
 fn grep(command: &Command) -> Option<Grep<'_>> {
-    matches!(command.program(), "grep" | "egrep" | "fgrep").then_some(())?;
+    is_grep(command).then_some(())?;
     let mut grep = Grep { patterns: Vec::new(), is_inverted: false, is_plain: true };
     for argument in flags::split(command.arguments().iter().map(String::as_str), |flag| flag == "e")
     {

@@ -7,6 +7,7 @@ mod api;
 mod backstop;
 mod container_env;
 mod hosts;
+mod inventory;
 mod listings;
 mod mention;
 mod program;
@@ -37,6 +38,14 @@ pub struct Need<'a> {
     pub is_certain: bool,
     /// It goes no further unless they succeed.
     pub awaits_success: bool,
+    /// It lists all Jobs, and shows no sign of waiting for any.
+    pub is_mere_listing: bool,
+}
+
+impl<'a> Need<'a> {
+    fn possible(selection: Selection, span: DocumentSpan<'a>) -> Self {
+        Self { selection, span, is_certain: false, awaits_success: false, is_mere_listing: false }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -180,10 +189,6 @@ impl<'a> Reader<'_, 'a> {
         let is_spared =
             |name: String| !is_unknown(&name) && !deleted.contains(&&Which::Named(name));
         !deleted.is_empty() && self.jobs_in_texts().into_iter().any(is_spared)
-    }
-
-    fn need(&mut self, selection: Selection, span: DocumentSpan<'a>, is_certain: bool) {
-        self.effects.needs.push(Need { selection, span, is_certain, awaits_success: false });
     }
 
     /// With no `namespace`, it selects in the workload's own.

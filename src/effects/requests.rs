@@ -175,7 +175,8 @@ impl<'a> Reader<'_, 'a> {
             true => asked.selection.of_ended_pods(),
             false => asked.selection,
         };
-        self.effects.needs.push(Need { selection, span: asked.span, is_certain, awaits_success });
+        let need = Need { is_certain, awaits_success, ..Need::possible(selection, asked.span) };
+        self.effects.needs.push(need);
     }
 
     /// The objects in the manifests behind `-f PATH`, if the release shows them.

@@ -33,6 +33,7 @@ impl<'a> Reader<'_, 'a> {
         let context = Context { waits: self.says_wait, is_about_jobs: reads_jobs };
 
         let mut search = Search::new(self.index, self.workload.namespace);
+        search.may_merely_list = reads_jobs && self.may_merely_list();
         for (command, line) in
             unfollowed.iter().zip(&lines).filter(|(it, _)| !NAME_NO_JOB.contains(&it.program()))
         {

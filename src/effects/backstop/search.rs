@@ -3,7 +3,7 @@
 use crate::effects::container_env::Text;
 use crate::effects::mention::{self, Context};
 use crate::effects::shell::{self, UNKNOWN, is_unknown};
-use crate::effects::{Need, Selection, Which};
+use crate::effects::{Need, Selection, Which, inventory};
 use crate::manifest::Index;
 use crate::yaml::DocumentSpan;
 
@@ -11,11 +11,13 @@ pub struct Search<'i, 'a> {
     index: &'i Index<'a>,
     pub namespace: Option<&'a str>,
     pub needs: Vec<Need<'a>>,
+    /// Nothing around the texts waits, so a listing in one of them may be no more than that.
+    pub may_merely_list: bool,
 }
 
 impl<'i, 'a> Search<'i, 'a> {
     pub fn new(index: &'i Index<'a>, namespace: Option<&'a str>) -> Self {
-        Self { index, namespace, needs: Vec::new() }
+        Self { index, namespace, needs: Vec::new(), may_merely_list: false }
     }
 
     pub fn text(
@@ -38,11 +40,19 @@ impl<'i, 'a> Search<'i, 'a> {
                 );
             }
         }
-        if !text.trim_end().contains('\n') {
-            return self.line(text, context, &span_of);
+        let first_new = self.needs.len();
+        if text.trim_end().contains('\n') {
+            for (line, context) in mention::lines(text, context) {
+                self.line(line, context, &span_of);
+            }
+        } else {
+            self.line(text, context, &span_of);
         }
-        mention::lines(text, context)
-            .for_each(|(line, context)| self.line(line, context, &span_of));
+        if self.may_merely_list && self.needs.len() > first_new && !inventory::may_wait(text) {
+            for need in &mut self.needs[first_new..] {
+                need.is_mere_listing = need.selection.which == Which::Named(UNKNOWN.into());
+            }
+        }
     }
 
     /// For a mounted file that may run, though it was not followed.
@@ -124,7 +134,7 @@ impl<'i, 'a> Search<'i, 'a> {
     ) {
         let selection =
             Selection { resource: resource.into(), which, namespace: namespace.map(Into::into) };
-        self.needs.push(Need { selection, span, is_certain, awaits_success: false });
+        self.needs.push(Need { is_certain, ..Need::possible(selection, span) });
     }
 }
 

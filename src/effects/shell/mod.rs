@@ -88,6 +88,8 @@ pub struct Call {
     pub is_planned: bool,
     /// Its failure can fail the container.
     pub is_fatal: bool,
+    /// It is the condition of an `if`, or a part of that.
+    pub is_in_condition: bool,
     /// Its failure leads to a retry, or to something that is not followed.
     is_relied_on: bool,
     runs: usize,
@@ -106,6 +108,8 @@ pub struct Trace {
     pub is_cut_short: bool,
     pub writes_file: bool,
     pub tests_files: bool,
+    /// It branches on a text or a number that only running it would reveal.
+    pub tests_unknown_text: bool,
     /// It can fail on a test of its own, with no program having failed.
     pub fails_on_check: bool,
     /// It stops unless a variable is set that the manifest does not show.
@@ -151,6 +155,7 @@ impl Call {
             is_sure: false,
             is_planned: false,
             is_fatal: false,
+            is_in_condition: false,
             is_relied_on: false,
             runs: 0,
             tests: 0,

@@ -128,7 +128,11 @@ impl Run<'_> {
                 self.redirected(inner, redirections, path)
             }
             Statement::If { condition, then, otherwise } => {
+                let first_new = self.trace.calls.len();
                 let (passed, failed) = self.test(condition, vec![path]);
+                for call in &mut self.trace.calls[first_new..] {
+                    call.is_in_condition = true;
+                }
                 [self.all(then, passed), self.all(otherwise, failed)].concat()
             }
             Statement::While { condition, body } => {
@@ -157,6 +161,7 @@ impl Run<'_> {
                 failed.push(path);
                 continue;
             }
+            self.trace.tests_unknown_text |= status == Status::Open;
             let mut failure = path.clone().with(Status::Failure);
             if let Status::Expected(call) | Status::Unknown(call) = status {
                 self.trace.calls[call].tests += 1;
@@ -388,6 +393,7 @@ impl Run<'_> {
             let verdicts: Vec<_> =
                 patterns.iter().map(|pattern| matches(pattern, &subject)).collect();
             self.trace.texts.extend(patterns);
+            self.trace.tests_unknown_text |= verdicts.contains(&None);
             if verdicts.iter().any(|verdict| *verdict != Some(false)) {
                 paths.extend(self.one(body, path.clone()));
             }

@@ -1,0 +1,74 @@
+//! Tells a container that merely lists all Jobs, as a report does, from one that waits on the list.
+
+use super::listings::is_grep;
+use super::shell::{Call, CallId, Command, Output};
+use super::{Reader, api, mention};
+
+/// In a language that we do not follow, these may make a loop or a condition.
+const CONTROL_WORDS: &[&str] = &[
+    "assert", "case", "exit", "if", "loop", "raise", "retry", "sleep", "sys.exit", "throw",
+    "time.sleep", "unless", "watch", "while",
+];
+
+impl Reader<'_, '_> {
+    /// Whether nothing in the container turns on what this call lists.
+    pub(super) fn merely_lists(&self, call: CallId) -> bool {
+        let trace = &self.program.trace;
+        let pipeline = Vec::from_iter(self.pipeline_from(call).map(|id| &trace.calls[id]));
+        let Some(last) = pipeline.last() else { return false };
+        // After `&&`, the status of the listing itself says only whether it was allowed.
+        let is_judged = is_check(&last.command)
+            || pipeline.len() > 1 && !last.command.is_inert() && last.is_tested();
+        // A list that is stored may be tested anywhere later.
+        let may_be_judged_later = last.command.output != Output::Shown && self.has_condition();
+        self.holds_nothing_up()
+            && !pipeline.iter().any(|call| call.command.is_in_loop || call.is_in_condition)
+            && !is_judged
+            && !may_be_judged_later
+    }
+
+    /// The same for a listing somewhere in a program that we cannot follow.
+    pub(super) fn may_merely_list(&self) -> bool {
+        let mut calls = self.program.trace.calls.iter();
+        self.holds_nothing_up()
+            && !self.has_condition()
+            && !calls.any(|call| call.command.is_in_loop || call.is_tested())
+    }
+
+    fn holds_nothing_up(&self) -> bool {
+        let container = self.program.container;
+        let mut main = container.pod.main_containers();
+        let mut requests = self.program.commands().flat_map(api::requests);
+        main.any(|it| it.node.span().range() == container.node.span().range())
+            && !self.says_wait
+            && !requests.any(|request| request.verb == "wait")
+    }
+
+    fn has_condition(&self) -> bool {
+        let trace = &self.program.trace;
+        let decides = |call: &Call| {
+            call.is_in_condition || is_check(&call.command) && (call.is_tested() || call.is_fatal)
+        };
+        trace.tests_unknown_text || trace.fails_on_check || trace.calls.iter().any(decides)
+    }
+}
+
+/// Whether its status may say what it found in its input.
+fn is_check(command: &Command) -> bool {
+    let has_word = |wanted: fn(&str) -> bool| command.arguments().iter().any(|word| wanted(word));
+    match command.program() {
+        "jq" | "yq" => has_word(|word| {
+            word == "--exit-status" || word.starts_with('-') && word.len() < 5 && word.contains('e')
+        }),
+        "awk" | "node" | "perl" | "python" | "python3" | "ruby" => {
+            has_word(|it| it.contains("exit"))
+        }
+        _ => is_grep(command),
+    }
+}
+
+/// Whether code that we cannot follow shows any sign of waiting or of choosing.
+pub fn may_wait(code: &str) -> bool {
+    let code = &code.replace("if __name__", "");
+    mention::says_wait(code) || mention::tokens(code).any(|(_, it)| CONTROL_WORDS.contains(&it))
+}
