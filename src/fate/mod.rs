@@ -17,7 +17,7 @@ pub use access::Moment;
 pub use facts::{Facts, Provenance};
 pub use keep::{Keep, Surroundings, Waiter, reason_to_keep, wish_to_keep};
 pub use links::{Gate, Wait};
-pub use live::Holds;
+pub use live::{Reliance, is_unsafe_to_rerun, reliances};
 pub use member::Member;
 pub use stalls::Stall;
 pub use target::{DEFAULT_HELM_TIMEOUT, Only, Operation, Target};

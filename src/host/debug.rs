@@ -1,4 +1,4 @@
-//! What `--debug` says about the programs that were run.
+//! What `--debug` says about the programs that were run and the requests that were sent.
 
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
@@ -14,6 +14,18 @@ pub(super) fn record(command: &Command, ending: &str, time: Duration) {
         command.get_program().display(),
         time.as_millis()
     );
+    LINES.lock().unwrap_or_else(PoisonError::into_inner).push(line);
+}
+
+/// A request's query is left out, as it only repeats its kind's selector and the page.
+pub(super) fn record_request<T>(
+    request: &http::Request<T>,
+    status: Option<http::StatusCode>,
+    time: Duration,
+) {
+    let ending = status.map_or("no answer".into(), |status| status.to_string());
+    let (method, path) = (request.method(), request.uri().path());
+    let line = format!("sent {method} {path}: {ending} after {} ms", time.as_millis());
     LINES.lock().unwrap_or_else(PoisonError::into_inner).push(line);
 }
 

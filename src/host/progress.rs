@@ -37,6 +37,15 @@ impl Progress {
         self.done.fetch_add(1, Ordering::Relaxed);
     }
 
+    /// Takes the bar off the terminal while `print` writes whole lines.
+    pub fn above(&self, print: impl FnOnce()) {
+        let mut stderr = io::stderr().lock();
+        if stderr.is_terminal() {
+            _ = write!(stderr, "\r\x1b[K");
+        }
+        print();
+    }
+
     fn show_until(&self, ended: &mpsc::Receiver<()>) {
         let goes_on = |pause| ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout);
         if !io::stderr().is_terminal() {
@@ -73,10 +82,10 @@ impl Progress {
             )
         });
         format!(
-            "{}{}; {} run so far",
+            "{}{}; {} so far",
             self.activity,
             steps.unwrap_or_default(),
-            wording::count(debug::count(), "command")
+            wording::count(debug::count(), "call")
         )
     }
 }

@@ -21,6 +21,10 @@ impl<'a> Object<'a> {
         self.node.text_at(&["metadata", "uid"]).unwrap_or_default()
     }
 
+    pub fn resource_version(&self) -> &'a str {
+        self.node.text_at(&["metadata", "resourceVersion"]).unwrap_or_default()
+    }
+
     pub fn is_terminating(&self) -> bool {
         self.node.at(&["metadata", "deletionTimestamp"]).is_some()
     }
@@ -70,11 +74,18 @@ impl<'a> Object<'a> {
         count("replicas").or(count("currentNumberScheduled")).is_some_and(|count| count > 0)
     }
 
+    pub fn created(&self) -> Option<SystemTime> {
+        humantime::parse_rfc3339(self.node.text_at(&["metadata", "creationTimestamp"])?).ok()
+    }
+
+    /// When a Job finished.
+    pub fn ended(&self) -> Option<SystemTime> {
+        humantime::parse_rfc3339(self.final_condition()?.text_at(&["lastTransitionTime"])?).ok()
+    }
+
     /// Seconds since a Job finished, or since anything else was made.
     pub fn age(&self, now: SystemTime) -> u64 {
-        let finished = self.final_condition().and_then(|end| end.text_at(&["lastTransitionTime"]));
-        let since = finished.or_else(|| self.node.text_at(&["metadata", "creationTimestamp"]));
-        let since = since.and_then(|time| humantime::parse_rfc3339(time).ok());
+        let since = self.ended().or_else(|| self.created());
         since.and_then(|since| now.duration_since(since).ok()).map_or(0, |age| age.as_secs())
     }
 }

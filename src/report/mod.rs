@@ -17,7 +17,7 @@ use std::io::{self, Write};
 
 pub use diff::write_diff;
 pub use fix::FixSummary;
-pub use sweep::SweepReport;
+pub use sweep::{SweepReport, deletion_line};
 use table::write_table;
 
 use crate::finding::{Finding, Report, Run, Severity};

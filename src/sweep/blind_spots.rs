@@ -1,34 +1,98 @@
-//! The listings without which an object of each kind cannot be judged.
+//! What could not be read, and which leftovers cannot be judged without it.
 
-use super::ownership::Standing;
+use std::collections::BTreeMap;
+use std::fmt;
+
 use super::resource::WORKLOADS;
-use super::{Stay, View};
+use super::snapshot::View;
+use super::{Cause, Resource, Stay};
 use crate::manifest::Object;
+use crate::text::wording;
 
-pub fn check(view: &View, object: &Object, standing: Standing) -> Result<(), Stay> {
-    let of_kind: &[&str] = match object.kind {
-        _ if object.is_webhook() => &["services"],
-        // A waiter's script may be in one.
-        "Job" | "Pod" => &["configmaps"],
-        "ConfigMap" => &[],
-        "ServiceAccount" => &["secrets"],
-        "Role" => &["rolebindings"],
-        "ClusterRole" => &["clusterrolebindings", "rolebindings"],
-        "RoleBinding" | "ClusterRoleBinding" => &["serviceaccounts"],
-        _ => &["persistentvolumeclaims", "services"],
-    };
-    let of_life: &[&str] = if standing == Standing::Gone && object.progress().is_none() {
-        &["configmaps", "services"]
-    } else {
-        &[]
-    };
-    let mut needed = WORKLOADS.iter().chain(of_kind).chain(of_life);
-    if let Some(refused) = needed.find(|it| view.refused.contains(**it)) {
-        return Err(Stay::Unjudged(format!("{refused} could not be listed, and one may need it")));
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BlindSpot {
+    pub api_version: String,
+    /// None if the kinds of that version could not be discovered.
+    pub plural: Option<String>,
+    /// The one namespace where it could be listed.
+    pub seen_in: Option<String>,
+    pub cause: String,
+}
+
+impl BlindSpot {
+    pub fn of_kind(resource: &Resource, cause: String) -> Self {
+        let plural = Some(resource.plural.clone());
+        Self { plural, ..Self::of_version(&resource.api_version, cause) }
     }
-    if object.namespace.is_none() && !view.covers_all_namespaces {
-        let reason = "other namespaces could not be listed, and something there may use it";
-        return Err(Stay::Unjudged(reason.into()));
+
+    pub fn of_version(api_version: &str, cause: String) -> Self {
+        Self { api_version: api_version.into(), plural: None, seen_in: None, cause }
     }
-    Ok(())
+
+    fn group(&self) -> &str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+
+    /// Whether it may hide an object of this kind in `namespace`, or in any.
+    pub fn hides(&self, (group, plural): (&str, &str), namespace: Option<&str>) -> bool {
+        self.group() == group
+            && self.plural.as_ref().is_none_or(|hidden| hidden == plural)
+            && (namespace.is_none() || self.seen_in.as_deref() != namespace)
+    }
+}
+
+impl fmt::Display for BlindSpot {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match (&self.plural, self.group()) {
+            (None, _) => write!(formatter, "`{}`", self.api_version),
+            (Some(plural), "") => write!(formatter, "`{plural}`"),
+            (Some(plural), group) => write!(formatter, "`{plural}.{group}`"),
+        }
+    }
+}
+
+impl View<'_> {
+    /// An object of any kind may name a leftover, belong to it, or show that its release lives. So
+    /// all must have been seen. Only for Jobs and Pods is less enough, so that `edit` may sweep them.
+    pub(super) fn check_sight(&self, object: &Object) -> Result<(), Stay> {
+        // A waiter's script may be in a ConfigMap.
+        let essentials = || WORKLOADS.iter().chain(&[("", "configmaps")]);
+        let matters = |spot: &&BlindSpot| match object.progress() {
+            Some(_) => essentials().any(|&kind| spot.hides(kind, object.namespace)),
+            None => !self.hides_nothing(spot),
+        };
+        let Some(spot) = self.blind_spots.iter().find(matters) else { return Ok(()) };
+        let place = if spot.seen_in.is_some() { " in other namespaces" } else { "" };
+        Cause::Unseen.because(format!("{spot} could not be listed{place}, and one may need it"))
+    }
+
+    /// The metrics APIs store no objects, and an API whose Service is gone serves none to anybody.
+    fn hides_nothing(&self, spot: &BlindSpot) -> bool {
+        let Some((group, version)) = spot.api_version.split_once('/') else { return false };
+        let name = format!("{version}.{group}");
+        let registrations = self.index.find("APIService", &name, None);
+        let is_dead = registrations.flat_map(Object::called_services).any(|service| {
+            let name = service.text_at(&["name"]).unwrap_or_default();
+            self.index.find("Service", name, service.text_at(&["namespace"])).next().is_none()
+        });
+        spot.plural.is_none() && (is_dead || format!(".{group}").ends_with(".metrics.k8s.io"))
+    }
+
+    /// One sentence for each cause.
+    pub(super) fn describe_blind_spots(&self) -> Vec<String> {
+        let mut alike = BTreeMap::<_, Vec<_>>::new();
+        for spot in &self.blind_spots {
+            alike
+                .entry((&spot.seen_in, spot.plural.is_some(), &spot.cause))
+                .or_default()
+                .push(spot);
+        }
+        let describe = |((seen_in, is_kind, cause), spots): ((&Option<_>, _, _), Vec<_>)| {
+            let verb = if is_kind { "list" } else { "discover" };
+            let place = seen_in.as_ref().map(|it| format!(" outside namespace {it}"));
+            let names = wording::some_of(spots.iter());
+            format!("Could not {verb} {names}{}: {cause}.", place.unwrap_or_default())
+        };
+        alike.into_iter().map(describe).collect()
+    }
 }

@@ -1,100 +1,140 @@
 //! One line of sweep's list.
 
-use serde::Serialize;
-
-use super::ownership::Standing;
-use super::{Candidate, Stay, View};
+use super::ownership::{Ownership, Standing};
+use super::{Candidate, Cause, Judge, RecordFilter, Stay};
 use crate::manifest::Object;
 use crate::text::wording;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Leftover {
+    pub api_version: String,
     pub kind: String,
     pub name: String,
     pub namespace: Option<String>,
-    pub release: String,
-    pub reason: String,
-    pub deletable: bool,
-    pub deleted: bool,
-    pub needs_decision: bool,
-    /// For one that needs a decision, the command that deletes it.
-    pub delete_command: Option<String>,
+    pub uid: String,
+    pub resource_version: String,
+    /// None if no release is known to have made it.
+    pub release: Option<String>,
+    pub state: State,
     pub age_seconds: u64,
     /// The finalizers that hold it, once it is terminating.
     pub finalizers: Vec<String>,
-    pub uid: String,
-    pub api_version: String,
-    #[serde(skip)]
-    pub is_unjudged_job: bool,
-    #[serde(skip)]
-    pub has_pods: bool,
-    #[serde(skip)]
-    pub is_webhook: bool,
+    /// The UIDs of the Pods that go with it.
+    pub pods: Vec<String>,
+    /// The records that its verdict rests on most.
+    pub(super) records: Option<RecordFilter>,
+    pub(super) turn: Turn,
+    /// What it is, and why nothing has deleted it.
+    origin: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum State {
+    Stays(Stay),
+    Deletable,
+    /// Its deletion failed, for this reason.
+    NotDeleted(String),
+    /// Its deletion was accepted, and it has not been seen to go.
+    Terminating,
+    Deleted,
+}
+
+/// The order of deletion: whatever may go only together with another object follows that one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Turn {
+    /// One with no Service behind it can refuse the other deletions.
+    Webhook,
+    JobOrPod,
+    Account,
+    Binding,
+    Rest,
 }
 
 impl Leftover {
-    pub(super) fn new(view: &View, Candidate { id, ownership, verdict }: &Candidate) -> Self {
-        let object = &view.objects[*id];
-        let origin = origin(object, ownership.standing);
-        let reason = match verdict {
-            Ok(()) => origin,
-            Err(Stay::Undecided(doubt)) => format!("{origin}, but {doubt}"),
-            Err(Stay::Held(why) | Stay::Protected(why) | Stay::Unjudged(why)) => why.clone(),
-        };
+    pub(super) fn new(judge: &Judge, Candidate { id, ownership, verdict, .. }: &Candidate) -> Self {
+        let object = judge.view.object(*id);
+        let state = verdict.clone().map_or_else(State::Stays, |()| State::Deletable);
         Self {
-            deletable: verdict.is_ok(),
-            needs_decision: matches!(verdict, Err(Stay::Undecided(_))),
-            is_unjudged_job: object.is_job() && matches!(verdict, Err(Stay::Unjudged(_))),
-            ..Self::deletable(object, ownership.release, reason, object.age(view.now))
+            state,
+            ..Self::deletable(judge, object, *ownership, origin(object, ownership.standing))
         }
     }
 
-    pub(super) fn pod_of(view: &View, pod: &Object, owner: &Candidate) -> Self {
-        let job = &view.objects[owner.id];
-        let reason = format!("a succeeded Pod of {job}, which stays complete without it");
-        Self::deletable(pod, owner.ownership.release, reason, job.age(view.now))
+    pub(super) fn pod_of(judge: &Judge, pod: &Object, owner: &Candidate) -> Self {
+        let job = judge.view.object(owner.id);
+        let origin = format!("a succeeded Pod of {job}, which stays complete without it");
+        let age_seconds = job.age(judge.view.now);
+        Self { age_seconds, ..Self::deletable(judge, pod, owner.ownership, origin) }
     }
 
-    fn deletable(object: &Object, release: &str, reason: String, age_seconds: u64) -> Self {
-        let finalizers = object.holding_finalizers();
+    fn deletable(judge: &Judge, object: &Object, ownership: Ownership, origin: String) -> Self {
+        let pods = judge.usage.owned_by(object).filter(|owned| owned.kind == "Pod");
+        let records = RecordFilter {
+            release: ownership.release.map(Into::into),
+            namespace: ownership.namespace.map(Into::into),
+        };
         Self {
+            api_version: object.api_version.into(),
             kind: object.kind.into(),
             name: object.name.into(),
             namespace: object.namespace.map(Into::into),
-            release: release.into(),
-            reason: match object.is_terminating() {
-                true => format!("{}; {reason}", terminating(&finalizers)),
-                false => reason,
-            },
-            deletable: true,
-            deleted: false,
-            needs_decision: false,
-            delete_command: None,
-            age_seconds,
-            finalizers,
             uid: object.uid().into(),
-            api_version: object.api_version.into(),
-            is_unjudged_job: false,
-            has_pods: object.kind != "Pod" && !object.pods().is_empty(),
-            is_webhook: object.is_webhook(),
+            resource_version: object.resource_version().into(),
+            release: ownership.release.map(Into::into),
+            state: State::Deletable,
+            age_seconds: object.age(judge.view.now),
+            finalizers: object.holding_finalizers(),
+            pods: pods.map(|pod| pod.uid().into()).collect(),
+            records: (ownership.standing != Standing::Unmanaged).then_some(records),
+            turn: match object.kind {
+                _ if object.is_webhook() => Turn::Webhook,
+                _ if object.progress().is_some() => Turn::JobOrPod,
+                "ServiceAccount" => Turn::Account,
+                "RoleBinding" | "ClusterRoleBinding" => Turn::Binding,
+                _ => Turn::Rest,
+            },
+            origin,
         }
+    }
+
+    pub fn release_namespace(&self) -> Option<&str> {
+        self.records.as_ref().map_or(&self.namespace, |records| &records.namespace).as_deref()
+    }
+
+    pub fn cause(&self) -> Option<Cause> {
+        match &self.state {
+            State::Stays(stay) => Some(stay.cause),
+            _ => None,
+        }
+    }
+
+    pub fn reason(&self) -> String {
+        let held = (!self.finalizers.is_empty()).then(|| {
+            format!("terminating, held by the finalizer {}", wording::list(&self.finalizers))
+        });
+        let reason = match &self.state {
+            State::Terminating => return format!("still {}", held.unwrap_or("terminating".into())),
+            State::NotDeleted(error) => format!("not deleted: {error}"),
+            State::Deletable | State::Deleted => self.origin.clone(),
+            State::Stays(Stay { cause: Cause::Undecided, reason }) => {
+                format!("{}, but {reason}", self.origin)
+            }
+            State::Stays(stay) => stay.reason.clone(),
+        };
+        Vec::from_iter(held.into_iter().chain([reason])).join("; ")
+    }
+
+    /// Takes in a look at it after its deletion: it is gone, or these finalizers hold it.
+    pub fn observe(&mut self, finalizers: Option<Vec<String>>) {
+        // That finalizer is the garbage collector's, which lifts it once the Pods are gone.
+        let finalizers = finalizers.filter(|held_by| *held_by != ["foregroundDeletion"]);
+        self.state = if finalizers.is_some() { State::Terminating } else { State::Deleted };
+        self.finalizers = finalizers.unwrap_or_default();
     }
 
     pub(super) fn place_in_list(&self) -> impl Ord {
-        let Self { release, deletable, needs_decision, namespace, kind, name, .. } = self;
-        (release, !deletable, !needs_decision, namespace, kind, name)
-    }
-
-    /// Takes in a fresh listing of its kind: it is gone, or it is still there and why.
-    pub fn observe(&mut self, present: Option<&Object>) {
-        match present {
-            None => (self.deleted, self.finalizers) = (true, Vec::new()),
-            Some(object) => self.finalizers = object.holding_finalizers(),
-        }
-    }
-
-    pub fn note_timeout(&mut self) {
-        self.reason = format!("still {}", terminating(&self.finalizers));
+        let rank = self.cause().map(|cause| cause != Cause::Undecided);
+        (&self.release, rank, &self.namespace, &self.kind, &self.name)
     }
 }
 
@@ -106,14 +146,10 @@ fn origin(object: &Object, standing: Standing) -> String {
                 .into()
         }
         Standing::Current => "finished, and nothing will delete it".into(),
-        Standing::Gone => format!("{what} of an uninstalled release"),
-        _ => format!("{what} of an earlier revision"),
-    }
-}
-
-fn terminating(finalizers: &[String]) -> String {
-    match finalizers {
-        [] => "terminating".into(),
-        _ => format!("terminating, held by the finalizer {}", wording::list(finalizers)),
+        Standing::Earlier => format!("{what} of an earlier revision"),
+        Standing::BeforeHistory => "a finished hook that is older than Helm's history".into(),
+        Standing::Gone | Standing::Restorable => format!("{what} of an uninstalled release"),
+        Standing::Unrecorded => "a hook that is in none of Helm's records".into(),
+        Standing::Unmanaged => "a finished Job that nothing manages".into(),
     }
 }

@@ -3,9 +3,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::Scope;
 use super::ownership::owning_release;
+use super::snapshot::View;
 use super::usage::Usage;
-use super::{Scope, View};
 use crate::fate::wish_to_keep;
 use crate::manifest::Object;
 
@@ -21,15 +22,16 @@ pub struct SignsOfLife<'a> {
 
 impl<'a> SignsOfLife<'a> {
     pub fn new(view: &'a View<'a>, usage: &Usage<'a>, scope: &Scope) -> Self {
-        let of_hooks = made_by_hooks(&view.objects, usage);
-        // All of these outlive an uninstall.
+        let of_hooks = made_by_hooks(view.objects(), usage);
+        // All of these outlive an uninstall, if only until the garbage collector gets to them.
         let proves_nothing = |object: &Object| {
             of_hooks.contains(object.uid())
+                || object.kind == "Pod" && object.has_ended() && object.has_owner()
                 || matches!(object.kind, "PersistentVolume" | "PersistentVolumeClaim")
                 || wish_to_keep(object, &scope.keep).is_some()
         };
         let mut signs = Self::default();
-        for object in view.objects.iter().filter(|object| !proves_nothing(object)) {
+        for object in view.objects().iter().filter(|object| !proves_nothing(object)) {
             let signs = if object.has_ended() { &mut signs.ended } else { &mut signs.lasting };
             for release in
                 owning_release(object).map(|(name, _)| name).into_iter().chain(object.instance())

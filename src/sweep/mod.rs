@@ -1,120 +1,119 @@
 //! Decides what releases have left in a live cluster, and which of it is provably dead.
 //!
-//! Nothing here calls the cluster: it judges objects and Helm's records that were read before.
-//! A leftover is deletable only if `proof` has a proof for it, `protection` has no objection, and
-//! everything in `ties` that must go with it goes too.
+//! Nothing here calls the cluster: it judges a [`Snapshot`] that was read before. A leftover is
+//! deletable only if `proof` has a proof for it, `protection` has no objection, `blind_spots` hide
+//! nothing that could raise one, the `scope` reaches it, and all that `ties` binds it to goes too.
 
 mod blind_spots;
+mod future;
+mod holds;
 mod leftover;
 mod life;
 mod ownership;
+mod plan;
 mod proof;
 mod protection;
 mod records;
 mod references;
 mod resource;
+mod scope;
+mod snapshot;
+mod stay;
 #[cfg(test)]
 mod tests;
 mod ties;
 mod usage;
-mod view;
 
-use globset::GlobSet;
-
-pub use leftover::Leftover;
-pub use records::{Records, ReleaseRecord};
+pub use blind_spots::BlindSpot;
+pub use leftover::{Leftover, State};
+pub use plan::{Batch, Plan};
+pub use records::{RecordFilter, Records, Revision, Stamp};
 pub use resource::Resource;
-pub use view::View;
+pub use scope::{Releases, Scope};
+pub use snapshot::{Listing, Snapshot};
+pub use stay::{Cause, Stay};
 
-use crate::manifest::{Id, Progress};
+use crate::manifest::{Id, Object, Progress};
+use future::Future;
+use holds::Holds;
 use life::SignsOfLife;
 use ownership::{Owners, Ownership};
+use snapshot::View;
 use ties::Ties;
 use usage::Usage;
-
-#[derive(Default)]
-pub struct Scope {
-    /// None is every namespace.
-    pub namespace: Option<String>,
-    pub release: Option<String>,
-    pub keep: GlobSet,
-    /// In seconds. Younger objects stay.
-    pub minimum_age: u64,
-    /// Also the succeeded Pods of a Job that has to stay.
-    pub takes_pods: bool,
-    /// Only Jobs and Pods that have succeeded.
-    pub takes_only_successes: bool,
-}
-
-/// Why a leftover is not deletable.
-#[derive(Debug, Clone, PartialEq, Eq)]
-enum Stay {
-    /// A Job that is waited for, or must not run twice. That says nothing about its Pods.
-    Held(String),
-    Protected(String),
-    /// Missing rights hide what it takes to judge it.
-    Unjudged(String),
-    /// Nothing is known to need it, but nothing proves it dead.
-    Undecided(String),
-}
 
 struct Candidate<'a> {
     id: Id,
     ownership: Ownership<'a>,
     verdict: Result<(), Stay>,
+    /// It is a Job that has to stay, for a reason which says nothing about its Pods.
+    is_only_held: bool,
 }
 
 struct Judge<'a> {
     view: &'a View<'a>,
-    records: &'a Records,
     scope: &'a Scope,
+    future: &'a Future<'a>,
+    holds: Holds,
     usage: Usage<'a>,
     life: SignsOfLife<'a>,
 }
 
-/// Also those that are too young, which are never deletable.
-pub fn leftovers<'a>(view: &'a View<'a>, records: &'a Records, scope: &'a Scope) -> Vec<Leftover> {
-    let usage = Usage::new(view, records);
-    let life = SignsOfLife::new(view, &usage, scope);
-    let judge = Judge { view, records, scope, usage, life };
-    let owners = Owners::new(view, records, scope);
-    let judged = view.candidates().filter_map(|(id, object)| {
-        let ownership = owners.of(object)?;
-        Some(Candidate { id, ownership, verdict: judge.verdict(id, ownership) })
-    });
-    let mut candidates: Vec<_> = judged.collect();
-    Ties::new(view, scope).settle(&mut candidates);
-
-    let pods = candidates.iter().flat_map(|job| judge.spare_pods_of(job));
-    let mut leftovers: Vec<_> =
-        candidates.iter().map(|it| Leftover::new(view, it)).chain(pods).collect();
-    leftovers.sort_by(|a, b| a.place_in_list().cmp(&b.place_in_list()));
-    leftovers
-}
-
 impl<'a> Judge<'a> {
-    fn verdict(&self, id: Id, ownership: Ownership<'a>) -> Result<(), Stay> {
-        let object = &self.view.objects[id];
-        self.check_release(object, ownership)?;
-        self.check_object(object)?;
-        self.check_use(id, ownership)?;
-        let sight = blind_spots::check(self.view, object, ownership.standing);
-        let proof = sight
-            .and_then(|()| self.prove(object, ownership))
-            .and_then(|()| self.check_reach(object));
-        match self.hold_on(id) {
-            Some(reason) if proof.is_ok() => Err(Stay::Held(reason)),
-            Some(reason) => Err(Stay::Protected(reason)),
-            None => proof,
+    fn with<T>(snapshot: &Snapshot, scope: &Scope, work: impl FnOnce(&Judge) -> T) -> T {
+        let streams = snapshot.parse();
+        let view = &View::new(snapshot, &streams);
+        let future = &Future::new(view, scope);
+        let usage = Usage::new(view, future);
+        let life = SignsOfLife::new(view, &usage, scope);
+        work(&Judge { view, scope, future, holds: Holds::new(view, future), usage, life })
+    }
+
+    /// Also those that are too young. Nothing is deletable that `is_agreed` refuses.
+    fn leftovers(&self, is_agreed: impl Fn(&Object) -> bool) -> Vec<Leftover> {
+        let owners = Owners::new(self.view, self.future, self.scope);
+        let mut candidates = Vec::new();
+        for id in self.view.candidates() {
+            let Some(ownership) = owners.of(id) else { continue };
+            let mut candidate = self.candidate(id, ownership);
+            if candidate.verdict.is_ok() && !is_agreed(self.view.object(id)) {
+                candidate.verdict = Err(Stay::changed());
+            }
+            candidates.push(candidate);
         }
+        Ties::new(self.view).settle(&mut candidates);
+
+        let pods = candidates.iter().flat_map(|job| self.spare_pods_of(job));
+        let mut leftovers: Vec<_> =
+            candidates.iter().map(|it| Leftover::new(self, it)).chain(pods).collect();
+        leftovers.sort_by(|a, b| a.place_in_list().cmp(&b.place_in_list()));
+        leftovers
+    }
+
+    fn candidate(&self, id: Id, ownership: Ownership<'a>) -> Candidate<'a> {
+        let object = self.view.object(id);
+        let protection = (self.check_release(object, ownership))
+            .and_then(|()| self.check_object(object))
+            .and_then(|()| self.check_use(object, ownership));
+        let proof = self.view.check_sight(object).and_then(|()| self.prove(object, ownership));
+        let reach = self.scope.check_reach(object, ownership, self.view.now);
+        let hold = self.check_hold(id);
+        let is_only_held =
+            hold.is_err() && [&protection, &proof, &reach].iter().all(|it| it.is_ok());
+        let verdict = match protection.and(hold).and(proof) {
+            // What is left out anyway need not have been seen.
+            Err(stay) if stay.cause == Cause::Unseen => reach.and(Err(stay)),
+            verdict => verdict.and(reach),
+        };
+        Candidate { id, ownership, verdict, is_only_held }
     }
 
     fn spare_pods_of(&self, candidate: &Candidate) -> Vec<Leftover> {
-        let job = &self.view.objects[candidate.id];
+        let job = self.view.object(candidate.id);
         let are_spare = self.scope.takes_pods
-            && matches!(candidate.verdict, Err(Stay::Held(_)))
+            && candidate.is_only_held
             && job.progress() == Some(Progress::Succeeded)
-            && !self.usage.are_pods_in_use(candidate.id);
+            && !self.holds.are_pods_in_use(candidate.id);
         let pods = self.usage.owned_by(job).filter(|pod| {
             are_spare
                 && pod.kind == "Pod"
@@ -122,6 +121,6 @@ impl<'a> Judge<'a> {
                 && self.wish_to_keep(pod).is_none()
                 && self.usage.owned_by(pod).next().is_none()
         });
-        pods.map(|pod| Leftover::pod_of(self.view, pod, candidate)).collect()
+        pods.map(|pod| Leftover::pod_of(self, pod, candidate)).collect()
     }
 }

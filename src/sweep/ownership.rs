@@ -2,113 +2,166 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Records, Scope, View};
-use crate::manifest::{Binding, Object};
+use super::Scope;
+use super::future::Future;
+use super::protection::has_gitops_mark;
+use super::records::History;
+use super::snapshot::View;
+use crate::manifest::{ARGO_HOOK, Binding, Id, Object};
+
+/// Labels by which a tool says that an object is its own.
+const MANAGER_LABELS: &[&str] =
+    &["app.kubernetes.io/instance", "app.kubernetes.io/managed-by", "heritage", "managed-by"];
+const JOB_CONTROLLER: &str = "kubernetes.io/job-controller";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Standing {
     /// In a live release's current revision.
     Current,
     Earlier,
+    /// Its release is uninstalled, but a rollback can bring it back.
+    Restorable,
+    /// A hook Job of a revision that Helm has dropped.
+    BeforeHistory,
     /// Its release is uninstalled.
     Gone,
-    /// Only its label names a live release.
+    /// A hook that the records neither show nor are too short for.
     Unrecorded,
-    /// The records that would tell could not be read.
-    Unknown,
+    Unmanaged,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Ownership<'a> {
-    pub release: &'a str,
+    /// None if it may be of any release in `namespace`, or of none.
+    pub release: Option<&'a str>,
     /// The release's namespace, if that is known.
     pub namespace: Option<&'a str>,
     pub standing: Standing,
 }
 
 pub struct Owners<'a> {
-    records: &'a Records,
+    view: &'a View<'a>,
+    future: &'a Future<'a>,
     scope: &'a Scope,
     /// For each instance label, the namespaces that its hook objects are in or point at.
     homes: HashMap<&'a str, HashSet<&'a str>>,
 }
 
 impl<'a> Owners<'a> {
-    pub fn new(view: &'a View, records: &'a Records, scope: &'a Scope) -> Self {
+    pub fn new(view: &'a View<'a>, future: &'a Future<'a>, scope: &'a Scope) -> Self {
         let mut homes = HashMap::<_, HashSet<_>>::new();
-        for object in view.objects.iter().filter(|object| object.hook.is_some()) {
-            object.instance().into_iter().for_each(|instance| {
-                homes.entry(instance).or_default().extend(namespaces_of(object))
-            });
+        for object in view.objects().iter().filter(|object| object.hook.is_some()) {
+            if let Some(instance) = object.instance() {
+                homes.entry(instance).or_default().extend(namespaces_of(object));
+            }
         }
-        Self { records, scope, homes }
+        Self { view, future, scope, homes }
     }
 
     /// None without evidence, or outside the scope.
-    pub fn of(&self, object: &'a Object) -> Option<Ownership<'a>> {
-        let ownership = self.by_records(object).or_else(|| self.by_marks(object))?;
-        let is_wanted = self.scope.release.as_ref().is_none_or(|name| name == ownership.release);
+    pub fn of(&self, id: Id) -> Option<Ownership<'a>> {
+        let object = self.view.object(id);
+        let ownership = (self.by_records(id))
+            .or_else(|| self.by_marks(object))
+            .or_else(|| self.by_age(object))
+            .or_else(|| self.unmanaged(id))?;
+        let is_wanted = ownership.standing == Standing::Unmanaged
+            || self.scope.release().is_none_or(|name| ownership.release == Some(name));
         (is_wanted && self.is_in_namespace(object, ownership)).then_some(ownership)
     }
 
-    fn by_records(&self, object: &'a Object) -> Option<Ownership<'a>> {
-        // A name alone proves nothing: somebody may have made their own Job under it since.
-        let is_helms = object.hook.is_some() || owning_release(object).is_some();
-        let is_labelled = |name: &str| object.instance() == Some(name);
-        let mentions = self.records.mentions_of(object).into_iter().filter(|_| is_helms);
-        let mention = mentions.max_by_key(|mention| {
-            (mention.is_current, is_labelled(&self.records.releases[mention.release].name))
-        })?;
-        let release = &self.records.releases[mention.release];
+    fn by_records(&self, id: Id) -> Option<Ownership<'a>> {
+        let object = self.view.object(id);
         let claimed_by = owning_release(object).map(|(name, _)| name);
+        // A name alone proves nothing: somebody may have made their own Job under it since.
+        let is_helms = object.hook.is_some() || claimed_by.is_some();
+        let mentions = self.future.mentions_of(id).iter().filter(|_| is_helms);
+        let mention = mentions.max_by_key(|mention| {
+            (mention.is_current, object.instance() == Some(&mention.release.name))
+        })?;
         let standing = match mention.is_current {
             true => Standing::Current,
-            false if claimed_by.is_some_and(|name| name != release.name) => return None,
-            false if release.is_uninstalled() => Standing::Gone,
-            false => Standing::Earlier,
+            false if claimed_by.is_some_and(|name| name != mention.release.name) => return None,
+            false => self.standing_in_the_past_of(mention.release),
         };
-        Some(Ownership { release: &release.name, namespace: Some(&release.namespace), standing })
+        Some(Ownership::of(mention.release, standing))
     }
 
-    fn by_marks(&self, object: &'a Object) -> Option<Ownership<'a>> {
+    fn by_marks(&self, object: &Object<'a>) -> Option<Ownership<'a>> {
         let owner = owning_release(object);
         let (release, namespace) =
             owner.or_else(|| Some((object.hook.and(object.instance())?, object.namespace)))?;
-        let mut namesakes = self
-            .records
-            .releases
-            .iter()
-            .filter(|record| record.name == release && !record.is_uninstalled());
-        let live = namesakes
-            .find(|record| namespace.is_none_or(|namespace| record.namespace == namespace));
-        let standing = match live {
-            _ if !self.records.would_show(release, namespace) => Standing::Unknown,
-            Some(_) if owner.is_some() => Standing::Earlier,
+        let namesakes = self.view.records.find(Some(release), namespace);
+        let standing = match namesakes.min_by_key(|history| history.is_uninstalled()) {
+            Some(history) if owner.is_some() || history.is_uninstalled() => {
+                self.standing_in_the_past_of(history)
+            }
+            Some(history) if predates(object, history) => Standing::BeforeHistory,
             Some(_) => Standing::Unrecorded,
             None => Standing::Gone,
         };
-        Some(Ownership { release, namespace, standing })
+        Some(Ownership { release: Some(release), namespace, standing })
+    }
+
+    /// Helm puts no mark of its release on a hook, so a hook Job may have only its age to go by.
+    fn by_age(&self, job: &Object<'a>) -> Option<Ownership<'a>> {
+        (job.is_job() && job.hook.is_some() && job.has_ended()).then_some(())?;
+        let is_lost = |history: &&History| history.is_pruned() && predates(job, history);
+        if let Some(history) = self.future.release_with_hooks_like(job).filter(is_lost) {
+            return Some(Ownership::of(history, Standing::BeforeHistory));
+        }
+        let standing = match self.view.records.find(None, job.namespace).find(is_lost) {
+            Some(_) => Standing::BeforeHistory,
+            None => Standing::Unrecorded,
+        };
+        Some(Ownership { release: None, namespace: job.namespace, standing })
+    }
+
+    fn unmanaged(&self, id: Id) -> Option<Ownership<'a>> {
+        let job = self.view.object(id);
+        (self.scope.takes_unmanaged && job.is_job() && job.has_ended()).then_some(())?;
+        let is_managed = job.has_owner()
+            || !self.future.mentions_of(id).is_empty()
+            || job.annotation(ARGO_HOOK.annotation).is_some()
+            || has_gitops_mark(job)
+            || MANAGER_LABELS.iter().any(|label| job.label(label).is_some())
+            || job.node.text_at(&["spec", "managedBy"]).is_some_and(|it| it != JOB_CONTROLLER);
+        let standing = Standing::Unmanaged;
+        (!is_managed).then_some(Ownership { release: None, namespace: job.namespace, standing })
+    }
+
+    fn standing_in_the_past_of(&self, history: &History) -> Standing {
+        match history.is_uninstalled() {
+            false => Standing::Earlier,
+            true if self.future.restorable.contains(&*history.name) => Standing::Restorable,
+            true => Standing::Gone,
+        }
     }
 
     /// A release's cluster-scoped objects go with its namespace, which after uninstall only its
     /// other leftovers reveal.
     fn is_in_namespace(&self, object: &Object, ownership: Ownership) -> bool {
-        let Some(wanted) = self.scope.namespace.as_deref().filter(|_| object.namespace.is_none())
-        else {
-            return true;
-        };
-        let own: HashSet<_> = ownership
-            .namespace
-            .map_or_else(|| namespaces_of(object).collect(), |namespace| [namespace].into());
-        match [Some(&own), self.homes.get(ownership.release)]
-            .into_iter()
-            .flatten()
-            .find(|hints| !hints.is_empty())
-        {
+        let Some(wanted) = self.scope.namespace.as_deref() else { return true };
+        if let Some(namespace) = object.namespace.or(ownership.namespace) {
+            return namespace == wanted;
+        }
+        let own: HashSet<_> = namespaces_of(object).collect();
+        let of_release = ownership.release.and_then(|release| self.homes.get(release));
+        match [Some(&own), of_release].into_iter().flatten().find(|hints| !hints.is_empty()) {
             Some(hints) => hints.contains(wanted),
-            None => self.scope.release.is_some(),
+            None => self.scope.release().is_some(),
         }
     }
+}
+
+impl<'a> Ownership<'a> {
+    fn of(History { name, namespace, .. }: &'a History, standing: Standing) -> Self {
+        Self { release: Some(name), namespace: Some(namespace), standing }
+    }
+}
+
+fn predates(job: &Object, history: &History) -> bool {
+    job.is_job() && [job.created(), job.ended()].into_iter().any(|time| history.begins_after(time))
 }
 
 /// The name and namespace that Helm stamps on what it applies.

@@ -1,7 +1,8 @@
 //! The few kinds of leftover that can be proven dead. Everything else is for a person to decide.
 
+use super::future::Dependent;
 use super::ownership::{Ownership, Standing};
-use super::{Judge, Stay};
+use super::{Cause, Judge, Stay};
 use crate::manifest::{Binding, Object};
 
 /// What a live release may lose of its earlier hooks. These are only ever reached by name.
@@ -9,42 +10,76 @@ const REACHED_BY_NAME: &[&str] = &["ConfigMap", "Role", "RoleBinding", "ServiceA
 
 impl<'a> Judge<'a> {
     pub(super) fn prove(&self, object: &Object<'a>, ownership: Ownership<'a>) -> Result<(), Stay> {
-        let doubt = match ownership.standing {
-            // Whether its Services are gone is for `ties` to say.
-            _ if object.is_webhook() => {
-                object.called_services().next().is_none().then(|| "it calls no Service".into())
+        let release = ownership.release.unwrap_or_default();
+        match ownership.standing {
+            Standing::Unrecorded => Cause::Undecided.because("nothing shows that Helm made it"),
+            _ if object.is_webhook() => self.prove_webhook(object, release),
+            Standing::Gone if self.future.restorable.contains(release) => {
+                Cause::Rollback.because("a rollback can bring back a release of that name")
             }
-            Standing::Gone => self.sign_of_life(object, ownership),
-            _ if object.progress().is_some() => None,
-            _ if REACHED_BY_NAME.contains(&object.kind) => self.mention_of(object, ownership),
-            _ => Some("the release is live, and may still rely on it".into()),
-        };
-        doubt.map_or(Ok(()), |doubt| Err(Stay::Undecided(doubt)))
+            Standing::Gone => self.prove_uninstall(object, release),
+            Standing::Restorable => {
+                self.prove_unneeded(object, release).and(self.prove_uninstall(object, release))
+            }
+            _ => self.prove_unneeded(object, release),
+        }
     }
 
-    fn sign_of_life(
-        &self,
-        object: &Object,
-        Ownership { release, .. }: Ownership<'a>,
-    ) -> Option<String> {
-        let mut live = self.records.releases.iter().filter(|it| !it.is_uninstalled());
-        if let Some(namesake) = live.find(|record| record.name == release) {
-            return Some(format!("namespace `{}` has a release of that name", namesake.namespace));
+    fn prove_unneeded(&self, object: &Object<'a>, release: &'a str) -> Result<(), Stay> {
+        if object.progress().is_some() {
+            Ok(())
+        } else if REACHED_BY_NAME.contains(&object.kind) {
+            self.prove_unnamed(object, release)
+        } else {
+            self.check_rollback(release, object.name)?;
+            Cause::Undecided.because("the release may still rely on it")
+        }
+    }
+
+    /// Whether its Services are gone now is for `ties` to say.
+    fn prove_webhook(&self, webhook: &Object<'a>, release: &'a str) -> Result<(), Stay> {
+        let services = webhook.called_services().filter_map(|it| it.text_at(&["name"]));
+        let services = Vec::from_iter(services);
+        if services.is_empty() {
+            return Cause::Undecided.because("it calls no Service");
+        }
+        services.into_iter().try_for_each(|service| self.check_rollback(release, service))
+    }
+
+    fn prove_uninstall(&self, object: &Object, release: &'a str) -> Result<(), Stay> {
+        let mut namesakes = self.view.records.find(Some(release), None);
+        if let Some(namesake) = namesakes.find(|history| !history.is_uninstalled()) {
+            let namespace = &namesake.namespace;
+            return Cause::Undecided
+                .because(format!("namespace `{namespace}` has a release of that name"));
         }
         // A plain Job would otherwise keep itself alive.
         let sign =
             if object.hook.is_some() { self.life.any(release) } else { self.life.lasting(release) };
-        sign.map(|sign| format!("{sign} suggests that the release is alive"))
+        sign.map_or(Ok(()), |sign| {
+            Cause::Undecided.because(format!("{sign} suggests that the release is alive"))
+        })
     }
 
-    fn mention_of(&self, object: &Object<'a>, ownership: Ownership) -> Option<String> {
+    fn prove_unnamed(&self, object: &Object<'a>, release: &'a str) -> Result<(), Stay> {
         let subjects = Binding::of(object).into_iter().flat_map(Binding::accounts);
-        let mut names = [object.name].into_iter().chain(subjects.map(|(name, _)| name));
-        names.find_map(|name| match self.records.current_revision_names(ownership.release, name) {
-            true => Some(format!("the current revision names `{name}`")),
-            false => {
-                self.usage.naming(object.namespace, name).map(|by| format!("{by} names `{name}`"))
+        for name in [object.name].into_iter().chain(subjects.map(|(name, _)| name)) {
+            self.check_rollback(release, name)?;
+            let recorded = self.future.namer(release, name).map(|namer| namer.who.clone());
+            let live = || self.usage.naming(object.namespace, name).map(ToString::to_string);
+            if let Some(who) = recorded.or_else(live) {
+                return Cause::Undecided.because(format!("{who} names `{name}`"));
             }
-        })
+        }
+        Ok(())
+    }
+
+    fn check_rollback(&self, release: &'a str, name: &'a str) -> Result<(), Stay> {
+        match self.future.namer(release, name) {
+            Some(Dependent { who, cause: Cause::Rollback }) => {
+                Cause::Rollback.because(format!("{who} names `{name}`"))
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -1,158 +1,178 @@
 //! Helm's records: which releases there are, and what each revision holds.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
+use std::sync::Arc;
+use std::time::SystemTime;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::read::GzDecoder;
 use serde::Deserialize;
 
-use super::references::{Key, references, words};
-use crate::fate::{Holds, Member, Release, Target};
-use crate::manifest::{Event, Gitops, Object, Stream};
-use crate::text::source::{InputError, Source};
+const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 0x08];
 
-/// One line of `helm list`.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-pub struct ReleaseRecord {
-    pub name: String,
+/// Names a record, and differs once Helm has written to it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Stamp {
+    pub release: String,
     pub namespace: String,
-    pub revision: String,
-    pub status: String,
+    pub version: String,
 }
 
-impl ReleaseRecord {
+#[derive(Debug, Clone)]
+pub struct Revision {
+    pub stamp: Stamp,
+    pub number: u32,
+    pub status: String,
+    pub created: Option<SystemTime>,
+    /// Its manifest and its hooks. None if the record is unreadable.
+    pub manifests: Option<Arc<str>>,
+}
+
+/// The records of one name, or of any, in one namespace, or in any.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RecordFilter {
+    pub release: Option<String>,
+    pub namespace: Option<String>,
+}
+
+/// One release's revisions, oldest first. There is at least one.
+#[derive(Debug, Clone)]
+pub struct History {
+    pub name: String,
+    pub namespace: String,
+    pub revisions: Vec<Revision>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Records {
+    /// Sorted by name.
+    pub(super) releases: Vec<History>,
+    /// Why not every namespace's records could be listed.
+    pub failure: Option<String>,
+    /// In that case, the one namespace whose records were.
+    pub seen_in: Option<String>,
+}
+
+impl Revision {
+    /// Reads what Helm stores under `release`: base64 of JSON, which is mostly gzipped.
+    pub fn decode(stamp: Stamp, created: Option<SystemTime>, stored: &[u8], limit: u64) -> Self {
+        #[derive(Deserialize)]
+        struct Release {
+            version: u32,
+            info: Info,
+            manifest: Option<String>,
+            hooks: Option<Vec<Hook>>,
+        }
+        #[derive(Deserialize)]
+        struct Info {
+            status: String,
+        }
+        #[derive(Deserialize)]
+        struct Hook {
+            manifest: Option<String>,
+        }
+        let read = || {
+            let mut json = BASE64_STANDARD.decode(stored).ok()?;
+            if json.starts_with(&GZIP_MAGIC) {
+                let packed = std::mem::take(&mut json);
+                GzDecoder::new(&packed[..]).take(limit).read_to_end(&mut json).ok()?;
+            }
+            serde_json::from_slice::<Release>(&json).ok()
+        };
+        let Some(Release { version, info, manifest, hooks }) = read() else {
+            return Self::unreadable(stamp);
+        };
+        let hooks = hooks.into_iter().flatten().filter_map(|hook| hook.manifest);
+        let manifests = Vec::from_iter(manifest.into_iter().chain(hooks)).join("\n---\n");
+        Self {
+            stamp,
+            number: version,
+            status: info.status,
+            created,
+            manifests: Some(manifests.into()),
+        }
+    }
+
+    pub fn unreadable(stamp: Stamp) -> Self {
+        Self { stamp, number: 0, status: "failed".into(), created: None, manifests: None }
+    }
+}
+
+impl RecordFilter {
+    pub fn admits(&self, stamp: &Stamp) -> bool {
+        self.release.as_ref().is_none_or(|name| *name == stamp.release)
+            && self.namespace.as_ref().is_none_or(|name| *name == stamp.namespace)
+    }
+}
+
+impl History {
+    fn status(&self) -> &str {
+        self.revisions.last().map_or("", |latest| &latest.status)
+    }
+
     pub fn is_uninstalled(&self) -> bool {
-        self.status == "uninstalled"
+        self.status() == "uninstalled"
     }
 
     pub fn is_busy(&self) -> bool {
-        !matches!(self.status.as_str(), "deployed" | "failed" | "superseded" | "uninstalled")
+        !matches!(self.status(), "deployed" | "failed" | "superseded" | "uninstalled")
     }
-}
 
-/// A revision names an object.
-#[derive(Debug, Clone)]
-pub struct Mention {
-    /// A place in [`Records::releases`].
-    pub release: usize,
-    pub is_current: bool,
-    /// A workload, or a hook that has yet to run, that needs this Job.
-    pub needed_by: Option<String>,
-    pub are_pods_needed: bool,
-    namespace: String,
-    group: String,
-}
+    /// The latest revision is, and after a failure also the one that is still deployed.
+    pub fn is_current(&self, revision: &Revision) -> bool {
+        let deployed = self.revisions.iter().rfind(|it| it.status == "deployed");
+        let mut current = self.revisions.last().into_iter().chain(deployed);
+        !self.is_uninstalled() && current.any(|it| it.number == revision.number)
+    }
 
-#[derive(Debug, Default)]
-pub struct Records {
-    pub releases: Vec<ReleaseRecord>,
-    /// The namespace and name of each release whose records exist but could not be read.
-    pub unreadable: Vec<(String, String)>,
-    pub covers_all_namespaces: bool,
-    /// Where not all were, the one namespace whose records were read.
-    pub covered_namespace: Option<String>,
-    /// By kind and name.
-    mentions: HashMap<(String, String), Vec<Mention>>,
-    /// By kind, namespace and name: a hook that has yet to run and refers to that object.
-    future_users: HashMap<(String, Option<String>, String), String>,
-    /// By a release's name, every word of its current revision.
-    current_words: HashMap<String, HashSet<String>>,
+    /// Whether Helm has dropped its first revisions.
+    pub fn is_pruned(&self) -> bool {
+        self.revisions.first().is_some_and(|oldest| oldest.number > 1)
+    }
+
+    pub fn begins_after(&self, time: Option<SystemTime>) -> bool {
+        let start = self.revisions.first().and_then(|oldest| oldest.created);
+        // Times are in whole seconds, and a quick upgrade follows its hooks within one.
+        time.zip(start)
+            .is_some_and(|(time, start)| time < start || time == start && self.is_pruned())
+    }
 }
 
 impl Records {
-    pub fn add_revision(
-        &mut self,
-        release: usize,
-        manifests: String,
-        is_current: bool,
-    ) -> Result<(), InputError> {
-        let (source, target) = (Source::new(manifests), Target::default());
-        let documents = Stream::read(&source)?;
-        let objects = crate::manifest::objects(&documents.documents, Gitops::Off)
-            .map_err(|fault| source.explain(fault))?;
-        let ReleaseRecord { name, namespace: home, .. } = &self.releases[release];
-        let mut holds = Holds::default();
-        if is_current {
-            let said: HashSet<_> = objects.iter().flat_map(|object| words(object.node)).collect();
-            self.current_words
-                .entry(name.clone())
-                .or_default()
-                .extend(said.into_iter().map(Into::into));
-            holds = Holds::among(objects.clone(), |it| {
-                it.is_long_lived() || it.events().any(is_to_come)
-            });
+    pub fn add(&mut self, revisions: impl IntoIterator<Item = Revision>) {
+        let mut by_release = BTreeMap::<_, Vec<_>>::new();
+        for revision in self.releases.drain(..).flat_map(|it| it.revisions).chain(revisions) {
+            let Stamp { release, namespace, .. } = revision.stamp.clone();
+            by_release.entry((release, namespace)).or_default().push(revision);
         }
-        // Only the current revision has workloads and hooks that may still wait.
-        let current = is_current.then(|| Release::new(objects.clone(), &target));
-        for (id, object) in objects.iter().enumerate() {
-            let namespace = object.namespace.unwrap_or(home);
-            if is_current && object.events().any(is_to_come) {
-                let uses = references(object, Some(namespace)).into_iter().map(owned);
-                self.future_users.extend(uses.map(|key| (key, format!("the hook {object}"))));
-            }
-            self.mentions.entry((object.kind.into(), object.name.into())).or_default().push(
-                Mention {
-                    release,
-                    is_current,
-                    needed_by: current.as_ref().and_then(|it| future_waiter(it.member(id))),
-                    are_pods_needed: holds.pods_in_use.contains(&id),
-                    namespace: namespace.into(),
-                    group: object.group().into(),
-                },
-            );
-        }
-        Ok(())
-    }
-
-    pub fn future_user(&self, key: Key) -> Option<String> {
-        self.future_users.get(&owned(key)).cloned()
-    }
-
-    pub fn current_revision_names(&self, release: &str, word: &str) -> bool {
-        self.current_words.get(release).is_some_and(|words| words.contains(word))
-    }
-
-    pub fn mentions_of(&self, object: &Object) -> Vec<&Mention> {
-        let mentions =
-            self.mentions.get(&(object.kind.into(), object.name.into())).into_iter().flatten();
-        // A few built-in kinds are served under two groups.
-        let is_its_group = |group: &str| {
-            group == object.group() || [group, object.group()].contains(&"extensions")
+        let history = |((name, namespace), mut revisions): (_, Vec<Revision>)| {
+            revisions.sort_by_key(|revision| revision.number);
+            History { name, namespace, revisions }
         };
-        mentions
-            .filter(|mention| {
-                is_its_group(&mention.group)
-                    && object.namespace.is_none_or(|name| name == mention.namespace)
-            })
-            .collect()
+        self.releases = by_release.into_iter().map(history).collect();
     }
 
-    /// Whether we may read the records of `namespace`, or of all.
-    pub fn covers(&self, namespace: Option<&str>) -> bool {
-        self.covers_all_namespaces
-            || namespace.is_some() && namespace == self.covered_namespace.as_deref()
+    /// The releases of that name, or of any, in that namespace, or in any.
+    pub(super) fn find(
+        &self,
+        name: Option<&str>,
+        namespace: Option<&str>,
+    ) -> impl Iterator<Item = &History> {
+        let first = self.releases.partition_point(|it| name.is_some_and(|name| *it.name < *name));
+        let named = self.releases[first..].iter();
+        named
+            .take_while(move |it| name.is_none_or(|name| it.name == name))
+            .filter(move |it| namespace.is_none_or(|namespace| it.namespace == namespace))
     }
 
-    /// Whether a release of this name in `namespace`, or in any, would be among `releases`.
-    pub fn would_show(&self, name: &str, namespace: Option<&str>) -> bool {
-        self.covers(namespace) && !self.unreadable.iter().any(|(_, unread)| unread == name)
+    pub fn stamps(&self, filter: &RecordFilter) -> BTreeSet<Stamp> {
+        let releases = self.find(filter.release.as_deref(), filter.namespace.as_deref());
+        releases.flat_map(|it| &it.revisions).map(|revision| revision.stamp.clone()).collect()
     }
-}
 
-fn owned((kind, namespace, name): Key) -> (String, Option<String>, String) {
-    (kind.into(), namespace.map(Into::into), name.into())
-}
-
-fn is_to_come(event: Event) -> bool {
-    event.closing() != Event::PostInstall
-}
-
-/// A workload that would hang without the Job, or a hook at an event that does not make it anew.
-fn future_waiter(job: Member) -> Option<String> {
-    let is_remade =
-        |event: Event| job.runs_on(event) || job.hook.is_none() && event.follows_apply();
-    let will_need_it = |waiter: &Member| {
-        waiter.is_long_lived()
-            || waiter.events().any(|event| is_to_come(event) && !is_remade(event))
-    };
-    let waiter = job.waits().iter().map(|wait| job.release.member(wait.by)).find(will_need_it)?;
-    Some(if waiter.hook.is_some() { format!("the hook {waiter}") } else { waiter.to_string() })
+    /// Whether the records of `namespace`, or of all, could be listed.
+    pub(super) fn covers(&self, namespace: Option<&str>) -> bool {
+        self.failure.is_none() || namespace.is_some() && namespace == self.seen_in.as_deref()
+    }
 }

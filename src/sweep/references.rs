@@ -5,7 +5,7 @@ use crate::manifest::{Object, is_cluster_scoped};
 use crate::yaml::Node;
 
 /// A resource's kind, namespace and name.
-pub type Key<'a> = (&'a str, Option<&'a str>, &'a str);
+pub type Key<'a> = (&'static str, Option<&'a str>, &'a str);
 /// Stands for any kind that a Pod can only refer to in passing, such as a Service in a URL.
 pub const ANY_KIND: &str = "";
 

@@ -1,12 +1,25 @@
-//! A kind that the cluster serves, as `kubectl api-resources` lists it.
+//! A kind that the cluster serves, and how much of it sweep has to read.
 
+/// By group and plural.
+pub const WORKLOADS: &[(&str, &str)] = &[
+    ("", "pods"),
+    ("apps", "daemonsets"),
+    ("apps", "deployments"),
+    ("apps", "statefulsets"),
+    ("batch", "cronjobs"),
+    ("batch", "jobs"),
+];
 /// Bulky, and made by controllers rather than by charts.
 const NOT_FROM_CHARTS: &[&str] =
     &["ControllerRevision", "EndpointSlice", "Event", "Node", "ReplicaSet"];
-pub const WORKLOADS: &[&str] =
-    &["cronjobs", "daemonsets", "deployments", "jobs", "pods", "statefulsets"];
-/// With the workloads, what can use a leftover from another namespace.
-const OTHER_USERS: &[&str] = &["configmaps", "persistentvolumeclaims", "rolebindings", "services"];
+/// No verdict turns on more of these than their metadata.
+const JUDGED_BY_METADATA: &[&str] = &[
+    "CSIDriver", "CSINode", "CSIStorageCapacity", "CertificateSigningRequest",
+    "CustomResourceDefinition", "Endpoints", "FlowSchema", "HorizontalPodAutoscaler", "IPAddress",
+    "Ingress", "IngressClass", "Lease", "LimitRange", "Namespace", "PersistentVolume",
+    "PodSecurityPolicy", "PriorityClass", "PriorityLevelConfiguration", "ResourceQuota",
+    "ResourceSlice", "ServiceAccount", "StorageClass", "VolumeAttachment",
+];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Resource {
@@ -17,39 +30,24 @@ pub struct Resource {
 }
 
 impl Resource {
-    /// Reads `NAME [SHORTNAMES] APIVERSION NAMESPACED KIND`.
-    pub fn parse(line: &str) -> Option<Self> {
-        let [plural, .., api_version, namespaced, kind] =
-            line.split_whitespace().collect::<Vec<_>>()[..]
-        else {
-            return None;
-        };
-        let resource = Self {
-            plural: plural.into(),
-            api_version: api_version.into(),
-            kind: kind.into(),
-            is_namespaced: namespaced.parse().ok()?,
-        };
-        crate::manifest::is_valid_name(&resource.full_name()).then_some(resource)
+    pub fn group(&self) -> &str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
     }
 
-    fn group(&self) -> Option<&str> {
-        self.api_version.split_once('/').map(|(group, _)| group)
+    pub fn is(&self, group: &str, plural: &str) -> bool {
+        self.group() == group && self.plural == plural
     }
 
-    pub fn full_name(&self) -> String {
-        self.group().map_or_else(|| self.plural.clone(), |group| format!("{}.{group}", self.plural))
+    fn is_built_in_among(&self, kinds: &[&str]) -> bool {
+        (!self.group().contains('.') || self.group().ends_with(".k8s.io"))
+            && kinds.contains(&self.kind.as_str())
     }
 
-    pub fn is_built_in(&self) -> bool {
-        self.group().is_none_or(|group| !group.contains('.') || group.ends_with(".k8s.io"))
+    pub fn is_worth_reading(&self) -> bool {
+        !self.is_built_in_among(NOT_FROM_CHARTS)
     }
 
-    pub fn may_be_leftover(&self) -> bool {
-        !(self.is_built_in() && NOT_FROM_CHARTS.contains(&self.kind.as_str()))
-    }
-
-    pub fn may_use_leftovers(&self) -> bool {
-        self.is_built_in() && WORKLOADS.iter().chain(OTHER_USERS).any(|it| *it == self.plural)
+    pub fn is_judged_by_metadata(&self) -> bool {
+        self.is_built_in_among(JUDGED_BY_METADATA)
     }
 }

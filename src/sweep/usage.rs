@@ -1,35 +1,36 @@
-//! What the live workloads of a cluster wait for, use and name.
+//! What the workloads of a cluster use and name.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
+use super::future::{Dependent, Future};
 use super::references::{ANY_KIND, Key, references, words};
-use super::{Records, View};
-use crate::fate::{Holds, Waiter};
-use crate::manifest::{Binding, Id, Object, built_in_kind, resource_of};
+use super::snapshot::View;
+use super::{Cause, Stay};
+use crate::manifest::{Binding, Index, Object, built_in_kind, resource_of};
+
+/// By namespace and word, something live that says it.
+type Namers<'a> = HashMap<(&'a str, &'a str), &'a Object<'a>>;
 
 pub struct Usage<'a> {
-    objects: &'a [Object<'a>],
-    records: &'a Records,
-    holds: Holds,
+    index: &'a Index<'a>,
+    future: &'a Future<'a>,
     /// By the owner's UID.
     owned: HashMap<&'a str, Vec<&'a Object<'a>>>,
-    users: HashMap<Key<'a>, &'a Object<'a>>,
-    /// By namespace and word, something live that says it.
-    namers: HashMap<(Option<&'a str>, &'a str), &'a Object<'a>>,
+    // Jobs need neither of these.
+    users: OnceCell<HashMap<Key<'a>, &'a Object<'a>>>,
+    namers: OnceCell<Namers<'a>>,
 }
 
 impl<'a> Usage<'a> {
-    pub fn new(view: &'a View<'a>, records: &'a Records) -> Self {
-        let objects = &view.objects[..];
+    pub fn new(view: &'a View<'a>, future: &'a Future<'a>) -> Self {
         let mut owned = HashMap::<_, Vec<_>>::new();
-        for object in objects {
-            object
-                .owner_uids()
-                .chain(account_of_token(object))
-                .for_each(|uid| owned.entry(uid).or_default().push(object));
+        for object in view.objects() {
+            for uid in object.owner_uids().chain(account_of_token(object)) {
+                owned.entry(uid).or_default().push(object);
+            }
         }
-        let holds = Holds::among(objects.to_vec(), |object| object.is_running());
-        Self { objects, records, holds, owned, users: users(objects), namers: namers(objects) }
+        Self { index: &view.index, future, owned, users: OnceCell::new(), namers: OnceCell::new() }
     }
 
     /// What Kubernetes would delete with it.
@@ -38,68 +39,60 @@ impl<'a> Usage<'a> {
     }
 
     pub fn naming(&self, namespace: Option<&'a str>, name: &'a str) -> Option<&'a Object<'a>> {
-        self.namers.get(&(namespace, name)).copied()
+        self.namers.get_or_init(|| namers(&self.index.objects)).get(&(namespace?, name)).copied()
     }
 
-    pub fn waiter_of(&self, job: Id) -> Option<Waiter> {
-        let live = self.holds.waiters.get(&job).map(|&by| self.objects[by].to_string());
-        let recorded = || {
-            let mentions = self.records.mentions_of(&self.objects[job]);
-            mentions.into_iter().find_map(|it| it.needed_by.as_ref().map(ToString::to_string))
-        };
-        live.or_else(recorded).map(|who| Waiter { who, is_certain: true })
-    }
-
-    pub fn is_unsafe_to_rerun(&self, job: Id) -> bool {
-        self.holds.unsafe_to_rerun.contains(&job)
-    }
-
-    pub fn are_pods_in_use(&self, job: Id) -> bool {
-        self.holds.pods_in_use.contains(&job)
-            || self.records.mentions_of(&self.objects[job]).iter().any(|it| it.are_pods_needed)
-    }
-
-    pub fn reason_to_keep(&self, object: &'a Object<'a>) -> Option<String> {
+    pub fn check(&self, object: &'a Object<'a>) -> Result<(), Stay> {
         // Pods and Jobs that have ended are meant to go with their owners.
         if let Some(dependent) = self.owned_by(object).find(|it| !it.has_ended()) {
-            return Some(format!("it owns {dependent}, which would go with it"));
+            return Cause::InUse.because(format!("it owns {dependent}, which would go with it"));
         }
         let user = match object.kind {
-            _ if object.is_job() => None,
-            _ if object.is_webhook() => {
-                return calls_url(object).then(|| "it calls a URL, which may still answer".into());
+            _ if object.has_ended() => None,
+            _ if calls_url(object) => {
+                return Cause::InUse.because("it calls a URL, which may still answer");
             }
+            _ if object.is_webhook() => None,
             "RoleBinding" | "ClusterRoleBinding" if binds_people(Binding(object)) => {
-                return Some("it grants rights to a user or a group".into());
+                return Cause::InUse.because("it grants rights to a user or a group");
             }
             "RoleBinding" | "ClusterRoleBinding" => Binding(object)
                 .accounts()
                 .find_map(|(name, namespace)| self.user(("ServiceAccount", namespace, name))),
-            "Role" | "ClusterRole" => {
-                return is_aggregated(object).then(|| "other roles aggregate it".into());
+            "Role" | "ClusterRole" if is_aggregated(object) => {
+                return Cause::InUse.because("other roles aggregate it");
             }
-            "ServiceAccount" | "ConfigMap" => {
-                self.user((object.kind, object.namespace, object.name))
-            }
-            _ if !object.pods().is_empty() => self.client_of(object),
+            "Role" | "ClusterRole" => None,
+            "ServiceAccount" => self.user(("ServiceAccount", object.namespace, object.name)),
+            "ConfigMap" => self.user(("ConfigMap", object.namespace, object.name)),
+            _ if !object.pods().is_empty() => self.client_of(object).map(live),
             _ => self.user((ANY_KIND, None, object.name)).or_else(|| {
-                let selected = self.objects.iter().find(|it| object.selects(it) && it.is_running());
-                selected.map(ToString::to_string)
+                let mut objects = self.index.objects.iter();
+                objects.find(|it| object.selects(it) && it.is_running()).map(live)
             }),
         };
-        user.map(|user| format!("{user} uses it"))
+        user.map_or(Ok(()), |Dependent { who, cause }| cause.because(format!("{who} uses it")))
     }
 
-    fn user(&self, key: Key<'a>) -> Option<String> {
-        self.users.get(&key).map(ToString::to_string).or_else(|| self.records.future_user(key))
+    fn live_user(&self, key: Key<'a>) -> Option<&'a Object<'a>> {
+        self.users.get_or_init(|| users(&self.index.objects)).get(&key).copied()
+    }
+
+    fn user(&self, key: Key<'a>) -> Option<Dependent> {
+        self.live_user(key).map(live).or_else(|| self.future.user(key).cloned())
     }
 
     /// Another workload that names a Service in front of this one.
-    fn client_of(&self, server: &Object<'a>) -> Option<String> {
-        let services = self.objects.iter().filter(|it| it.kind == "Service" && it.selects(server));
-        let mut clients = services.filter_map(|it| self.users.get(&(ANY_KIND, None, it.name)));
-        clients.find(|client| client.uid() != server.uid()).map(ToString::to_string)
+    fn client_of(&self, server: &Object<'a>) -> Option<&'a Object<'a>> {
+        let objects = self.index.objects.iter();
+        let services = objects.filter(|it| it.kind == "Service" && it.selects(server));
+        let mut clients = services.filter_map(|it| self.live_user((ANY_KIND, None, it.name)));
+        clients.find(|client| client.uid() != server.uid())
     }
+}
+
+fn live(user: &Object) -> Dependent {
+    Dependent { who: user.to_string(), cause: Cause::InUse }
 }
 
 fn users<'a>(objects: &'a [Object<'a>]) -> HashMap<Key<'a>, &'a Object<'a>> {
@@ -119,7 +112,7 @@ fn users<'a>(objects: &'a [Object<'a>]) -> HashMap<Key<'a>, &'a Object<'a>> {
 }
 
 /// A custom resource counts as a workload, since its operator may start one at any time.
-fn namers<'a>(objects: &'a [Object<'a>]) -> HashMap<(Option<&'a str>, &'a str), &'a Object<'a>> {
+fn namers<'a>(objects: &'a [Object<'a>]) -> Namers<'a> {
     let namespaces: HashSet<_> = objects.iter().filter_map(|it| it.namespace).collect();
     let is_custom =
         |it: &Object| it.group().contains('.') && built_in_kind(&resource_of(it.kind)).is_none();
@@ -127,10 +120,10 @@ fn namers<'a>(objects: &'a [Object<'a>]) -> HashMap<(Option<&'a str>, &'a str), 
     for object in objects.iter().filter(|it| it.is_running() || is_custom(it)) {
         let parts = [object.node.get("spec"), object.node.at(&["metadata", "annotations"])];
         let said: HashSet<_> = parts.into_iter().flatten().flat_map(words).collect();
-        let reached = said.intersection(&namespaces).copied().chain(object.namespace);
-        for namespace in reached {
-            said.iter()
-                .for_each(|word| _ = namers.entry((Some(namespace), *word)).or_insert(object));
+        for namespace in said.intersection(&namespaces).copied().chain(object.namespace) {
+            for word in &said {
+                namers.entry((namespace, *word)).or_insert(object);
+            }
         }
     }
     namers

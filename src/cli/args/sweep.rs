@@ -2,13 +2,18 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::{ArgGroup, Args, ValueEnum};
+use globset::Glob;
+use regex::Regex;
 
 use super::CommonArgs;
 use crate::cli::value;
+use crate::fate::Only;
+use crate::manifest::Selector;
 use crate::text::duration;
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("scope").multiple(true))]
 pub struct SweepArgs {
     /// Where to look [default: the context's namespace]
     #[arg(long, short, value_parser = value::name)]
@@ -16,26 +21,47 @@ pub struct SweepArgs {
     /// Look in every namespace
     #[arg(long, short = 'A', conflicts_with = "namespace")]
     pub all_namespaces: bool,
+    /// Delete nothing in these namespaces; repeatable
+    #[arg(long, value_name = "GLOB")]
+    pub exclude_namespace: Vec<Glob>,
     /// Only this release
-    #[arg(long, value_name = "NAME", value_parser = value::name, group = "releases")]
+    #[arg(long, value_name = "NAME", value_parser = value::name, group = "scope")]
     pub release: Option<String>,
-    /// Every release, but only its Jobs and Pods that succeeded
-    #[arg(long, group = "releases")]
+    /// Every release, but only its Jobs and Pods
+    #[arg(long, group = "scope", conflicts_with = "release")]
     pub all_releases: bool,
+    /// Also finished Jobs that no release, owner or other tool manages
+    #[arg(long, group = "scope")]
+    pub unmanaged: bool,
+    /// Delete only hooks, or only plain Jobs
+    #[arg(long, value_name = "SORT")]
+    pub only: Option<Only>,
+    /// Delete only objects with these labels, such as `team=shop,tier!=db`
+    #[arg(long, short = 'l', value_name = "LABELS", value_parser = selector)]
+    pub selector: Option<Selector>,
     /// Also the succeeded Pods of Jobs that have to stay
     #[arg(long)]
     pub pods: bool,
     /// Only Jobs that finished, and objects that were made, this long ago
     #[arg(long, value_name = "TIME", default_value = "1h", value_parser = duration::parse)]
     pub older_than: u32,
-    /// The kubeconfig for kubectl and Helm
+    /// What failed must also be this old [default with --all-releases or --unmanaged: it stays]
+    #[arg(long, value_name = "TIME", value_parser = duration::parse)]
+    pub failed_older_than: Option<u32>,
+    /// Keep only what a rollback by up to this many revisions needs [default: all that Helm has]
+    #[arg(long, value_name = "N")]
+    pub rollback_depth: Option<usize>,
+    /// Delete nothing, and exit 1, if more objects than this are deletable
+    #[arg(long, value_name = "N")]
+    pub max_deletions: Option<usize>,
+    /// The kubeconfig [default: as for kubectl, or else the Pod's ServiceAccount]
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
     /// The context in it
     #[arg(long, value_name = "NAME")]
     pub kube_context: Option<String>,
-    /// Delete what is provably dead; needs --release or --all-releases
-    #[arg(long, requires = "releases")]
+    /// Delete what is provably dead; needs --release, --all-releases or --unmanaged
+    #[arg(long, requires = "scope")]
     pub delete: bool,
     /// Do not ask first
     #[arg(long, short, requires = "delete")]
@@ -54,4 +80,19 @@ pub struct SweepArgs {
 pub enum SweepFormat {
     Text,
     Json,
+}
+
+/// [`Selector::parse`] makes the best of a script's text. Here a guess could delete too much.
+fn selector(text: &str) -> Result<Selector, String> {
+    let (key, value) = (r"[\w./-]+", r"[\w.-]+");
+    let set = format!(r" +(not)?in *\( *{value}( *, *{value})* *\)");
+    let term = format!(r" *(!{key}|{key}( *(=|==|!=) *{value}|{set})?) *");
+    let whole = Regex::new(&format!("^{term}(,{term})*$")).map_err(|error| error.to_string())?;
+    match whole.is_match(text) {
+        true => Ok(Selector::parse(text)),
+        false => {
+            Err("write terms such as `a=b`, `a!=b`, `a`, `!a` or `a in (b,c)`, with commas between"
+                .into())
+        }
+    }
 }

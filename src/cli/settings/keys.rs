@@ -4,8 +4,10 @@ use clap::Arg;
 
 pub const SECTIONS: [&str; 4] = ["render", "lint", "fix", "sweep"];
 /// Which cluster sweep looks at, and whether it deletes there, is only ever said by a flag.
-const SWEEP_SETTINGS: [&str; 7] =
-    ["keep", "older-than", "timeout", "config", "max-input-size", "command-timeout", "debug"];
+const SWEEP_SETTINGS: &[&str] = &[
+    "keep", "older-than", "failed-older-than", "exclude-namespace", "selector", "only",
+    "max-deletions", "timeout", "config", "max-input-size", "command-timeout", "debug",
+];
 
 /// The flags of `command` that a setting may stand for, with their names.
 pub fn settable<'c>(

@@ -1,89 +1,150 @@
-//! Deletes leftovers, and keeps looking until they are really gone.
+//! Carries out a plan: looks again, deletes a batch at a time, and waits for it all to go.
 
-use std::collections::{BTreeMap, HashMap};
-use std::thread;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::host::cluster::{Cluster, Listing};
-use crate::parallel;
-use crate::sweep::{Leftover, Resource};
+use crate::cli::args::{SweepArgs, SweepFormat};
+use crate::host::cluster::{Answer, Cluster};
+use crate::host::progress::Progress;
+use crate::host::{files, terminal};
+use crate::report::deletion_line;
+use crate::sweep::{Batch, Leftover, Plan, Scope, Snapshot, State, Stay};
+use crate::text::wording;
 
-const POLL: Duration = Duration::from_millis(500);
+/// A look at the cluster serves for this long, or for [`WORK_PER_LOOK`] times as long as it took.
+const LOOK_SERVES: Duration = Duration::from_secs(1);
+const WORK_PER_LOOK: u32 = 4;
+const FIRST_POLL: Duration = Duration::from_millis(50);
+const SLOWEST_POLL: Duration = Duration::from_secs(2);
+/// The garbage collector may be slow, and needs no watching.
+const LONGEST_WAIT_FOR_PODS: Duration = Duration::from_secs(10);
 
-pub fn delete(cluster: &Cluster, resources: &[Resource], leftovers: &mut [Leftover], timeout: u32) {
-    let resource_of = |leftover: &Leftover| {
-        resources.iter().find(|resource| {
-            resource.kind == leftover.kind && resource.api_version == leftover.api_version
-        })
-    };
-    // Webhooks first: one with no Service behind it can refuse the other deletions.
-    let (webhooks, others): (Vec<_>, Vec<_>) = leftovers
-        .iter_mut()
-        .filter(|leftover| leftover.deletable)
-        .partition(|leftover| leftover.is_webhook);
-    let mut pending = BTreeMap::<_, Vec<_>>::new();
-    for batch in [webhooks, others] {
-        let results = parallel::map(&batch, |leftover| {
-            let resource =
-                resource_of(leftover).context("the cluster no longer serves this kind")?;
-            cluster.delete(leftover, resource).map(|()| resource)
+pub struct Deletion<'d> {
+    pub cluster: &'d Cluster,
+    pub scope: &'d Scope,
+    pub args: &'d SweepArgs,
+    pub plan: &'d mut Plan,
+}
+
+impl Deletion<'_> {
+    /// `snapshot` is the one that the plan was made from.
+    pub fn run(mut self, snapshot: Snapshot) {
+        let total = self.plan.deletable().count();
+        let result =
+            Progress::during("Deleting", total, |progress| self.delete_all(snapshot, progress));
+        let timeout = Duration::from_secs(self.args.timeout.into());
+        Progress::during("Waiting for them to go", 0, |_| {
+            let started = Instant::now();
+            self.await_objects(started + timeout);
+            self.await_pods(started + timeout.min(LONGEST_WAIT_FOR_PODS));
         });
-        for (leftover, result) in batch.into_iter().zip(results) {
-            match result {
-                Ok(resource) => pending
-                    .entry((resource, leftover.namespace.clone()))
-                    .or_default()
-                    .push(leftover),
-                Err(error) => leftover.reason = format!("not deleted: {error:#}"),
-            }
+        if self.cluster.is_stopped() {
+            self.plan.warnings.push("Stopped by a signal. This is the account so far.".into());
+        } else if let Err(error) = result {
+            self.plan.warnings.push(format!("Stopped deleting: {error:#}."));
         }
     }
 
-    let deadline = Instant::now() + Duration::from_secs(timeout.into());
-    loop {
-        // A look that fails proves nothing, and the next one may work.
-        let looks: Vec<_> = pending
-            .iter_mut()
-            .map(|((resource, namespace), group)| {
-                look(cluster, resource, namespace.as_deref(), group)
-            })
-            .collect();
-        if Instant::now() >= deadline {
-            for (group, look) in pending.values_mut().zip(looks) {
-                group.iter_mut().for_each(|leftover| match &look {
-                    Ok(()) => leftover.note_timeout(),
-                    Err(error) => {
-                        leftover.reason = format!("could not see whether it is gone: {error:#}")
-                    }
-                });
+    fn delete_all(&mut self, mut snapshot: Snapshot, progress: &Progress) -> Result<()> {
+        let mut next_look = Instant::now();
+        for batch in self.plan.batches(&snapshot) {
+            if Instant::now() >= next_look {
+                let started = Instant::now();
+                snapshot =
+                    self.cluster.snapshot(self.scope.namespace.as_deref(), Some(&snapshot))?;
+                self.plan.review(&snapshot, self.scope);
+                next_look = Instant::now() + LOOK_SERVES.max(WORK_PER_LOOK * started.elapsed());
             }
-            return;
+            if let Some((filter, _)) = &batch.records {
+                let stamps =
+                    self.cluster.stamps(filter).context("cannot check Helm's records again")?;
+                self.plan.review_release(&batch, &stamps);
+            }
+            self.delete_batch(&batch, progress);
+            if self.plan.undermines_later_verdicts(&batch) {
+                next_look = Instant::now();
+            }
         }
-        pending.retain(|_, group| !group.is_empty());
-        if pending.is_empty() {
-            return;
+        Ok(())
+    }
+
+    fn delete_batch(&mut self, batch: &Batch, progress: &Progress) {
+        let format = self.args.format;
+        self.cluster.delete(self.plan.deletable_in(batch), |leftover, answer| {
+            match answer {
+                Answer::Gone => leftover.observe(None),
+                Answer::Terminating(finalizers) => leftover.observe(Some(finalizers)),
+                Answer::Changed => leftover.state = State::Stays(Stay::changed()),
+                Answer::Failed(cause) => leftover.state = State::NotDeleted(cause),
+            }
+            progress.advance();
+            let line = deletion_line(leftover);
+            progress.above(|| match format {
+                // If this fails, so will the report, which says so.
+                SweepFormat::Text => _ = files::print(|out| writeln!(out, "{line}")),
+                SweepFormat::Json => terminal::say(&line),
+            });
+        });
+    }
+
+    fn await_objects(&mut self, deadline: Instant) {
+        let (cluster, leftovers) = (self.cluster, &mut self.plan.leftovers);
+        poll(cluster, deadline, || {
+            let mut by_listing = BTreeMap::<_, Vec<&mut Leftover>>::new();
+            for leftover in leftovers.iter_mut().filter(|it| it.state == State::Terminating) {
+                let Leftover { api_version, kind, namespace, .. } = leftover.clone();
+                by_listing.entry((api_version, kind, namespace)).or_default().push(leftover);
+            }
+            for ((api_version, kind, namespace), group) in by_listing {
+                // A look that fails proves nothing, and the next one may work.
+                if let Ok(mut present) =
+                    cluster.finalizers(&api_version, &kind, namespace.as_deref())
+                {
+                    for leftover in group {
+                        leftover.observe(present.remove(&leftover.uid));
+                    }
+                }
+            }
+            leftovers.iter().all(|leftover| leftover.state != State::Terminating)
+        });
+    }
+
+    fn await_pods(&mut self, deadline: Instant) {
+        let owners = self
+            .plan
+            .leftovers
+            .iter()
+            .filter(|it| it.state == State::Deleted && !it.pods.is_empty());
+        let namespaces: BTreeSet<_> =
+            owners.clone().map(|owner| owner.namespace.as_deref()).collect();
+        let mut pods: HashSet<_> = owners.flat_map(|owner| &owner.pods).collect();
+        // One listing covers them all.
+        let namespace = namespaces.first().filter(|_| namespaces.len() == 1).copied().flatten();
+        poll(self.cluster, deadline, || {
+            if let Some(Ok(present)) =
+                (!pods.is_empty()).then(|| self.cluster.finalizers("v1", "Pod", namespace))
+            {
+                pods.retain(|uid| present.contains_key(*uid));
+            }
+            pods.is_empty()
+        });
+        if !pods.is_empty() {
+            let pods = wording::count(pods.len(), "Pod");
+            self.plan.warnings.push(format!("The garbage collector has yet to remove {pods}."));
         }
-        thread::sleep(POLL);
     }
 }
 
-/// Drops from `group` those that have gone.
-fn look(
-    cluster: &Cluster,
-    resource: &Resource,
-    namespace: Option<&str>,
-    group: &mut Vec<&mut Leftover>,
-) -> Result<()> {
-    let listing = cluster.list(&[resource], namespace, &[])?;
-    anyhow::ensure!(listing.refused.is_empty(), "not allowed to list {}", resource.plural);
-    let documents = listing.documents()?;
-    let objects = Listing::objects(&documents)?;
-    let present: HashMap<_, _> = objects.iter().map(|object| (object.uid(), object)).collect();
-    group
-        .iter_mut()
-        .for_each(|leftover| leftover.observe(present.get(leftover.uid.as_str()).copied()));
-    group.retain(|leftover| !leftover.deleted);
-    Ok(())
+/// Looks ever less often, until `is_done`, the deadline or a signal.
+fn poll(cluster: &Cluster, deadline: Instant, mut is_done: impl FnMut() -> bool) {
+    let mut pause = FIRST_POLL;
+    while !is_done() {
+        let time_left = deadline.saturating_duration_since(Instant::now());
+        if time_left.is_zero() || cluster.pause(pause.min(time_left)).is_err() {
+            return;
+        }
+        pause = SLOWEST_POLL.min(2 * pause);
+    }
 }

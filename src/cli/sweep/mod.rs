@@ -1,82 +1,112 @@
 //! `jobsweep sweep`.
 
 mod deletion;
-mod survey;
 
 use std::io::{self, IsTerminal};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::Status;
 use super::args::{SweepArgs, SweepFormat};
-use crate::host::cluster::Cluster;
-use crate::host::helm::Helm;
+use super::convert::glob_set;
+use crate::host::cluster::{Cluster, Connection, Stopped};
 use crate::host::progress::Progress;
 use crate::host::{files, terminal};
 use crate::report::SweepReport;
-use crate::sweep::Scope;
+use crate::sweep::{Plan, Releases, Scope, Snapshot};
 use crate::text::wording;
+use deletion::Deletion;
 
 pub fn run(args: &SweepArgs) -> Result<Status> {
+    match sweep(args) {
+        Err(error) if error.is::<Stopped>() => {
+            terminal::say("Stopped by a signal. Deleted nothing.");
+            Ok(Status::Findings)
+        }
+        result => result,
+    }
+}
+
+fn sweep(args: &SweepArgs) -> Result<Status> {
     let asks = args.delete && !args.yes;
     if asks && !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
         bail!("--delete asks first, and there is no terminal to ask on; pass --yes");
     }
-    let cluster = Cluster::open(
-        Helm::new(args.common.limits()),
-        args.kubeconfig.clone(),
-        args.kube_context.clone(),
-    )?;
-    let namespace = (!args.all_namespaces)
-        .then(|| args.namespace.clone().unwrap_or_else(|| cluster.namespace.clone()));
-    let scope = Scope {
-        namespace,
-        release: args.release.clone(),
-        keep: args.common.kept()?,
-        minimum_age: args.older_than.into(),
-        takes_pods: args.pods,
-        takes_only_successes: args.all_releases,
-    };
-    let resources = cluster.resources()?;
-    let survey = || {
-        Progress::during("reading the cluster", 0, |_| {
-            survey::survey(&cluster, &resources, &scope, args)
-        })
+    let connection = Connection::own(args.kubeconfig.clone(), args.kube_context.clone());
+    let cluster = Cluster::open(&connection, args.common.limits())?;
+    let scope = scope(args, cluster.own_namespace())?;
+    let (snapshot, plan) =
+        Progress::during("Reading the cluster", 0, |_| survey(&cluster, &scope))?;
+    if args.delete && scope.release().is_some() && plan.releases_in_scope > 1 {
+        bail!(
+            "{} namespaces have a release of that name; choose one with -n",
+            plan.releases_in_scope
+        );
+    }
+    let mut report = SweepReport {
+        context: cluster.context.clone(),
+        kubeconfig: args.kubeconfig.clone(),
+        namespace: scope.namespace.clone(),
+        plan,
     };
 
-    let mut report = survey()?;
-    let count = report.leftovers.iter().filter(|leftover| leftover.deletable).count();
-    if args.delete && count > 0 {
+    let count = report.plan.deletable().count();
+    let is_too_large = args.max_deletions.is_some_and(|most| count > most);
+    let objects = wording::count(count, "object");
+    if is_too_large {
+        let warning = format!(
+            "The plan has {objects}, more than --max-deletions allows, so nothing is deleted."
+        );
+        report.plan.warnings.push(warning);
+    } else if args.delete && count > 0 {
         if asks {
             _ = files::buffered(io::stderr().lock(), |out| report.write_text(out));
-            if !terminal::confirm(&format!(
-                "Delete {} in context {}?",
-                wording::count(count, "object"),
-                cluster.context
-            )) {
+            if !cluster
+                .confirm(format!("Delete {objects} in context {}?", report.context_name()))?
+            {
                 terminal::say("Deleted nothing.");
                 return Ok(Status::Findings);
             }
-            report = still_agreed(survey()?, &report);
         }
-        Progress::during("deleting", 0, |_| {
-            deletion::delete(&cluster, &resources, &mut report.leftovers, args.timeout)
-        });
+        Deletion { cluster: &cluster, scope: &scope, args, plan: &mut report.plan }.run(snapshot);
     }
     files::print(|out| match args.format {
         SweepFormat::Text => report.write_text(out),
         SweepFormat::Json => report.write_json(out),
     })?;
-    let remains =
-        report.leftovers.iter().any(|it| it.deletable && !it.deleted || it.is_unjudged_job);
-    Ok(if args.delete && remains { Status::Findings } else { Status::Fine })
+    let plan = &report.plan;
+    let has_failed = is_too_large || plan.has_hidden_release || args.delete && plan.is_unfinished();
+    Ok(if has_failed { Status::Findings } else { Status::Fine })
 }
 
-/// The cluster may have changed while the question stood, so only what is deletable both then
-/// and now goes.
-fn still_agreed(mut now: SweepReport, shown: &SweepReport) -> SweepReport {
-    let agreed: std::collections::HashSet<_> =
-        shown.leftovers.iter().filter(|old| old.deletable).map(|old| &old.uid).collect();
-    now.leftovers.retain(|leftover| !leftover.deletable || agreed.contains(&leftover.uid));
-    now
+fn survey(cluster: &Cluster, scope: &Scope) -> Result<(Snapshot, Plan)> {
+    let namespace = scope.namespace.as_deref();
+    let snapshot = cluster.snapshot(namespace, None)?;
+    if let Some(cause) = snapshot.why_jobs_are_unseen() {
+        bail!("cannot list Jobs in {}: {cause}", namespace.unwrap_or("every namespace"));
+    }
+    let plan = Plan::new(&snapshot, scope);
+    Ok((snapshot, plan))
+}
+
+fn scope(args: &SweepArgs, own_namespace: &str) -> Result<Scope> {
+    let namespace = args.namespace.as_deref().unwrap_or(own_namespace);
+    Ok(Scope {
+        namespace: (!args.all_namespaces).then(|| namespace.into()),
+        excluded_namespaces: glob_set(&args.exclude_namespace).context("--exclude-namespace")?,
+        releases: match &args.release {
+            Some(name) => Releases::Named(name.clone()),
+            None if args.all_releases => Releases::All,
+            None if args.delete => Releases::None,
+            None => Releases::Any,
+        },
+        takes_unmanaged: args.unmanaged,
+        takes_pods: args.pods,
+        only: args.only,
+        selector: args.selector.clone().unwrap_or_default(),
+        keep: args.common.kept()?,
+        minimum_age: args.older_than.into(),
+        minimum_age_of_failed: args.failed_older_than.map(Into::into),
+        rollback_depth: args.rollback_depth,
+    })
 }

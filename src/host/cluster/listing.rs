@@ -1,97 +1,138 @@
-//! Lists the objects of many kinds at once.
+//! Lists one kind, a page at a time.
 
-use std::collections::BTreeSet;
-use std::ffi::OsString;
-
-use anyhow::{Context, Result, anyhow};
+use http::StatusCode;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ListMeta, Time};
+use kube::api::ListParams;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
-use super::{Cluster, parse, scope};
-use crate::manifest::Gitops;
-use crate::manifest::{self, Object};
-use crate::parallel;
-use crate::sweep::Resource;
-use crate::text::json;
-use crate::text::source::Fault;
-use crate::yaml::{self, Document};
+use super::api::{Api, Failure};
+use super::discovery::collection;
 
-#[derive(Default)]
-pub struct Listing {
-    json: String,
-    /// The resources that could not be listed.
-    pub refused: BTreeSet<String>,
+/// A listing expires if its pages take too long. It is then begun again, and at last taken whole.
+const PAGE_SIZES: [Option<u32>; 3] = [Some(500), Some(500), None];
+
+#[derive(Clone, Copy)]
+pub struct Query<'q> {
+    pub api_version: &'q str,
+    pub plural: &'q str,
+    /// None is every namespace.
+    pub namespace: Option<&'q str>,
+    pub labels: Option<&'q str>,
+    pub fields: Option<&'q str>,
+    pub detail: Detail,
 }
 
-impl Listing {
-    pub fn documents(&self) -> Result<Vec<Document<'_>>> {
-        yaml::read(&self.json).map_err(unreadable)
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Metadata,
+    Whole,
+}
+
+/// The part of an object's metadata that the client itself reads.
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata {
+    pub name: String,
+    pub namespace: String,
+    pub uid: String,
+    pub resource_version: String,
+    pub creation_timestamp: Option<Time>,
+    pub labels: Option<std::collections::BTreeMap<String, String>>,
+    pub finalizers: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+pub struct WithMetadata {
+    pub metadata: Metadata,
+}
+
+#[derive(Deserialize)]
+struct Page<'p> {
+    #[serde(default)]
+    metadata: ListMeta,
+    /// It may be null, but an answer without it is no list.
+    #[serde(borrow, deserialize_with = "Option::deserialize")]
+    items: Option<Vec<&'p RawValue>>,
+}
+
+impl<'q> Query<'q> {
+    pub fn new(api_version: &'q str, plural: &'q str, detail: Detail) -> Self {
+        Self { api_version, plural, namespace: None, labels: None, fields: None, detail }
     }
-
-    pub fn objects<'a>(documents: &'a [Document<'a>]) -> Result<Vec<Object<'a>>> {
-        manifest::objects(documents, Gitops::Off).map_err(unreadable)
-    }
 }
 
-fn unreadable(fault: Fault) -> anyhow::Error {
-    anyhow!("cannot read what `kubectl get` printed: {}", fault.cause)
-}
-
-impl Cluster {
-    /// Lists these kinds in one namespace, or in all.
-    pub fn list(
+impl Api {
+    /// What `read` makes of each object's JSON. No more than one page is in memory as it came.
+    pub async fn list<T>(
         &self,
-        resources: &[&Resource],
-        namespace: Option<&str>,
-        filters: &[&str],
-    ) -> Result<Listing> {
-        let get = |resources: &[&Resource]| self.get(resources, namespace, filters);
-        let (built_in, custom): (Vec<_>, Vec<_>) =
-            resources.iter().partition(|kind| kind.is_built_in());
-        match get(resources) {
-            Err(_) if !built_in.is_empty() && !custom.is_empty() => {}
-            result => return result,
-        }
-        // A custom kind whose conversion webhook is gone must not hide all the others.
-        let mut listing = get(&built_in)?;
-        for (kind, part) in custom.iter().zip(parallel::map(&custom, |kind| get(&[kind]))) {
-            match part {
-                Ok(part) => {
-                    listing.json.extend(["\n---\n", &part.json]);
-                    listing.refused.extend(part.refused);
-                }
-                Err(_) => _ = listing.refused.insert(kind.full_name()),
+        query: Query<'_>,
+        read: impl Fn(&str) -> serde_json::Result<T>,
+    ) -> Result<Vec<T>, Failure> {
+        let mut result = Ok(Vec::new());
+        for page_size in PAGE_SIZES {
+            result = self.list_pages(query, page_size, &read).await;
+            if !result.as_ref().is_err_and(|it| it.status == Some(StatusCode::GONE)) {
+                break;
             }
         }
-        Ok(listing)
+        result
     }
 
-    fn get(
+    pub async fn list_metadata(&self, query: Query<'_>) -> Result<Vec<Metadata>, Failure> {
+        let read = |json: &str| serde_json::from_str(json).map(|it: WithMetadata| it.metadata);
+        self.list(Query { detail: Detail::Metadata, ..query }, read).await
+    }
+
+    async fn list_pages<T>(
         &self,
-        resources: &[&Resource],
-        namespace: Option<&str>,
-        filters: &[&str],
-    ) -> Result<Listing> {
-        let names: Vec<_> = resources.iter().map(|resource| resource.full_name()).collect();
-        let names = names.join(",");
-        let arguments = ["get", &names, "--output=json"].into_iter().chain(filters.iter().copied());
-        let output = self.kubectl(arguments.map(OsString::from).chain([scope(namespace)]), &[])?;
-        let errors = output.stderr.lines().filter(|line| line.starts_with("Error from server"));
-        let refused: Option<BTreeSet<_>> = errors.map(refused_resource).collect();
-        let Some(refused) = refused.filter(|refused| output.succeeded || !refused.is_empty())
-        else {
-            return Err(output.error()).context("`kubectl get` failed");
+        query: Query<'_>,
+        limit: Option<u32>,
+        read: impl Fn(&str) -> serde_json::Result<T>,
+    ) -> Result<Vec<T>, Failure> {
+        let collection = collection(query.api_version, query.plural, query.namespace);
+        let mut parameters = ListParams {
+            label_selector: query.labels.map(Into::into),
+            field_selector: query.fields.map(Into::into),
+            limit,
+            ..ListParams::default()
         };
-        #[derive(Deserialize)]
-        struct List {
-            #[serde(rename = "items")]
-            _items: Vec<serde::de::IgnoredAny>,
+        let mut all = Vec::new();
+        loop {
+            let request = match query.detail {
+                Detail::Metadata => collection.list_metadata(&parameters),
+                Detail::Whole => collection.list(&parameters),
+            };
+            let body = self.send(request?).await?;
+            let page: Page = serde_json::from_slice(&body).map_err(Failure::unreadable)?;
+            for item in page.items.into_iter().flatten() {
+                all.push(read(item.get()).map_err(Failure::unreadable)?);
+            }
+            match page.metadata.continue_.filter(|token| !token.is_empty()) {
+                None => return Ok(all),
+                next if next == parameters.continue_token => {
+                    return Err(Failure::new("the listing does not advance"));
+                }
+                next => parameters.continue_token = next,
+            }
         }
-        parse::<List>(&output.stdout, "kubectl get")?;
-        // It is read as YAML, which refuses some characters that JSON allows raw.
-        Ok(Listing { json: json::escaped(&String::from_utf8_lossy(&output.stdout)), refused })
     }
 }
 
-fn refused_resource(error: &str) -> Option<String> {
-    Some(error.split_once("cannot list resource \"")?.1.split('"').next()?.into())
+/// Lists in every namespace or, where that is forbidden, in `fallback`. The failure says why not
+/// all was seen.
+pub async fn as_widely_as_allowed<'n, T>(
+    fallback: Option<&'n str>,
+    list: impl AsyncFn(Option<&'n str>) -> Result<T, Failure>,
+) -> (Option<T>, Option<Failure>) {
+    match list(None).await {
+        Ok(all) => (Some(all), None),
+        Err(refusal) if refusal.status == Some(StatusCode::FORBIDDEN) && fallback.is_some() => {
+            match list(fallback).await {
+                Ok(some) => (Some(some), Some(refusal)),
+                Err(failure) => (None, Some(failure)),
+            }
+        }
+        Err(failure) => (None, Some(failure)),
+    }
 }

@@ -1,128 +1,140 @@
-//! A live cluster, through the user's kubectl and Helm.
+//! A live cluster, through its API. Everything that this folder offers blocks.
 
+mod access;
+mod api;
+mod connection;
+mod deletion;
+mod discovery;
+mod kubectl;
 mod listing;
-mod releases;
+mod objects;
+mod records;
+mod runtime;
+mod sql;
+mod stop;
 
-use std::ffi::OsString;
-use std::path::PathBuf;
-use std::process::Command;
+use std::collections::BTreeSet;
+use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, bail};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use anyhow::{Context, Result, anyhow};
 
-pub use listing::Listing;
+pub use access::may_manage_cleanup_rbac;
+pub use connection::Connection;
+pub use deletion::Answer;
+pub use stop::Stopped;
 
-use super::helm::{Helm, flag};
-use super::process::{self, Output};
-use crate::sweep::{Leftover, Resource};
-
-const NOT_IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
+use super::{Limits, terminal};
+use crate::sweep::{RecordFilter, Records, Snapshot, Stamp};
+use api::{Api, Failure};
+use discovery::Kinds;
+use kubectl::{Kubectl, Proxy};
+use runtime::Runtime;
+use sql::SqlRecords;
+use stop::Stop;
 
 pub struct Cluster {
-    helm: Helm,
-    kubeconfig: Option<PathBuf>,
-    pub context: String,
-    /// The context's own namespace.
-    pub namespace: String,
+    /// None in a Pod.
+    pub context: Option<String>,
+    api: Api,
+    kinds: Kinds,
+    sql: Option<SqlRecords>,
+    stop: Stop,
+    runtime: Runtime,
+    _proxy: Option<Proxy>,
 }
 
 impl Cluster {
-    /// Settles on a context, so that every later call uses the same one.
-    pub fn open(helm: Helm, kubeconfig: Option<PathBuf>, context: Option<String>) -> Result<Self> {
-        let mut cluster = Self {
-            helm,
-            kubeconfig,
-            context: context.unwrap_or_default(),
-            namespace: "default".into(),
+    pub fn open(connection: &Connection, limits: Limits) -> Result<Self> {
+        let (runtime, stop) = (Runtime::new()?, Stop::on_signal()?);
+        let reach = async {
+            let (api, context, proxy) = connect(connection, limits).await?;
+            let kinds = api.discover().await.map_err(with_advice)?;
+            anyhow::Ok((api, context, proxy, kinds))
         };
-        let config =
-            cluster.kubectl(["config", "view", "--minify", "--output=json"], &[])?.checked();
-        let config: Value =
-            parse(&config.context("kubectl has no context to use")?, "kubectl config view")?;
-        let current = &config["contexts"][0];
-        cluster.context = current["name"].as_str().context("kubectl has no context to use")?.into();
-        current["context"]["namespace"].as_str().inspect(|name| cluster.namespace = (*name).into());
-        Ok(cluster)
+        let reached = runtime.block_on(async { stop.unless_stopped(Duration::ZERO, reach).await? });
+        let (api, context, _proxy, kinds) = reached.context("cannot reach the cluster")?;
+        let sql = SqlRecords::chosen(connection, context.as_deref(), limits);
+        Ok(Self { context, api, kinds, sql, stop, runtime, _proxy })
     }
 
-    fn kubectl(
-        &self,
-        arguments: impl IntoIterator<Item = impl Into<OsString>>,
-        input: &[u8],
-    ) -> Result<Output> {
-        let program = std::env::var_os("KUBECTL_BIN").filter(|program| !program.is_empty());
-        let mut command = Command::new(program.unwrap_or_else(|| "kubectl".into()));
-        command.args(arguments.into_iter().map(Into::into));
-        command.args(self.kubeconfig.iter().map(|path| flag("kubeconfig", path)));
-        command.args((!self.context.is_empty()).then(|| flag("context", &self.context)));
-        process::run(&mut command, input, self.helm.limits)
+    /// That of the context, or of the Pod.
+    pub fn own_namespace(&self) -> &str {
+        self.api.client.default_namespace()
     }
 
-    pub fn resources(&self) -> Result<Vec<Resource>> {
-        // A dead APIService fails the command after it has printed all the rest.
-        let output = self.kubectl(["api-resources", "--verbs=list,delete", "--no-headers"], &[])?;
-        let resources: Vec<_> =
-            String::from_utf8_lossy(&output.stdout).lines().filter_map(Resource::parse).collect();
-        match resources.iter().any(|resource| resource.full_name() == "jobs.batch") {
-            true => Ok(resources),
-            false if output.succeeded => {
-                bail!("`kubectl api-resources` printed something else than resources")
+    /// Reads the whole cluster or, of what we may not read everywhere, the part in `fallback`.
+    /// Records that have not changed since `earlier` are not fetched again.
+    pub fn snapshot(&self, fallback: Option<&str>, earlier: Option<&Snapshot>) -> Result<Snapshot> {
+        // Objects first: an install that starts in between then shows in the records, as in progress.
+        let (listings, blind_spots) = self.run(self.api.objects(&self.kinds, fallback))?;
+        let is_unchanged = |records: &&Records| {
+            let all = RecordFilter { release: None, namespace: records.seen_in.clone() };
+            self.stamps(&all).is_ok_and(|now| now == records.stamps(&all))
+        };
+        let records = match earlier.map(|it| &it.records).filter(is_unchanged) {
+            Some(records) => records.clone(),
+            None => self.records(fallback)?,
+        };
+        Ok(Snapshot { listings, blind_spots, records, time: SystemTime::now() })
+    }
+
+    fn records(&self, fallback: Option<&str>) -> Result<Records> {
+        let mut records = self.run(self.api.records(fallback))?;
+        match self.sql.as_ref().map(SqlRecords::revisions) {
+            Some(Ok(revisions)) => records.add(revisions),
+            Some(Err(error)) => {
+                (records.failure, records.seen_in) = (Some(format!("{error:#}")), None)
             }
-            false => Err(output.error().context("cannot reach the cluster")),
+            None => {}
         }
+        Ok(records)
     }
 
-    /// The line that a person can paste to delete it.
-    pub fn delete_command(&self, leftover: &Leftover) -> Option<String> {
-        let group = leftover.api_version.split_once('/').map(|(group, _)| format!(".{group}"));
-        let target = format!(
-            "{}{}/{}",
-            leftover.kind.to_lowercase(),
-            group.unwrap_or_default(),
-            leftover.name
-        );
-        let mut words = vec!["kubectl", "delete", &target];
-        words.extend(leftover.namespace.iter().flat_map(|name| ["--namespace", name]));
-        words.extend(["--context", &self.context]);
-        words.extend(
-            self.kubeconfig.iter().filter_map(|it| it.to_str()).flat_map(|it| ["--kubeconfig", it]),
-        );
-        shlex::try_join(words).ok()
+    pub fn stamps(&self, filter: &RecordFilter) -> Result<BTreeSet<Stamp>> {
+        let mut stamps = self.run(self.api.stamps(filter))??;
+        if let Some(sql) = &self.sql {
+            stamps.extend(sql.stamps(filter)?);
+        }
+        Ok(stamps)
     }
 
-    /// Deletes the very object that was listed. It is no error if that one is gone already.
-    pub fn delete(&self, leftover: &Leftover, resource: &Resource) -> Result<()> {
-        let segment = |text: &str| utf8_percent_encode(text, NOT_IN_SEGMENT).to_string();
-        let root = if resource.api_version.contains('/') { "apis" } else { "api" };
-        let namespace =
-            leftover.namespace.as_deref().map(|name| format!("namespaces/{}/", segment(name)));
-        let path = format!(
-            "/{root}/{}/{}{}/{}",
-            resource.api_version,
-            namespace.unwrap_or_default(),
-            resource.plural,
-            segment(&leftover.name)
-        );
-        // In the foreground, an object is gone only once its Pods are.
-        let propagation = if leftover.has_pods { "Foreground" } else { "Background" };
-        let options = json!({"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": propagation, "preconditions": {"uid": leftover.uid}});
-        let output = self.kubectl(
-            ["delete".into(), flag("raw", path), flag("filename", "-")],
-            options.to_string().as_bytes(),
-        )?;
-        let is_gone = output.stderr.contains("(NotFound)")
-            || output.stderr.contains("(Conflict)") && output.stderr.contains("UID");
-        if output.succeeded || is_gone { Ok(()) } else { Err(output.error()) }
+    pub fn is_stopped(&self) -> bool {
+        self.stop.is_requested()
+    }
+
+    /// Asks on the terminal. A signal ends the question, as it ends a call.
+    pub fn confirm(&self, question: String) -> Result<bool> {
+        Ok(self.run(async {
+            tokio::task::spawn_blocking(move || terminal::confirm(&question)).await
+        })??)
+    }
+
+    pub fn pause(&self, time: Duration) -> Result<()> {
+        self.run(async { tokio::time::sleep(time).await })
+    }
+
+    /// Fails with [`Stopped`] after a signal.
+    fn run<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        self.runtime.block_on(async { Ok(self.stop.unless_stopped(Duration::ZERO, work).await?) })
     }
 }
 
-fn scope(namespace: Option<&str>) -> OsString {
-    namespace.map_or_else(|| "--all-namespaces".into(), |name| flag("namespace", name))
+async fn connect(
+    connection: &Connection,
+    limits: Limits,
+) -> Result<(Api, Option<String>, Option<Proxy>)> {
+    if let Some(kubectl) = Kubectl::chosen(connection) {
+        let (context, namespace) = kubectl.context(limits)?;
+        let proxy = kubectl.proxy(limits).await?;
+        return Ok((Api { client: proxy.client(&namespace), limits }, Some(context), Some(proxy)));
+    }
+    let destination = connection.destination()?;
+    Ok((Api::connect(destination.config, limits).await?, destination.context, None))
 }
 
-fn parse<T: DeserializeOwned>(output: &[u8], command: &str) -> Result<T> {
-    serde_json::from_slice(output)
-        .with_context(|| format!("`{command}` did not print the JSON that it should"))
+fn with_advice(failure: Failure) -> anyhow::Error {
+    match failure.to_string().contains("certificate") {
+        true => anyhow!("{failure}; if kubectl accepts it, set KUBECTL_BIN=kubectl"),
+        false => failure.into(),
+    }
 }

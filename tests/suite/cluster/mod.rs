@@ -8,6 +8,8 @@ mod leftovers;
 mod readme;
 mod rig;
 mod sweep;
+mod sweep_future;
 mod sweep_protections;
+mod sweep_rights;
 mod twins;
 mod upgrades;

@@ -2,7 +2,6 @@
 
 use std::thread;
 
-use base64::prelude::*;
 use serde_json::{Value, json};
 
 use super::rig::*;
@@ -11,8 +10,26 @@ use crate::support::*;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
+#[test]
+#[ignore = "needs a control plane"]
+fn spares_what_may_still_matter() {
+    side_by_side(
+        &ControlPlane::start("1.34"),
+        scenarios![
+            what_an_uninstalled_release_left_may_still_matter,
+            a_live_release_keeps_its_current_revision_and_everything_while_it_is_busy,
+            nothing_protected_goes_by_way_of_something_else,
+            a_hook_that_has_yet_to_run_keeps_its_account,
+            a_hook_in_another_namespace_is_tied_to_its_live_release,
+            hooks_stay_while_any_namespace_has_a_release_of_that_name,
+            install_only_hooks_of_a_live_release_are_left_to_a_person,
+            an_application_without_records_keeps_its_hooks
+        ],
+    );
+}
+
 #[track_caller]
-fn assert_spared(deployer: &Deployer, report: &Value, name: &str, reason: &str) {
+pub fn assert_spared(deployer: &Deployer, report: &Value, name: &str, reason: &str) {
     let found = leftover(report, name);
     assert_says(text(&found["reason"]), reason);
     let live =
@@ -23,329 +40,167 @@ fn assert_spared(deployer: &Deployer, report: &Value, name: &str, reason: &str) 
     );
 }
 
-#[test]
-#[ignore = "needs a control plane"]
-fn what_an_uninstalled_release_left_may_still_matter() {
-    under_each_helm("1.34", |deployer| {
-        let name = &deployer.name;
-        let ports = json!([{"port": 443}]);
-        let web = deployment("web").waiting_for("awaited").pod("serviceAccountName", "in-use");
-        let web = web.pod("volumes", json!([{"name": "a", "configMap": {"name": "mounted"}}]));
-        deployer.apply([
-            web,
-            object("v1", "Service", "guard").set(&["spec", "ports"], ports),
-            config_map("owner"),
-        ]);
-        let uid = deployer.list("configmaps")[0]["metadata"]["uid"].clone();
-        let owner = json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": uid}]);
-        let storage =
-            json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1"}}});
-        let volume = json!({"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1"}, "hostPath": {"path": "/data"}});
-        let definition = json!({
-            "group": format!("{name}.example"), "scope": "Namespaced", "names": {"plural": "orders", "kind": "Order"},
-            "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}}],
-        });
-        let crd = object(
-            "apiextensions.k8s.io/v1",
-            "CustomResourceDefinition",
-            &format!("orders.{name}.example"),
-        );
-        let protected = [
-            (job("running").endless(), "still running"),
-            (job("awaited"), "Deployment `web` waits for it"),
-            (account("in-use"), "Deployment `web` uses it"),
-            (config_map("mounted"), "Deployment `web` uses it"),
-            (webhook(&format!("{name}-guard"), name, "guard"), "Service `guard` still exists"),
-            (config_map("owned").set(&["metadata", "ownerReferences"], owner), "has an owner"),
-            (config_map("kept").kept(), "resource-policy"),
-            (job("named"), "--keep"),
-            (config_map("argo").annotated("argocd.argoproj.io/tracking-id", "a"), "GitOps"),
-            (config_map("flux").labelled("helm.toolkit.fluxcd.io/name", "a"), "GitOps"),
-            (object("v1", "Secret", "secret"), "may hold data"),
-            (
-                object("v1", "PersistentVolumeClaim", "claim").set(&["spec"], storage),
-                "may hold data",
-            ),
-            (
-                object("v1", "PersistentVolume", &format!("{name}-volume")).set(&["spec"], volume),
-                "may hold data",
-            ),
-            (object("v1", "Namespace", &format!("{name}-extra")), "may hold data"),
-            (crd.set(&["spec"], definition), "may hold data"),
-        ];
-        let as_hook = |object: Manifest| object.hook("post-install").labelled(INSTANCE, name);
-        let stranded =
-            protected.iter().map(|(object, _)| object.clone()).chain([account("unused")]);
-        deployer.apply(stranded.map(as_hook));
-        deployer.apply([job("no-hook"), job("no-label").hook("post-install")]);
-        eventually(["running"], || deployer.running_jobs());
-
-        let report = deployer.sweep_away().args("--keep nam*").run().success().json();
-        assert_eq!(leftover(&report, "unused")["deleted"], true);
-        for (Manifest(object), reason) in &protected {
-            assert_spared(deployer, &report, name_of(object), reason);
-        }
-        deployer.kubectl("get jobs no-hook no-label").run().success();
+fn what_an_uninstalled_release_left_may_still_matter(deployer: &Deployer) {
+    let name = &deployer.name;
+    let ports = json!([{"port": 443}]);
+    let web = deployment("web").waiting_for("awaited").pod("serviceAccountName", "in-use");
+    let web = web.pod("volumes", json!([{"name": "a", "configMap": {"name": "mounted"}}]));
+    deployer.apply([
+        web,
+        object("v1", "Service", "guard").set(&["spec", "ports"], ports),
+        config_map("owner"),
+    ]);
+    let uid = deployer.list("configmaps")[0]["metadata"]["uid"].clone();
+    let owner = json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": uid}]);
+    let storage =
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1"}}});
+    let volume = json!({"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1"}, "hostPath": {"path": "/data"}});
+    let definition = json!({
+        "group": format!("{name}.example"), "scope": "Namespaced", "names": {"plural": "orders", "kind": "Order"},
+        "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}}],
     });
-}
-
-#[test]
-#[ignore = "needs a control plane"]
-fn a_live_release_keeps_its_current_revision_and_everything_while_it_is_busy() {
-    under_each_helm("1.34", |deployer| {
-        let current = || [account("hook").hook("pre-install"), job("seed"), config_map("plain")];
-        deployer.deploy(current()).run().success();
-        thread::scope(|scope| {
-            let slow = job("slow").hook("pre-upgrade").endless();
-            let upgrade =
-                scope.spawn(|| deployer.deploy(current().into_iter().chain([slow])).run());
-            eventually(["slow"], || deployer.running_jobs());
-            let report = deployer.sweep_away().run().success().json();
-            deployer.finish("slow");
-            assert_spared(deployer, &report, "seed", "operation in progress");
-            upgrade.join().unwrap().success();
-        });
-        let report = deployer.sweep_away().run().success().json();
-        assert_spared(deployer, &report, "hook", "current revision");
-        assert_eq!(deployer.contents(), ["configmaps/plain", "serviceaccounts/hook"]);
-    });
-}
-
-#[test]
-#[ignore = "needs a control plane"]
-fn nothing_protected_goes_by_way_of_something_else() {
-    under_each_helm("1.34", |deployer| {
-        let class = format!("{}-fast", deployer.name);
-        let service = object("v1", "Service", "db")
-            .set(&["spec"], json!({"ports": [{"port": 1}], "selector": {"app": "database"}}));
-        deployer.strand([
-            config_map("anchor"),
-            deployment("database").set(&["spec", "replicas"], 0),
-            deployment("serving"),
-            object("storage.k8s.io/v1", "StorageClass", &class).set(&["provisioner"], "a"),
-        ]);
-        let uid = deployer.list("configmaps")[0]["metadata"]["uid"].clone();
-        let owner =
-            json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": "anchor", "uid": uid}]);
-        let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1"}}, "storageClassName": class});
-        deployer.apply([
-            service,
-            deployment("web").script("serve --database db"),
-            object("v1", "Secret", "owned").set(&["metadata", "ownerReferences"], owner),
-            object("v1", "PersistentVolumeClaim", "data").set(&["spec"], claim),
-        ]);
-        deployer.kubectl("rollout status deployment/serving").run().success();
-
-        let report = deployer.sweep_away().run().success().json();
-        assert_spared(deployer, &report, "anchor", "it owns Secret `owned`");
-        assert_spared(deployer, &report, "database", "Deployment `web` uses it");
-        assert_spared(deployer, &report, "serving", "still running");
-        assert_spared(deployer, &report, &class, "PersistentVolumeClaim `data` uses it");
-    });
-}
-
-#[test]
-#[ignore = "needs a control plane"]
-fn a_hook_that_has_yet_to_run_keeps_its_account() {
-    under_each_helm("1.34", |deployer| {
-        deployer.deploy([account("remover").hook("pre-install")]).run().success();
-        let farewell = job("farewell").hook("pre-delete").pod("serviceAccountName", "remover");
-        deployer.deploy([farewell]).run().success();
-        let report = deployer.sweep_away().run().success().json();
-        assert_spared(deployer, &report, "remover", "the hook Job `farewell` uses it");
-        deployer.uninstall();
-    });
-}
-
-#[test]
-#[ignore = "needs a control plane"]
-fn a_hook_in_another_namespace_is_tied_to_its_live_release() {
-    under_each_helm("1.34", |deployer| {
-        let away = deployer.neighbour("away");
-        let hook = account("old").hook("pre-install").within(&away.name);
-        deployer.deploy([hook.labelled(INSTANCE, &deployer.name)]).run().success();
-        deployer.deploy([config_map("plain")]).run().success();
-        let report = away.sweep("").run().success().json();
-        assert_says(text(&leftover(&report, "old")["reason"]), "earlier revision");
-    });
-}
-
-#[test]
-#[ignore = "needs a control plane"]
-fn hooks_stay_while_any_namespace_has_a_release_of_that_name() {
-    under_each_helm("1.34", |deployer| {
-        let role = || object(&format!("{RBAC}/v1"), "ClusterRole", &deployer.name);
-        deployer.strand([role(), account("setup")]);
-        let elsewhere = deployer.neighbour("elsewhere");
-        elsewhere.chart(
-            "chart",
-            stream([role().hook("post-install").labelled(INSTANCE, &deployer.name)]),
-        );
-        elsewhere.helm("install").arg(&deployer.name).arg("chart").run().success();
-
-        let report = deployer.sweep_away().run().success().json();
-        assert_spared(deployer, &report, "setup", "has a release of that name");
-        deployer.kubectl("get clusterrole").arg(&deployer.name).run().success();
-    });
-}
-
-/// Writes the kubeconfig `limited`, for a user with these rights in the namespace, who may also see
-/// and delete ClusterRoles.
-fn limit_user(deployer: &Deployer, rules: Value) {
-    let name = format!("{}-user", deployer.name);
-    let grant = |scope: &str, rules: Value| {
-        let rbac = |kind| object(&format!("{RBAC}/v1"), &format!("{scope}{kind}"), &name);
-        let subject =
-            json!({"kind": "ServiceAccount", "name": "default", "namespace": deployer.name});
-        let role = json!({"apiGroup": RBAC, "kind": format!("{scope}Role"), "name": name});
-        [
-            rbac("Role").set(&["rules"], rules),
-            rbac("RoleBinding").set(&["roleRef"], role).set(&["subjects"], [subject]),
-        ]
-    };
-    let cluster_wide =
-        json!([{"apiGroups": [RBAC], "resources": ["clusterroles"], "verbs": ["list", "delete"]}]);
-    deployer.apply(grant("Cluster", cluster_wide).into_iter().chain(grant("", rules)));
-    deployer.write_kubeconfig(
-        "limited",
-        &deployer.cluster.api.token_for(&deployer.name, "default").unwrap(),
+    let crd = object(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        &format!("orders.{name}.example"),
     );
-    eventually(Some(0), || deployer.kubectl("--kubeconfig limited get jobs").run().status);
+    let protected = [
+        (job("running").endless(), "still running"),
+        (job("awaited"), "Deployment `web` waits for it"),
+        (account("in-use"), "Deployment `web` uses it"),
+        (config_map("mounted"), "Deployment `web` uses it"),
+        (webhook(&format!("{name}-guard"), name, "guard"), "Service `guard` still exists"),
+        (config_map("owned").set(&["metadata", "ownerReferences"], owner), "has an owner"),
+        (config_map("kept").kept(), "resource-policy"),
+        (job("named"), "--keep"),
+        (config_map("argo").annotated("argocd.argoproj.io/tracking-id", "a"), "GitOps"),
+        (config_map("flux").labelled("helm.toolkit.fluxcd.io/name", "a"), "GitOps"),
+        (object("v1", "Secret", "secret"), "may hold data"),
+        (object("v1", "PersistentVolumeClaim", "claim").set(&["spec"], storage), "may hold data"),
+        (
+            object("v1", "PersistentVolume", &format!("{name}-volume")).set(&["spec"], volume),
+            "may hold data",
+        ),
+        (object("v1", "Namespace", &format!("{name}-extra")), "may hold data"),
+        (crd.set(&["spec"], definition), "may hold data"),
+    ];
+    let as_hook = |object: Manifest| object.hook("post-install").labelled(INSTANCE, name);
+    let stranded = protected.iter().map(|(object, _)| object.clone()).chain([account("unused")]);
+    deployer.apply(stranded.map(as_hook));
+    deployer.apply([job("no-hook"), job("no-label").hook("post-install")]);
+    eventually(["running"], || deployer.running_jobs());
+
+    let report = deployer.sweep_away().args("--keep nam*").run().success().json();
+    assert_eq!(leftover(&report, "unused")["deleted"], true);
+    for (Manifest(object), reason) in &protected {
+        assert_spared(deployer, &report, name_of(object), reason);
+    }
+    deployer.kubectl("get jobs no-hook no-label").run().success();
 }
 
-#[test]
-#[ignore = "needs a control plane"]
-fn a_user_of_one_namespace_deletes_what_is_allowed_and_nothing_cluster_scoped() {
-    under_each_helm("1.34", |deployer| {
-        let role = object(&format!("{RBAC}/v1"), "ClusterRole", &deployer.name);
-        deployer.strand([role, config_map("forbidden"), account("allowed")]);
-        limit_user(
-            deployer,
-            json!([
-                {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]},
-                {"apiGroups": [""], "resources": ["serviceaccounts"], "verbs": ["delete"]},
-            ]),
-        );
-        let report = deployer.sweep_away().args("--kubeconfig limited").run().exits(1).json();
-        assert_spared(deployer, &report, &deployer.name, "not every namespace could be checked");
-        assert_says(text(&leftover(&report, "forbidden")["reason"]), "Forbidden");
-        assert_eq!(leftover(&report, "allowed")["deleted"], true);
-    });
-}
-
-#[test]
-#[ignore = "needs a control plane"]
-fn hidden_records_do_not_mean_that_a_release_is_gone() {
-    under_each_helm("1.34", |deployer| {
-        deployer
-            .deploy([account("hook").hook("pre-install").labelled(INSTANCE, &deployer.name)])
-            .run()
-            .success();
-        limit_user(
-            deployer,
-            json!([
-                {"apiGroups": ["apps", "batch", RBAC], "resources": ["*"], "verbs": ["*"]},
-                {"apiGroups": [""], "resources": ["configmaps", "persistentvolumeclaims", "pods", "services", "serviceaccounts"], "verbs": ["*"]},
-            ]),
-        );
-        let report = deployer.sweep_away().args("--kubeconfig limited").run().success().json();
-        assert_spared(deployer, &report, "hook", "could not be read in full");
-
-        let record = deployer.path_of(&format!("secrets/sh.helm.release.v1.{}.v1", deployer.name));
-        deployer.cluster.api.patch(&record, json!({"stringData": {"release": "damaged"}})).unwrap();
-        assert_spared(
-            deployer,
-            &deployer.sweep_away().run().success().json(),
-            "hook",
-            "could not be read in full",
-        );
-    });
-}
-
-#[test]
-#[ignore = "needs a control plane"]
-fn a_release_on_a_later_page_of_helm_list_is_seen() {
-    under_each_helm("1.34", |deployer| {
-        deployer
-            .deploy([account("hook").hook("pre-install").labelled(INSTANCE, &deployer.name)])
-            .run()
-            .success();
-        for name in (0..300).map(|number| format!("a-{number}")) {
-            let release = json!({
-                "name": name, "namespace": deployer.name, "version": 1, "info": {"status": "uninstalled"},
-                "chart": {"metadata": {"apiVersion": "v2", "name": "a", "version": "1.0.0"}},
-            });
-            let record = object("v1", "Secret", &format!("sh.helm.release.v1.{name}.v1"))
-                .set(&["metadata", "labels"], json!({"owner": "helm", "name": name}))
-                .set(&["stringData", "release"], BASE64_STANDARD.encode(release.to_string()));
-            deployer.cluster.api.post(&deployer.path_of("secrets"), record.0).unwrap();
-        }
-        assert_spared(
-            deployer,
-            &deployer.sweep_away().run().success().json(),
-            "hook",
-            "current revision",
-        );
-    });
-}
-
-#[test]
-#[ignore = "needs a control plane"]
-fn install_only_hooks_of_a_live_release_are_left_to_a_person() {
-    under_each_helm("1.34", |deployer| {
-        let service =
-            object("v1", "Service", "ledger").set(&["spec", "ports"], json!([{"port": 1}]));
-        let hooks = [service, object("v1", "ResourceQuota", "quota"), account("robot")];
-        deployer.deploy(hooks.map(|it| it.hook("pre-install"))).run().success();
-        deployer.deploy([config_map("plain")]).run().success();
-        let uid = deployer.kubectl("get sa robot -o jsonpath={.metadata.uid}").run().stdout;
-        let token = object("v1", "Secret", "token")
-            .set(&["type"], "kubernetes.io/service-account-token")
-            .annotated("kubernetes.io/service-account.name", "robot")
-            .annotated("kubernetes.io/service-account.uid", &uid);
-        deployer.apply([token]);
-
+fn a_live_release_keeps_its_current_revision_and_everything_while_it_is_busy(deployer: &Deployer) {
+    let current = || [account("hook").hook("pre-install"), job("seed"), config_map("plain")];
+    deployer.deploy(current()).run().success();
+    thread::scope(|scope| {
+        let slow = job("slow").hook("pre-upgrade").endless();
+        let upgrade = scope.spawn(|| deployer.deploy(current().into_iter().chain([slow])).run());
+        eventually(["slow"], || deployer.running_jobs());
         let report = deployer.sweep_away().run().success().json();
-        assert_spared(deployer, &report, "robot", "Secret `token`");
-        assert_spared(deployer, &report, "quota", "may still rely on it");
-        assert_spared(deployer, &report, "ledger", "may still rely on it");
-        let line = text(&leftover(&report, "ledger")["delete_command"]);
-        assert_says(&deployer.sweep("--format text").run().stdout, line);
-        deployer.kubectl(line.strip_prefix("kubectl ").unwrap()).run().success();
-        assert_eq!(deployer.list("services").len(), 0);
+        deployer.finish("slow");
+        assert_spared(deployer, &report, "seed", "operation in progress");
+        upgrade.join().unwrap().success();
     });
+    let report = deployer.sweep_away().run().success().json();
+    assert_spared(deployer, &report, "hook", "current revision");
+    assert_eq!(deployer.contents(), ["configmaps/plain", "serviceaccounts/hook"]);
 }
 
-#[test]
-#[ignore = "needs a control plane"]
-fn an_application_without_records_keeps_its_hooks() {
-    under_each_helm("1.34", |deployer| {
-        let policy = object("networking.k8s.io/v1", "NetworkPolicy", "deny-all")
-            .set(&["spec", "podSelector"], json!({}));
-        let parts = [policy.hook("pre-install"), config_map("plain")];
-        deployer.apply(parts.map(|it| it.labelled(INSTANCE, &deployer.name)));
-        let report = deployer.sweep_away().run().success().json();
-        assert_spared(deployer, &report, "deny-all", "ConfigMap `plain` suggests");
-    });
+fn nothing_protected_goes_by_way_of_something_else(deployer: &Deployer) {
+    let class = format!("{}-fast", deployer.name);
+    let service = object("v1", "Service", "db")
+        .set(&["spec"], json!({"ports": [{"port": 1}], "selector": {"app": "database"}}));
+    deployer.strand([
+        config_map("anchor"),
+        deployment("database").set(&["spec", "replicas"], 0),
+        deployment("serving"),
+        object("storage.k8s.io/v1", "StorageClass", &class).set(&["provisioner"], "a"),
+    ]);
+    let uid = deployer.list("configmaps")[0]["metadata"]["uid"].clone();
+    let owner = json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": "anchor", "uid": uid}]);
+    let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1"}}, "storageClassName": class});
+    deployer.apply([
+        service,
+        deployment("web").script("serve --database db"),
+        object("v1", "Secret", "owned").set(&["metadata", "ownerReferences"], owner),
+        object("v1", "PersistentVolumeClaim", "data").set(&["spec"], claim),
+    ]);
+    deployer.kubectl("rollout status deployment/serving").run().success();
+
+    let report = deployer.sweep_away().run().success().json();
+    assert_spared(deployer, &report, "anchor", "it owns Secret `owned`");
+    assert_spared(deployer, &report, "database", "Deployment `web` uses it");
+    assert_spared(deployer, &report, "serving", "still running");
+    assert_spared(deployer, &report, &class, "PersistentVolumeClaim `data` uses it");
 }
 
-#[test]
-#[ignore = "needs a control plane"]
-fn jobs_go_without_rights_on_roles_and_too_few_rights_exit_1() {
-    under_each_helm("1.34", |deployer| {
-        deployer.deploy([job("seed")]).run().success();
-        eventually([""; 0], || deployer.running_jobs());
-        let rules =
-            |groups: &[&str]| json!([{"apiGroups": groups, "resources": ["*"], "verbs": ["*"]}]);
-        let sweep = || deployer.sweep_away().args("--kubeconfig limited").run();
-        limit_user(deployer, rules(&["", "batch"]));
-        assert_spared(deployer, &sweep().exits(1).json(), "seed", "could not be listed");
+fn a_hook_that_has_yet_to_run_keeps_its_account(deployer: &Deployer) {
+    deployer.deploy([account("remover").hook("pre-install")]).run().success();
+    let farewell = job("farewell").hook("pre-delete").pod("serviceAccountName", "remover");
+    deployer.deploy([farewell]).run().success();
+    let report = deployer.sweep_away().run().success().json();
+    assert_spared(deployer, &report, "remover", "the hook Job `farewell` uses it");
+    deployer.uninstall();
+}
 
-        let role = format!("/apis/{RBAC}/v1/namespaces/{0}/roles/{0}-user", deployer.name);
-        deployer.cluster.api.patch(&role, json!({"rules": rules(&["", "batch", "apps"])})).unwrap();
-        eventually(Some(0), || {
-            deployer.kubectl("--kubeconfig limited get deployments").run().status
-        });
-        assert_eq!(leftover(&sweep().success().json(), "seed")["deleted"], true);
-    });
+fn a_hook_in_another_namespace_is_tied_to_its_live_release(deployer: &Deployer) {
+    let away = deployer.neighbour("away");
+    let hook = account("old").hook("pre-install").within(&away.name);
+    deployer.deploy([hook.labelled(INSTANCE, &deployer.name)]).run().success();
+    deployer.deploy([config_map("plain")]).run().success();
+    let report = away.sweep("").run().success().json();
+    assert_says(text(&leftover(&report, "old")["reason"]), "earlier revision");
+}
+
+fn hooks_stay_while_any_namespace_has_a_release_of_that_name(deployer: &Deployer) {
+    let role = || object(&format!("{RBAC}/v1"), "ClusterRole", &deployer.name);
+    deployer.strand([role(), account("setup")]);
+    let elsewhere = deployer.neighbour("elsewhere");
+    elsewhere
+        .chart("chart", stream([role().hook("post-install").labelled(INSTANCE, &deployer.name)]));
+    elsewhere.helm("install").arg(&deployer.name).arg("chart").run().success();
+
+    let report = deployer.sweep_away().run().success().json();
+    assert_spared(deployer, &report, "setup", "has a release of that name");
+    deployer.kubectl("get clusterrole").arg(&deployer.name).run().success();
+}
+
+fn install_only_hooks_of_a_live_release_are_left_to_a_person(deployer: &Deployer) {
+    let service = object("v1", "Service", "ledger").set(&["spec", "ports"], json!([{"port": 1}]));
+    let hooks = [service, object("v1", "ResourceQuota", "quota"), account("robot")];
+    deployer.deploy(hooks.map(|it| it.hook("pre-install"))).run().success();
+    deployer.deploy([config_map("plain")]).run().success();
+    let uid = deployer.kubectl("get sa robot -o jsonpath={.metadata.uid}").run().stdout;
+    let token = object("v1", "Secret", "token")
+        .set(&["type"], "kubernetes.io/service-account-token")
+        .annotated("kubernetes.io/service-account.name", "robot")
+        .annotated("kubernetes.io/service-account.uid", &uid);
+    deployer.apply([token]);
+
+    let report = deployer.sweep_away().run().success().json();
+    assert_spared(deployer, &report, "robot", "Secret `token`");
+    assert_spared(deployer, &report, "quota", "may still rely on it");
+    assert_spared(deployer, &report, "ledger", "may still rely on it");
+    let line = text(&leftover(&report, "ledger")["delete_command"]);
+    assert_says(&deployer.sweep("--format text").run().stdout, line);
+    deployer.kubectl(line.strip_prefix("kubectl ").unwrap()).run().success();
+    assert_eq!(deployer.list("services").len(), 0);
+}
+
+fn an_application_without_records_keeps_its_hooks(deployer: &Deployer) {
+    let policy = object("networking.k8s.io/v1", "NetworkPolicy", "deny-all")
+        .set(&["spec", "podSelector"], json!({}));
+    let parts = [policy.hook("pre-install"), config_map("plain")];
+    deployer.apply(parts.map(|it| it.labelled(INSTANCE, &deployer.name)));
+    let report = deployer.sweep_away().run().success().json();
+    assert_spared(deployer, &report, "deny-all", "ConfigMap `plain` suggests");
 }

@@ -20,4 +20,5 @@ mod reruns;
 mod rules;
 mod scripts;
 mod settings;
+mod sweep;
 mod waiters;

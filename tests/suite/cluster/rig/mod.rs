@@ -4,6 +4,7 @@ mod api;
 mod control_plane;
 mod deployer;
 mod node;
+mod scenarios;
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 pub use control_plane::ControlPlane;
 pub use deployer::Deployer;
 pub use node::Played;
+pub(crate) use scenarios::{scenarios, side_by_side};
 
 /// Starts that version of Kubernetes, and runs the test under both Helms at once.
 pub fn under_each_helm(version: &str, test: impl Fn(&Deployer) + Sync) {

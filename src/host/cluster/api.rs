@@ -1,0 +1,181 @@
+//! One request to the API server: bounded in time and size, and sent again where that may help.
+
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+use futures_util::{StreamExt, stream};
+use http::header::{HeaderValue, RETRY_AFTER, USER_AGENT};
+use http::{Request, Response, StatusCode};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use kube::client::AuthError;
+use serde::de::DeserializeOwned;
+use tokio::time::{sleep, timeout};
+
+use crate::host::{Limits, debug};
+
+pub const REQUESTS_IN_FLIGHT: usize = 8;
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// How often to try again after a server's error or a lost connection.
+const RETRIES: u32 = 2;
+const AGENT: &str = concat!("jobsweep/", env!("CARGO_PKG_VERSION"));
+
+pub struct Api {
+    pub client: kube::Client,
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub struct Failure {
+    /// None if the server gave no answer that could be read.
+    pub status: Option<StatusCode>,
+    message: String,
+}
+
+impl Api {
+    pub async fn connect(config: kube::Config, limits: Limits) -> Result<Self> {
+        // This runs the credential plugin, which may hang.
+        let client = tokio::task::spawn_blocking(|| kube::Client::try_from(config));
+        let client = timeout(limits.time, client).await.map_err(|_| Failure::timeout(limits));
+        let client = client.context("the credential plugin was given up on")??;
+        Ok(Self { client: client.map_err(|error| anyhow!(describe(&error)))?, limits })
+    }
+
+    pub async fn json<T: DeserializeOwned>(&self, request: Request<Vec<u8>>) -> Result<T, Failure> {
+        serde_json::from_slice(&self.send(request).await?).map_err(Failure::unreadable)
+    }
+
+    /// The body of a successful answer. Every request of ours may safely be repeated.
+    pub async fn send(&self, mut request: Request<Vec<u8>>) -> Result<Vec<u8>, Failure> {
+        request.headers_mut().insert(USER_AGENT, HeaderValue::from_static(AGENT));
+        let started = Instant::now();
+        let time_left = || self.limits.time.saturating_sub(started.elapsed());
+        let (mut pause, mut retries_left) = (FIRST_PAUSE, RETRIES);
+        loop {
+            let answer = timeout(time_left(), self.send_once(request.clone())).await;
+            let answer = answer.unwrap_or_else(|_| Err(Failure::timeout(self.limits)));
+            debug::record_request(
+                &request,
+                answer.as_ref().ok().map(Response::status),
+                started.elapsed(),
+            );
+            let failure = match answer {
+                Ok(response) if response.status().is_success() => return Ok(response.into_body()),
+                Ok(response) => {
+                    pause = pause.max(requested_pause(&response).unwrap_or_default());
+                    Failure::refusal(&response)
+                }
+                Err(failure) => failure,
+            };
+            let may_help = match failure.status {
+                Some(StatusCode::TOO_MANY_REQUESTS) => true,
+                Some(status) if !status.is_server_error() => false,
+                _ => retries_left.checked_sub(1).inspect(|left| retries_left = *left).is_some(),
+            };
+            if !may_help || pause >= time_left() {
+                return Err(failure);
+            }
+            sleep(pause).await;
+            pause = LONGEST_PAUSE.min(2 * pause);
+        }
+    }
+
+    async fn send_once(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, Failure> {
+        let response = self.client.send(request.map(Into::into)).await;
+        let (head, body) = response.map_err(|error| Failure::new(describe(&error)))?.into_parts();
+        let limit = usize::try_from(self.limits.bytes).unwrap_or(usize::MAX);
+        match Limited::new(body, limit).collect().await {
+            Ok(body) => Ok(Response::from_parts(head, body.to_bytes().into())),
+            Err(error) if error.is::<LengthLimitError>() => Err(Failure::too_large()),
+            Err(error) => Err(Failure::new(error)),
+        }
+    }
+}
+
+/// Awaits the calls a few at a time, and keeps their order.
+pub async fn a_few_at_a_time<F: Future>(calls: impl IntoIterator<Item = F>) -> Vec<F::Output> {
+    let numbered =
+        calls.into_iter().enumerate().map(|(place, call)| async move { (place, call.await) });
+    let mut answers: Vec<_> =
+        stream::iter(numbered).buffer_unordered(REQUESTS_IN_FLIGHT).collect().await;
+    answers.sort_by_key(|(place, _)| *place);
+    answers.into_iter().map(|(_, answer)| answer).collect()
+}
+
+fn requested_pause<T>(response: &Response<T>) -> Option<Duration> {
+    let seconds: u32 = response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
+    Some(Duration::from_secs(seconds.into()))
+}
+
+/// The client's own messages may hold a credential plugin's variables and output, or the password
+/// of a proxy.
+fn describe(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Auth(AuthError::AuthExecRun { status, out, .. }) => {
+            let message = String::from_utf8_lossy(&out.stderr);
+            format!("the credential plugin failed with {status} {}", message.trim())
+        }
+        kube::Error::Auth(AuthError::AuthExecParse(_)) => {
+            "the credential plugin printed no ExecCredential".into()
+        }
+        kube::Error::ProxyProtocolUnsupported { .. } => {
+            "the proxy is neither http nor socks5".into()
+        }
+        _ => {
+            let first: &dyn std::error::Error = error;
+            let causes = std::iter::successors(Some(first), |cause| cause.source());
+            causes.last().unwrap_or(first).to_string()
+        }
+    }
+}
+
+impl Failure {
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self { status: None, message: message.to_string() }
+    }
+
+    fn refusal(response: &Response<Vec<u8>>) -> Self {
+        let status: serde_json::Value = serde_json::from_slice(response.body()).unwrap_or_default();
+        let message = status["message"].as_str().unwrap_or_default().into();
+        Self { status: Some(response.status()), message }
+    }
+
+    pub fn timeout(limits: Limits) -> Self {
+        Self::new(format!(
+            "no answer in {} s; --command-timeout allows more",
+            limits.time.as_secs()
+        ))
+    }
+
+    pub fn too_large() -> Self {
+        Self::new("the answer is too large; --max-input-size allows more")
+    }
+
+    /// serde's message would quote the answer, which may be a Secret.
+    pub fn unreadable(_: serde_json::Error) -> Self {
+        Self::new("the answer is not the JSON that it should be")
+    }
+
+    /// Without the server's words, which differ for each kind.
+    pub fn briefly(&self) -> String {
+        self.status.map_or_else(|| self.message.clone(), |status| status.to_string())
+    }
+}
+
+impl From<kube::core::request::Error> for Failure {
+    fn from(error: kube::core::request::Error) -> Self {
+        Self::new(error)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self.status {
+            Some(status) if !self.message.is_empty() => {
+                write!(formatter, "{status}: {}", self.message)
+            }
+            _ => formatter.write_str(&self.briefly()),
+        }
+    }
+}

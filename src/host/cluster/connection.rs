@@ -1,0 +1,230 @@
+//! Which cluster to call and as whom, settled in the way that kubectl and Helm do.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, IsTerminal};
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use http::{HeaderValue, Uri};
+use hyper_util::client::proxy::matcher::Matcher;
+use kube::config::{self, AuthInfo, ExecInteractiveMode, Kubeconfig, KubeconfigError};
+use secrecy::ExposeSecret;
+
+/// Helm's cluster flags, and the surroundings that it reads them in. It is not `Debug`, since it
+/// holds credentials.
+#[derive(Clone, Default)]
+pub struct Connection {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    pub api_server: Option<String>,
+    pub token: Option<String>,
+    pub ca_file: Option<String>,
+    pub as_user: Option<String>,
+    pub as_groups: Vec<String>,
+    pub tls_server_name: Option<String>,
+    pub insecure_skip_tls_verify: Option<bool>,
+    pub namespace: Option<String>,
+    /// A `HELM_` variable stands in for each flag that is not given.
+    pub environment: HashMap<OsString, OsString>,
+    /// Where relative paths start. Empty is our own working directory.
+    pub directory: PathBuf,
+}
+
+pub struct Destination {
+    pub config: kube::Config,
+    /// None where no kubeconfig names one, as in a Pod.
+    pub context: Option<String>,
+}
+
+impl Connection {
+    /// Our own, which Helm's variables have no say in.
+    pub fn own(kubeconfig: Option<PathBuf>, context: Option<String>) -> Self {
+        let is_helms = |name: &OsStr| name.as_encoded_bytes().starts_with(b"HELM_");
+        let environment = std::env::vars_os().filter(|(name, _)| !is_helms(name)).collect();
+        Self { kubeconfig, context, environment, ..Self::default() }
+    }
+
+    pub(super) fn destination(&self) -> Result<Destination> {
+        let kubeconfig = self.merged_kubeconfig()?;
+        let context = self.setting(&self.context, "HELM_KUBECONTEXT");
+        let context = context.or_else(|| kubeconfig.current_context.clone());
+        let mut config = match (&context, self.setting(&self.api_server, "HELM_KUBEAPISERVER")) {
+            (None, None) => kube::Config::incluster().map_err(|_| {
+                anyhow!("no kubeconfig names a context, and this is not a Pod with a token")
+            })?,
+            (_, server) => self.config_from(kubeconfig, context.as_deref(), server)?,
+        };
+        self.override_user(&mut config.auth_info);
+        tidy_token(&mut config.auth_info)?;
+        if let Some(namespace) = self.setting(&self.namespace, "HELM_NAMESPACE") {
+            config.default_namespace = namespace;
+        }
+        // Each request has a limit of its own.
+        (config.connect_timeout, config.read_timeout, config.write_timeout) = (None, None, None);
+        Ok(Destination { config, context })
+    }
+
+    fn variable(&self, name: &str) -> Option<&OsStr> {
+        self.environment.get(OsStr::new(name)).map(OsString::as_os_str).filter(|it| !it.is_empty())
+    }
+
+    fn setting(&self, flag: &Option<String>, variable: &str) -> Option<String> {
+        let setting = flag.clone().or_else(|| Some(self.variable(variable)?.to_str()?.into()));
+        setting.filter(|value| !value.is_empty())
+    }
+
+    /// The first file to set a value wins. Only a file that a flag names has to exist.
+    fn merged_kubeconfig(&self) -> Result<Kubeconfig> {
+        if let Some(path) = self.kubeconfig.as_ref().filter(|path| !path.as_os_str().is_empty()) {
+            return read(&self.directory.join(path));
+        }
+        let home = self.variable("HOME").map(PathBuf::from).or_else(std::env::home_dir);
+        let paths = match self.variable("KUBECONFIG") {
+            Some(list) => std::env::split_paths(list).filter(|it| it != Path::new("")).collect(),
+            None => Vec::from_iter(home.map(|home| home.join(".kube/config"))),
+        };
+        let mut present =
+            paths.iter().map(|path| self.directory.join(path)).filter(|it| it.exists());
+        present.try_fold(Kubeconfig::default(), |merged, path| Ok(merged.merge(read(&path)?)?))
+    }
+
+    fn config_from(
+        &self,
+        mut kubeconfig: Kubeconfig,
+        context: Option<&str>,
+        server: Option<String>,
+    ) -> Result<kube::Config> {
+        let name = context.unwrap_or_default();
+        if context.is_none() {
+            let empty = Some(config::Context::default());
+            kubeconfig.contexts = vec![config::NamedContext { name: name.into(), context: empty }];
+        }
+        let chosen = kubeconfig.contexts.iter().find(|it| it.name == name);
+        let chosen = chosen.and_then(|it| it.context.clone());
+        let chosen = chosen.with_context(|| format!("the kubeconfig has no context `{name}`"))?;
+        let stated = kubeconfig.clusters.iter().find(|it| it.name == chosen.cluster);
+        let mut cluster = stated.and_then(|it| it.cluster.clone()).unwrap_or_default();
+        self.override_cluster(&mut cluster, server);
+
+        let has_own_proxy = cluster.proxy_url.as_ref().is_some_and(|url| !url.is_empty());
+        kubeconfig.current_context = Some(name.into());
+        kubeconfig.clusters =
+            vec![config::NamedCluster { name: chosen.cluster, cluster: Some(cluster) }];
+        let mut config = kube::Config::try_from(kubeconfig)
+            .map_err(|error| anyhow!("cannot use the context `{name}`: {error}"))?;
+        if !has_own_proxy {
+            config.proxy_url = self.proxy_for(&config.cluster_url)?;
+        }
+        if config.default_namespace.is_empty() {
+            config.default_namespace = "default".into();
+        }
+        Ok(config)
+    }
+
+    fn override_cluster(&self, cluster: &mut config::Cluster, server: Option<String>) {
+        let server_name = self.setting(&self.tls_server_name, "HELM_KUBETLS_SERVER_NAME");
+        if server.is_some() || server_name.is_some() {
+            cluster.tls_server_name = server_name;
+        }
+        let with_scheme =
+            |url: String| if url.contains("://") { url } else { format!("https://{url}") };
+        cluster.server = server.or(cluster.server.take()).map(with_scheme);
+
+        let is_true =
+            |text: &OsStr| ["1", "t", "true"].iter().any(|it| text.eq_ignore_ascii_case(it));
+        let by_variable = self.variable("HELM_KUBEINSECURE_SKIP_TLS_VERIFY").is_some_and(is_true);
+        let is_insecure = self.insecure_skip_tls_verify.unwrap_or(by_variable);
+        let ca_file = self.setting(&self.ca_file, "HELM_KUBECAFILE");
+        if is_insecure || ca_file.is_some() {
+            let ca_file = ca_file.map(|path| self.directory.join(path).to_string_lossy().into());
+            cluster.insecure_skip_tls_verify = Some(is_insecure);
+            (cluster.certificate_authority, cluster.certificate_authority_data) = (ca_file, None);
+        }
+    }
+
+    fn override_user(&self, user: &mut AuthInfo) {
+        user.token =
+            self.setting(&self.token, "HELM_KUBETOKEN").map(Into::into).or(user.token.take());
+        user.impersonate =
+            self.setting(&self.as_user, "HELM_KUBEASUSER").or(user.impersonate.take());
+        if !self.as_groups.is_empty() {
+            user.impersonate_groups = Some(self.as_groups.clone());
+        } else if let Some(groups) = self.setting(&None, "HELM_KUBEASGROUPS") {
+            let groups = groups.trim_matches([',', ' ']).split(',');
+            user.impersonate_groups = Some(groups.map(Into::into).collect());
+        }
+        if let Some(plugin) = user.exec.as_mut().filter(|_| !io::stdin().is_terminal()) {
+            plugin.interactive_mode = Some(ExecInteractiveMode::Never);
+        }
+    }
+
+    /// The client by itself would heed neither `NO_PROXY` nor Go's exception for loopback.
+    fn proxy_for(&self, server: &Uri) -> Result<Option<Uri>> {
+        let variable = |name: &str| {
+            self.setting(&None, name).or_else(|| self.setting(&None, &name.to_lowercase()))
+        };
+        let name = if server.scheme_str() == Some("http") { "HTTP_PROXY" } else { "HTTPS_PROXY" };
+        let Some(proxy) = variable(name) else { return Ok(None) };
+        let proxy = if proxy.contains("://") { proxy } else { format!("http://{proxy}") };
+        let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
+        let is_local = host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
+        let rules =
+            Matcher::builder().all(&proxy).no(variable("NO_PROXY").unwrap_or_default()).build();
+        let applies = !is_local && rules.intercept(server).is_some();
+        applies.then(|| proxy.parse().with_context(|| format!("{name} is not a URL"))).transpose()
+    }
+}
+
+/// The client would send an empty token in place of other credentials, and cannot send one with a
+/// line break. A token file with none is left to it, so that it reads the file again in time.
+fn tidy_token(user: &mut AuthInfo) -> Result<()> {
+    let stated = user.token.take().map(|token| token.expose_secret().to_owned());
+    let in_file =
+        || std::fs::read_to_string(user.token_file.as_ref()?).ok().filter(|it| it.trim() != it);
+    let token = stated.filter(|token| !token.is_empty()).or_else(in_file).unwrap_or_default();
+    let token = token.trim();
+    ensure!(HeaderValue::from_str(token).is_ok(), "the token holds a control character");
+    user.token = (!token.is_empty()).then(|| token.into());
+    Ok(())
+}
+
+fn read(path: &Path) -> Result<Kubeconfig> {
+    let mut kubeconfig = Kubeconfig::read_from(path).map_err(|error| {
+        let cause = match error {
+            KubeconfigError::ReadConfig(cause, _) => cause.to_string(),
+            // The parser's message would quote a value, which may be a credential.
+            KubeconfigError::InvalidStructure(_) => "it is not laid out as one".into(),
+            other => other.to_string(),
+        };
+        anyhow!("cannot read the kubeconfig {}: {cause}", path.display())
+    })?;
+    kubeconfig.current_context.take_if(|name| name.is_empty());
+    // A plugin's path starts from its kubeconfig, unless it is a bare name.
+    let plugins =
+        kubeconfig.auth_infos.iter_mut().filter_map(|it| it.auth_info.as_mut()?.exec.as_mut());
+    for command in plugins.filter_map(|it| it.command.as_mut()).filter(|it| it.contains('/')) {
+        *command = path.with_file_name(&command).to_string_lossy().into();
+    }
+    Ok(kubeconfig)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_proxy_variable_applies_as_in_go() {
+        let variables = [("https_proxy", "gate:3128"), ("NO_PROXY", ".corp.example,10.0.0.0/8")];
+        let environment = variables.map(|(name, value)| (name.into(), value.into())).into();
+        let connection = Connection { environment, ..Connection::default() };
+        let proxy = |server: &str| connection.proxy_for(&server.parse().unwrap()).unwrap();
+        assert_eq!(proxy("https://api.example:6443").unwrap(), "http://gate:3128/");
+        for direct in [
+            "https://api.corp.example", "https://10.1.2.3", "https://[::1]:1", "http://api.example",
+        ] {
+            assert_eq!(proxy(direct), None, "{direct}");
+        }
+    }
+}

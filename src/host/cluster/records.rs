@@ -1,0 +1,90 @@
+//! Helm's records, from the Secrets and ConfigMaps that it keeps them in.
+
+use std::collections::BTreeSet;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use futures_util::future::try_join;
+use serde::Deserialize;
+
+use super::api::{Api, Failure};
+use super::listing::{Detail, Metadata, Query, as_widely_as_allowed};
+use crate::sweep::{RecordFilter, Records, Revision, Stamp};
+
+#[derive(Deserialize)]
+struct Stored {
+    metadata: Metadata,
+    data: Option<Data>,
+}
+
+#[derive(Deserialize)]
+struct Data {
+    release: Option<String>,
+}
+
+impl Api {
+    /// `fallback` is the namespace to list them in, if we may not list them in all.
+    pub async fn records(&self, fallback: Option<&str>) -> Records {
+        let list = async |namespace| {
+            let both = try_join(
+                self.revisions("secrets", namespace),
+                self.revisions("configmaps", namespace),
+            );
+            both.await
+                .map(|(secrets, config_maps)| secrets.into_iter().chain(config_maps).flatten())
+        };
+        let (revisions, failure) = as_widely_as_allowed(fallback, list).await;
+        let seen_in = fallback.filter(|_| revisions.is_some() && failure.is_some());
+        let mut records = Records::default();
+        records.add(revisions.into_iter().flatten());
+        (records.failure, records.seen_in) =
+            (failure.map(|it| it.briefly()), seen_in.map(Into::into));
+        records
+    }
+
+    async fn revisions(
+        &self,
+        plural: &str,
+        namespace: Option<&str>,
+    ) -> Result<Vec<Option<Revision>>, Failure> {
+        let read = |json: &str| {
+            let Stored { metadata, data } = serde_json::from_str(json)?;
+            let stored = data.and_then(|data| data.release).unwrap_or_default();
+            let stored = match plural {
+                "secrets" => BASE64_STANDARD.decode(stored).unwrap_or_default(),
+                _ => stored.into_bytes(),
+            };
+            let created = metadata.creation_timestamp.as_ref().map(|time| time.0.into());
+            Ok(stamp(metadata)
+                .map(|stamp| Revision::decode(stamp, created, &stored, self.limits.bytes)))
+        };
+        let query = Query::new("v1", plural, Detail::Whole);
+        self.list(Query { namespace, labels: Some("owner=helm"), ..query }, read).await
+    }
+
+    pub async fn stamps(&self, filter: &RecordFilter) -> Result<BTreeSet<Stamp>, Failure> {
+        // A name from an annotation may be one that no selector can hold. The filter below is exact.
+        let name = filter
+            .release
+            .iter()
+            .find(|name| crate::manifest::is_valid_name(name) && name.len() < 64);
+        let labels = name.map_or("owner=helm".into(), |name| format!("owner=helm,name={name}"));
+        let list = |plural| {
+            let query = Query::new("v1", plural, Detail::Metadata);
+            self.list_metadata(Query {
+                namespace: filter.namespace.as_deref(),
+                labels: Some(&labels),
+                ..query
+            })
+        };
+        let (secrets, config_maps) = try_join(list("secrets"), list("configmaps")).await?;
+        let stamps = secrets.into_iter().chain(config_maps).filter_map(stamp);
+        Ok(stamps.filter(|stamp| filter.admits(stamp)).collect())
+    }
+}
+
+/// None if the object is not labelled as a record.
+fn stamp(Metadata { name, namespace, resource_version, labels, .. }: Metadata) -> Option<Stamp> {
+    let release =
+        labels.filter(|it| it.get("owner").is_some_and(|it| it == "helm"))?.remove("name")?;
+    Some(Stamp { release, namespace, version: format!("{name}@{resource_version}") })
+}

@@ -1,0 +1,76 @@
+//! Which Jobs are waited for, by a workload that runs now or by one that Helm may yet start.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Cause;
+use super::future::{Dependent, Future};
+use super::ownership::owning_release;
+use super::snapshot::View;
+use crate::fate::{self, Reliance, Waiter};
+use crate::manifest::Id;
+
+#[derive(Default)]
+pub struct Holds {
+    waiters: HashMap<Id, (Waiter, Cause)>,
+    pods_in_use: HashSet<Id>,
+}
+
+impl Holds {
+    pub fn new<'a>(view: &View<'a>, future: &Future<'a>) -> Self {
+        let mut running = Vec::from_iter(0..view.objects().len());
+        running.retain(|&id| view.object(id).is_running());
+        // A Deployment says more than one of its Pods.
+        running.sort_by_key(|&id| view.object(id).has_owner());
+        let reliances = fate::reliances(&view.index, running);
+
+        let (mut holds, mut seen) = (Self::default(), HashSet::new());
+        let mut add =
+            |reliance: &Reliance, waiter: &Dependent, releases: Vec<_>, made_anew: &[Id]| {
+                let Reliance { selection, is_mere_listing, .. } = reliance;
+                // A mere listing holds only the Jobs of its own release.
+                let within = is_mere_listing.then_some(releases);
+                if !seen.insert((reliance.clone(), within.clone(), made_anew.to_vec())) {
+                    return;
+                }
+                for job in selection.jobs_at_stake(&view.index) {
+                    let is_within = |names: &Vec<_>| {
+                        releases_of(view, future, job).any(|release| names.contains(&release))
+                    };
+                    if within.as_ref().is_none_or(is_within) && !made_anew.contains(&job) {
+                        holds.hold(job, reliance, waiter);
+                    }
+                }
+            };
+        for (id, reliance) in &reliances {
+            let waiter = Dependent { who: view.object(*id).to_string(), cause: Cause::InUse };
+            add(reliance, &waiter, releases_of(view, future, *id).collect(), &[]);
+        }
+        for wait in &future.waits {
+            add(&wait.reliance, &wait.waiter, vec![wait.release], &wait.made_anew);
+        }
+        holds
+    }
+
+    fn hold(&mut self, job: Id, reliance: &Reliance, Dependent { who, cause }: &Dependent) {
+        let waiter = || Waiter { who: who.clone(), is_certain: reliance.is_certain };
+        self.waiters.entry(job).or_insert_with(|| (waiter(), *cause));
+        self.pods_in_use.extend(reliance.reaches_pods.then_some(job));
+    }
+
+    pub fn waiter_of(&self, job: Id) -> Option<&(Waiter, Cause)> {
+        self.waiters.get(&job)
+    }
+
+    pub fn are_pods_in_use(&self, job: Id) -> bool {
+        self.pods_in_use.contains(&job)
+    }
+}
+
+/// The name of every release that an object may belong to.
+fn releases_of<'a>(view: &View<'a>, future: &Future<'a>, id: Id) -> impl Iterator<Item = &'a str> {
+    let object = view.object(id);
+    let recorded = future.mentions_of(id).iter().map(|mention| mention.release.name.as_str());
+    let alike = object.hook.and_then(|_| future.release_with_hooks_like(object));
+    let marked = [owning_release(object).map(|(name, _)| name), object.instance()];
+    marked.into_iter().flatten().chain(recorded).chain(alike.map(|it| it.name.as_str()))
+}

@@ -1,0 +1,91 @@
+//! What the command line asks for. It narrows what is listed and deleted, never what is read.
+
+use std::time::SystemTime;
+
+use globset::GlobSet;
+
+use super::ownership::{Ownership, Standing};
+use super::{Cause, Stay};
+use crate::fate::Only;
+use crate::manifest::{Object, Progress, Selector};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Releases {
+    /// The leftovers of any release, of any kind. That is for listing.
+    #[default]
+    Any,
+    Named(String),
+    /// Every release, but only its Jobs and Pods.
+    All,
+    None,
+}
+
+#[derive(Default)]
+pub struct Scope {
+    /// None is every namespace.
+    pub namespace: Option<String>,
+    pub excluded_namespaces: GlobSet,
+    pub releases: Releases,
+    /// Also the finished Jobs that nothing manages.
+    pub takes_unmanaged: bool,
+    /// Also the succeeded Pods of a Job that has to stay.
+    pub takes_pods: bool,
+    pub only: Option<Only>,
+    pub selector: Selector,
+    pub keep: GlobSet,
+    /// In seconds. Younger objects stay.
+    pub minimum_age: u64,
+    /// The same for what failed, on top of that.
+    pub minimum_age_of_failed: Option<u64>,
+    /// How many revisions before the current one a rollback may go to. None is all that Helm has.
+    pub rollback_depth: Option<usize>,
+}
+
+impl Scope {
+    pub fn release(&self) -> Option<&str> {
+        match &self.releases {
+            Releases::Named(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub(super) fn covers_namespace(&self, namespace: &str) -> bool {
+        self.namespace.as_ref().is_none_or(|wanted| wanted == namespace)
+    }
+
+    pub(super) fn covers_release(&self, name: &str, namespace: &str) -> bool {
+        self.covers_namespace(namespace) && self.release().is_none_or(|wanted| wanted == name)
+    }
+
+    pub(super) fn check_reach(
+        &self,
+        object: &Object,
+        ownership: Ownership,
+        now: SystemTime,
+    ) -> Result<(), Stay> {
+        let is_unmanaged = ownership.standing == Standing::Unmanaged;
+        let is_wholesale = is_unmanaged || self.releases == Releases::All;
+        let mut namespaces = [object.namespace, ownership.namespace].into_iter().flatten();
+        let has_failed = object.progress() == Some(Progress::Failed);
+        let age = object.age(now);
+        Cause::LeftOut.because(if namespaces.any(|it| self.excluded_namespaces.is_match(it)) {
+            "--exclude-namespace leaves it out"
+        } else if !self.selector.matches(|key| object.label(key)) {
+            "--selector leaves it out"
+        } else if self.only.is_some_and(|only| !only.admits(object)) {
+            "--only leaves it out"
+        } else if self.releases == Releases::None && !is_unmanaged {
+            "only --release or --all-releases takes what a release left"
+        } else if is_wholesale && object.progress().is_none() {
+            "--all-releases takes only Jobs and Pods"
+        } else if has_failed && is_wholesale && self.minimum_age_of_failed.is_none() {
+            "it failed, and stays without --failed-older-than"
+        } else if has_failed && self.minimum_age_of_failed.is_some_and(|least| age < least) {
+            "it failed, and is younger than --failed-older-than"
+        } else if age < self.minimum_age {
+            "it is younger than --older-than"
+        } else {
+            return Ok(());
+        })
+    }
+}

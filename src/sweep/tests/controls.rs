@@ -1,0 +1,84 @@
+//! The flags that say what a sweep takes.
+
+use globset::{Glob, GlobSet};
+
+use super::*;
+use crate::fate::Only;
+use crate::manifest::Selector;
+
+fn deletable_in(scope: Scope) -> Vec<String> {
+    let plain = [job("won", "true", "Complete"), job("lost", "true", "Failed")];
+    let cluster = Cluster::live(plain, [bare_job("hook"), core("ConfigMap", "old")]);
+    cluster.with([bare_job("stray")]).scoped(scope).deletable()
+}
+
+fn all_releases() -> Scope {
+    Scope { releases: Releases::All, ..Scope::default() }
+}
+
+#[test]
+fn all_releases_takes_jobs_and_failed_ones_only_when_old_enough() {
+    assert_eq!(deletable_in(Scope::default()), ["hook", "lost", "old", "won"]);
+    assert_eq!(deletable_in(all_releases()), ["hook", "won"]);
+    let after = |hours: u64| Scope { minimum_age_of_failed: Some(hours * 3600), ..all_releases() };
+    assert_eq!(deletable_in(after(1)), ["hook", "lost", "won"]);
+    assert_eq!(deletable_in(after(3)), ["hook", "won"]);
+    assert_eq!(deletable_in(Scope { releases: Releases::Any, ..after(3) }), ["hook", "old", "won"]);
+}
+
+#[test]
+fn only_a_selector_and_a_namespace_narrow_it() {
+    assert_eq!(deletable_in(Scope { only: Some(Only::Hooks), ..all_releases() }), ["hook"]);
+    assert_eq!(deletable_in(Scope { only: Some(Only::Plain), ..all_releases() }), ["won"]);
+    let selector = Selector::parse("!app.kubernetes.io/instance");
+    assert_eq!(deletable_in(Scope { selector, ..all_releases() }), ["won"]);
+    let excluded_namespaces = GlobSet::new([Glob::new("n*").unwrap()]).unwrap();
+    assert_eq!(deletable_in(Scope { excluded_namespaces, ..all_releases() }), NOTHING);
+}
+
+#[test]
+fn what_a_flag_leaves_out_still_protects_the_rest() {
+    let chosen = |object| with_metadata(object, json!({"labels": {"chosen": "yes"}}));
+    let hooks = [
+        chosen(bare_job("setup")),
+        chosen(object(RBAC, "Role", "role", json!({}))),
+        binding("binding", "role", &[]),
+    ];
+    let waiter = deployment(&(wait_for("setup") + " -n ns"));
+    let waiter = with_metadata(waiter, json!({"namespace": "excluded"}));
+    let excluded_namespaces = GlobSet::new([Glob::new("excluded").unwrap()]).unwrap();
+    let scope =
+        Scope { selector: Selector::parse("chosen"), excluded_namespaces, ..Scope::default() };
+    assert_eq!(Cluster::live([], hooks).with([waiter]).scoped(scope).deletable(), NOTHING);
+}
+
+#[test]
+fn unmanaged_takes_only_jobs_that_nothing_claims_or_needs() {
+    let unmanaged = |releases| Scope { takes_unmanaged: true, releases, ..Scope::default() };
+    assert_eq!(deletable_in(unmanaged(Releases::None)), ["stray"]);
+    assert_eq!(deletable_in(unmanaged(Releases::All)), ["hook", "stray", "won"]);
+
+    let marks = [
+        json!({"ownerReferences": [{"uid": "a"}]}),
+        json!({"labels": {"app.kubernetes.io/instance": "a"}}),
+        json!({"labels": {"app.kubernetes.io/managed-by": "a"}}),
+        json!({"labels": {"kustomize.toolkit.fluxcd.io/name": "a"}}),
+        json!({"annotations": {"helm.sh/hook": "pre-install"}}),
+        json!({"annotations": {"argocd.argoproj.io/hook": "Sync"}}),
+        json!({"annotations": {"meta.helm.sh/release-name": "a"}}),
+        json!({"annotations": {"jobsweep/ttl": "never"}}),
+    ];
+    let marked = marks
+        .into_iter()
+        .enumerate()
+        .map(|(number, marks)| with_metadata(bare_job(&format!("job-{number}")), marks));
+    let others = [
+        bare_job("awaited"),
+        deployment(&wait_for("awaited")),
+        merged(bare_job("running"), json!({"status": null})),
+        merged(bare_job("once"), running("dropdb shop")),
+        bare_job("stray"),
+    ];
+    let cluster = Cluster::default().with(marked).with(others).scoped(unmanaged(Releases::None));
+    assert_eq!(cluster.deletable(), ["stray"]);
+}

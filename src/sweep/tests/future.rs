@@ -1,0 +1,112 @@
+//! What a rollback, or the next upgrade, will need.
+
+use super::*;
+
+/// A revision whose Deployment waits for its own migration, and mounts its own ConfigMap.
+fn revision(number: u32) -> Vec<Value> {
+    let (migrate, config) = (format!("migrate-{number}"), format!("config-{number}"));
+    vec![
+        hook_at("pre-install,pre-upgrade", bare_job(&migrate)),
+        hook_at("pre-install,pre-upgrade", core("ConfigMap", &config)),
+        mounting(&config, deployment(&wait_for(&migrate))),
+    ]
+}
+
+fn within(depth: Option<usize>, cluster: Cluster) -> Cluster {
+    cluster.scoped(Scope { rollback_depth: depth, ..Scope::default() })
+}
+
+#[test]
+fn each_revision_that_a_rollback_can_reach_keeps_what_it_uses() {
+    let cluster = |depth| within(depth, Cluster::upgraded([1, 2, 3].map(revision)));
+    assert_eq!(cluster(None).deletable(), NOTHING);
+    assert_eq!(cluster(Some(1)).deletable(), ["config-1", "migrate-1"]);
+    assert_eq!(cluster(Some(0)).deletable(), ["config-1", "config-2", "migrate-1", "migrate-2"]);
+    assert_eq!(
+        cluster(None).reason("migrate-1"),
+        "after a rollback to revision 1, Deployment `web` waits for it"
+    );
+}
+
+#[test]
+fn a_kept_history_can_be_rolled_back_to() {
+    let cluster = |depth| {
+        let policy = hook(object("networking.k8s.io/v1", "NetworkPolicy", "deny", json!({})));
+        let objects = [revision(1), vec![policy, hook(bare_job("done"))]].concat();
+        let mut cluster = within(depth, Cluster::upgraded([objects, vec![]]));
+        cluster.revisions.pop();
+        cluster.revisions[0].0 = "uninstalled";
+        cluster
+    };
+    assert_eq!(cluster(None).deletable(), ["done"]);
+    assert_eq!(cluster(None).with([labelled(core("Service", "alive"))]).deletable(), NOTHING);
+    assert_eq!(cluster(Some(0)).deletable(), ["config-1", "deny", "done", "migrate-1"]);
+}
+
+#[test]
+fn after_a_failed_upgrade_the_deployed_revision_is_still_current() {
+    let mut cluster = within(Some(0), Cluster::upgraded([1, 2, 3].map(revision)));
+    (cluster.revisions[1].0, cluster.revisions[2].0) = ("deployed", "failed");
+    assert_eq!(cluster.deletable(), ["config-1", "migrate-1"]);
+}
+
+#[test]
+fn an_earlier_revision_needs_only_what_a_rollback_would_start() {
+    let deletable = |event| {
+        let user = with_pod(hook_at(event, bare_job("user")), json!({"serviceAccountName": "a"}));
+        let rights = [
+            core("ServiceAccount", "a"),
+            object(RBAC, "Role", "b", json!({})),
+            binding("c", "b", &["a"]),
+        ];
+        Cluster::upgraded([[&rights.map(hook)[..], &[user]].concat(), vec![]]).deletable()
+    };
+    assert_eq!(deletable("pre-install,post-upgrade"), ["a", "b", "c", "user"]);
+    for event in ["pre-rollback", "post-rollback", "pre-delete", "test"] {
+        assert_eq!(deletable(event), ["user"], "{event}");
+    }
+}
+
+#[test]
+fn a_revision_may_need_what_a_still_earlier_one_left() {
+    let script = json!({"data": {"wait.sh": wait_for("setup")}});
+    let first = vec![hook(bare_job("setup")), hook(object("v1", "ConfigMap", "scripts", script))];
+    let mount = json!({"name": "main", "image": "shop", "command": ["sh", "/s/wait.sh"], "volumeMounts": [{"name": "a", "mountPath": "/s"}]});
+    let second =
+        vec![mounting("scripts", with_pod(deployment(""), json!({"containers": [mount]})))];
+    assert_eq!(within(Some(1), Cluster::upgraded([first, second, vec![]])).deletable(), NOTHING);
+}
+
+#[test]
+fn a_webhook_stays_for_the_service_that_a_rollback_brings_back() {
+    let cluster =
+        || Cluster::upgraded([vec![hook(webhook("api")), core("Service", "api")], vec![]]);
+    assert_eq!(cluster().deletable(), NOTHING);
+    assert_eq!(within(Some(0), cluster()).deletable(), ["guard"]);
+}
+
+#[test]
+fn a_plain_job_keeps_what_it_will_need_when_it_is_created_again() {
+    let seed = |script: &str| mounting("config", job("seed", script, "Complete"));
+    let hooks = || [bare_job("setup"), core("ConfigMap", "config")];
+    let mut cluster = Cluster::live([seed(&wait_for("setup"))], hooks());
+    assert_eq!(cluster.deletable(), ["seed"]);
+    assert_eq!(cluster.reason("setup"), "Job `seed`, which Helm would create again, waits for it");
+    cluster.live.retain(|it| it["metadata"]["name"] != "seed");
+    assert_eq!(cluster.deletable(), NOTHING);
+}
+
+#[test]
+fn a_job_that_is_made_anew_for_its_waiter_need_not_stay() {
+    let deletable = |awaited: Value, depth| {
+        let current = vec![awaited.clone(), job("seed", &wait_for("first"), "Complete")];
+        within(depth, Cluster::upgraded([current]).with([awaited]))
+            .deletable()
+            .contains(&"first".into())
+    };
+    assert!(deletable(job("first", "true", "Complete"), None));
+    assert!(deletable(hook_at("pre-upgrade,pre-rollback", bare_job("first")), None));
+    assert!(deletable(hook_at("pre-upgrade", bare_job("first")), Some(0)));
+    assert!(!deletable(hook_at("pre-upgrade", bare_job("first")), None));
+    assert!(!deletable(hook_at("post-upgrade", bare_job("first")), Some(0)));
+}

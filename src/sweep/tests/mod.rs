@@ -1,0 +1,229 @@
+//! Sweep's verdicts on clusters that are written out as JSON.
+
+mod controls;
+mod future;
+mod listings;
+mod properties;
+mod verdicts;
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::manifest;
+
+const RBAC: &str = "rbac.authorization.k8s.io/v1";
+const NOTHING: [&str; 0] = [];
+
+fn object(api_version: &str, kind: &str, name: &str, rest: Value) -> Value {
+    let namespace =
+        (!manifest::is_cluster_scoped(kind) && !kind.ends_with("Class")).then_some("ns");
+    let metadata = json!({"name": name, "namespace": namespace, "uid": format!("{kind}/{name}"), "creationTimestamp": hours_ago(2)});
+    merged(json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}), rest)
+}
+
+fn merged(mut base: Value, extra: Value) -> Value {
+    let Value::Object(fields) = extra else { return extra };
+    for (key, value) in fields {
+        base[&key] = merged(base[&key].take(), value);
+    }
+    base
+}
+
+fn core(kind: &str, name: &str) -> Value {
+    object("v1", kind, name, json!({}))
+}
+
+fn labelled(object: Value) -> Value {
+    merged(object, json!({"metadata": {"labels": {"app.kubernetes.io/instance": "shop"}}}))
+}
+
+fn hook_at(event: &str, object: Value) -> Value {
+    merged(labelled(object), json!({"metadata": {"annotations": {"helm.sh/hook": event}}}))
+}
+
+fn hook(object: Value) -> Value {
+    hook_at("post-install", object)
+}
+
+fn running(script: &str) -> Value {
+    let container = json!({"name": "main", "image": "shop", "command": ["sh", "-c", script]});
+    json!({"spec": {"template": {"spec": {"containers": [container]}}}})
+}
+
+fn deployment(script: &str) -> Value {
+    object("apps/v1", "Deployment", "web", running(script))
+}
+
+fn job(name: &str, script: &str, end: &str) -> Value {
+    let marks =
+        json!({"meta.helm.sh/release-name": "shop", "meta.helm.sh/release-namespace": "ns"});
+    let status = json!({"conditions": [{"type": end, "status": "True"}]});
+    merged(
+        object("batch/v1", "Job", name, running(script)),
+        json!({"metadata": {"annotations": marks}, "status": status}),
+    )
+}
+
+fn pod_of(job: &str, name: &str, phase: &str) -> Value {
+    let metadata = json!({"ownerReferences": [{"uid": format!("Job/{job}")}]});
+    labelled(object("v1", "Pod", name, json!({"metadata": metadata, "status": {"phase": phase}})))
+}
+
+fn binding(name: &str, role: &str, accounts: &[&str]) -> Value {
+    let subjects = accounts.iter().map(|name| json!({"kind": "ServiceAccount", "name": name}));
+    let fields =
+        json!({"roleRef": {"kind": "Role", "name": role}, "subjects": Vec::from_iter(subjects)});
+    object(RBAC, "RoleBinding", name, fields)
+}
+
+fn webhook(service: &str) -> Value {
+    let calls =
+        json!({"webhooks": [{"clientConfig": {"service": {"namespace": "ns", "name": service}}}]});
+    object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "guard", calls)
+}
+
+fn hours_ago(hours: u64) -> String {
+    humantime::format_rfc3339_seconds(now() - Duration::from_secs(hours * 3600)).to_string()
+}
+
+fn now() -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_secs(1_700_000_000)
+}
+
+fn with_metadata(object: Value, metadata: Value) -> Value {
+    merged(object, json!({"metadata": metadata}))
+}
+
+fn with_pod(workload: Value, spec: Value) -> Value {
+    merged(workload, json!({"spec": {"template": {"spec": spec}}}))
+}
+
+fn mounting(config_map: &str, workload: Value) -> Value {
+    with_pod(workload, json!({"volumes": [{"name": "a", "configMap": {"name": config_map}}]}))
+}
+
+fn wait_for(job: &str) -> String {
+    format!("kubectl wait --for=condition=complete job/{job}")
+}
+
+/// A Job that has succeeded, with no mark of any release.
+fn bare_job(name: &str) -> Value {
+    with_metadata(job(name, "true", "Complete"), json!({"annotations": null}))
+}
+
+#[derive(Default)]
+struct Cluster {
+    /// The revisions of `shop`, oldest first, each with its status.
+    revisions: Vec<(&'static str, Vec<Value>)>,
+    /// How many revisions Helm has dropped.
+    pruned: u32,
+    release_namespace: Option<&'static str>,
+    live: Vec<Value>,
+    scope: Scope,
+}
+
+impl Cluster {
+    /// `hooks` are in the cluster, and in the revision before the current one.
+    fn live(current: impl Into<Vec<Value>>, hooks: impl IntoIterator<Item = Value>) -> Self {
+        Self::upgraded([hooks.into_iter().map(hook).collect(), current.into()])
+    }
+
+    /// All hooks of the earlier revisions are live, and the plain objects of the last one.
+    fn upgraded(revisions: impl Into<Vec<Vec<Value>>>) -> Self {
+        let mut revisions = revisions.into();
+        let current = revisions.pop().unwrap();
+        let is_hook = |it: &&Value| !it["metadata"]["annotations"]["helm.sh/hook"].is_null();
+        let live = revisions
+            .iter()
+            .flatten()
+            .filter(is_hook)
+            .chain(current.iter().filter(|it| !is_hook(it)));
+        let live = live.cloned().collect();
+        let earlier = revisions.into_iter().map(|objects| ("superseded", objects));
+        Self {
+            revisions: earlier.chain([("deployed", current)]).collect(),
+            live,
+            ..Self::default()
+        }
+    }
+
+    fn uninstalled(hooks: impl IntoIterator<Item = Value>) -> Self {
+        Self::default().with(hooks.into_iter().map(hook))
+    }
+
+    fn with(mut self, others: impl IntoIterator<Item = Value>) -> Self {
+        self.live.extend(others);
+        self
+    }
+
+    fn scoped(self, scope: Scope) -> Self {
+        Self { scope, ..self }
+    }
+
+    /// The records begin three hours ago.
+    fn snapshot(&self) -> Snapshot {
+        let stream =
+            |objects: &[Value]| objects.iter().map(|it| format!("---\n{it}\n")).collect::<String>();
+        let mut records = Records::default();
+        records.add((self.pruned + 1..).zip(&self.revisions).map(|(number, (status, objects))| {
+            let namespace = self.release_namespace.unwrap_or("ns").into();
+            // A chart's manifests rarely state their namespace.
+            let manifests = stream(objects).replace(r#""namespace":"ns","uid""#, r#""uid""#);
+            Revision {
+                stamp: Stamp {
+                    release: "shop".into(),
+                    namespace,
+                    version: format!("{number} {status}"),
+                },
+                number,
+                status: (*status).into(),
+                created: Some(now() - Duration::from_secs(3 * 3600)),
+                manifests: Some(manifests.into()),
+            }
+        }));
+        let mut by_kind = BTreeMap::<_, Vec<_>>::new();
+        for object in &self.live {
+            by_kind.entry(resource_of(object)).or_default().push(object.clone());
+        }
+        let listings = by_kind
+            .into_iter()
+            .map(|(resource, objects)| Listing { resource, objects: stream(&objects) });
+        Snapshot { listings: listings.collect(), blind_spots: Vec::new(), records, time: now() }
+    }
+
+    fn plan(&self) -> Plan {
+        Plan::new(&self.snapshot(), &self.scope)
+    }
+
+    fn sweep(&self) -> Vec<Leftover> {
+        self.plan().leftovers
+    }
+
+    fn deletable(&self) -> Vec<String> {
+        deletable(&self.plan())
+    }
+
+    #[track_caller]
+    fn reason(&self, name: &str) -> String {
+        self.sweep().iter().find(|leftover| leftover.name == name).expect(name).reason()
+    }
+}
+
+fn resource_of(object: &Value) -> Resource {
+    let text = |key: &str| object[key].as_str().unwrap().to_owned();
+    Resource {
+        plural: manifest::resource_of(&text("kind")),
+        api_version: text("apiVersion"),
+        kind: text("kind"),
+        is_namespaced: object["metadata"]["namespace"].is_string(),
+    }
+}
+
+fn deletable(plan: &Plan) -> Vec<String> {
+    let mut names = Vec::from_iter(plan.deletable().map(|leftover| leftover.name.clone()));
+    names.sort();
+    names
+}
