@@ -1,7 +1,7 @@
 //! What has to happen before a signal ends this process.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -9,6 +9,9 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 type Tasks = BTreeMap<u64, Box<dyn FnOnce() + Send>>;
 
 static TASKS: Mutex<Tasks> = Mutex::new(BTreeMap::new());
+static LISTENER: Once = Once::new();
+static IS_EXIT_DEFERRED: AtomicBool = AtomicBool::new(false);
+static HAS_ARRIVED: AtomicBool = AtomicBool::new(false);
 
 /// Its task runs if a signal comes while this lives.
 #[must_use]
@@ -16,12 +19,21 @@ pub struct OnSignal(u64);
 
 /// The latest task runs first.
 pub fn on_signal(task: impl FnOnce() + Send + 'static) -> OnSignal {
-    static LISTENER: Once = Once::new();
     static COUNT: AtomicU64 = AtomicU64::new(0);
     LISTENER.call_once(listen);
     let number = COUNT.fetch_add(1, Ordering::Relaxed);
     tasks().insert(number, Box::new(task));
     OnSignal(number)
+}
+
+/// From now on a signal only runs the tasks, and leaves it to the caller to end.
+pub fn defer_exit() {
+    IS_EXIT_DEFERRED.store(true, Ordering::Relaxed);
+    LISTENER.call_once(listen);
+}
+
+pub fn has_arrived() -> bool {
+    HAS_ARRIVED.load(Ordering::Relaxed)
 }
 
 impl Drop for OnSignal {
@@ -39,13 +51,16 @@ fn listen() {
         return;
     };
     _ = std::thread::Builder::new().spawn(move || {
-        if let Some(signal) = signals.forever().next() {
+        for signal in signals.forever() {
+            HAS_ARRIVED.store(true, Ordering::Relaxed);
             // Holding the list stops every other thread at its next guard.
             let mut tasks = tasks();
             while let Some((_, task)) = tasks.pop_last() {
                 task();
             }
-            _ = signal_hook::low_level::emulate_default_handler(signal);
+            if !IS_EXIT_DEFERRED.load(Ordering::Relaxed) {
+                _ = signal_hook::low_level::emulate_default_handler(signal);
+            }
         }
     });
 }
