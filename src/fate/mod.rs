@@ -76,10 +76,6 @@ pub struct Release<'a> {
 }
 
 impl<'a> Release<'a> {
-    pub fn new(objects: Vec<Object<'a>>, target: &'a Target) -> Self {
-        Self::with_facts(objects.into_iter().map(|object| (object, Facts::default())), target)
-    }
-
     pub fn with_facts(
         objects: impl IntoIterator<Item = (Object<'a>, Facts)>,
         target: &'a Target,
