@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use crate::cli::args::{SweepArgs, SweepFormat};
 use crate::host::cluster::{Answer, Cluster};
 use crate::host::progress::Progress;
-use crate::host::{files, terminal};
+use crate::host::{files, signals, terminal};
 use crate::report::deletion_line;
 use crate::sweep::{Batch, Leftover, Plan, Scope, Snapshot, State, Stay};
 use crate::text::wording;
@@ -40,7 +40,7 @@ impl Deletion<'_> {
             self.await_objects(started + timeout);
             self.await_pods(started + timeout.min(LONGEST_WAIT_FOR_PODS));
         });
-        if self.cluster.is_stopped() {
+        if signals::has_arrived() {
             self.plan.warnings.push("Stopped by a signal. This is the account so far.".into());
         } else if let Err(error) = result {
             self.plan.warnings.push(format!("Stopped deleting: {error:#}."));

@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail};
 use super::Status;
 use super::args::{SweepArgs, SweepFormat};
 use super::convert::glob_set;
-use crate::host::cluster::{Cluster, Connection, Stopped};
+use crate::host::cluster::{Cluster, Connection};
 use crate::host::progress::Progress;
-use crate::host::{files, terminal};
+use crate::host::{files, signals, terminal};
 use crate::report::SweepReport;
 use crate::sweep::{Plan, Releases, Scope, Snapshot};
 use crate::text::wording;
@@ -19,8 +19,8 @@ use deletion::Deletion;
 
 pub fn run(args: &SweepArgs) -> Result<Status> {
     match sweep(args) {
-        Err(error) if error.is::<Stopped>() => {
-            terminal::say("Stopped by a signal. Deleted nothing.");
+        Err(_) if signals::has_arrived() => {
+            terminal::say("Stopped by a signal.");
             Ok(Status::Findings)
         }
         result => result,

@@ -14,6 +14,8 @@ use super::Cluster;
 use super::api::{Failure, REQUESTS_IN_FLIGHT};
 use super::discovery::collection;
 use super::listing::{Detail, Query};
+use super::stop::unless_stopped;
+use crate::host::signals;
 use crate::sweep::{Leftover, Resource};
 
 const NOT_IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
@@ -52,9 +54,9 @@ impl Cluster {
         leftovers: impl IntoIterator<Item = &'l mut Leftover>,
         mut tell: impl FnMut(&mut Leftover, Answer),
     ) {
-        let is_wanted = |_: &_| future::ready(!self.stop.is_requested());
+        let is_wanted = |_: &_| future::ready(!signals::has_arrived());
         let ask = |leftover: &'l mut Leftover| async move {
-            let answer = self.stop.unless_stopped(GRACE, self.delete_one(leftover)).await;
+            let answer = unless_stopped(GRACE, self.delete_one(leftover)).await;
             let unknown = "the sweep was stopped before the answer came, so it may be gone";
             (leftover, answer.unwrap_or_else(|_| Answer::Failed(unknown.into())))
         };

@@ -21,16 +21,15 @@ use anyhow::{Context, Result, anyhow};
 pub use access::may_manage_cleanup_rbac;
 pub use connection::Connection;
 pub use deletion::Answer;
-pub use stop::Stopped;
 
-use super::{Limits, terminal};
+use super::{Limits, signals, terminal};
 use crate::sweep::{RecordFilter, Records, Snapshot, Stamp};
 use api::{Api, Failure};
 use discovery::Kinds;
 use kubectl::{Kubectl, Proxy};
 use runtime::Runtime;
 use sql::SqlRecords;
-use stop::Stop;
+use stop::unless_stopped;
 
 pub struct Cluster {
     /// None in a Pod.
@@ -38,23 +37,24 @@ pub struct Cluster {
     api: Api,
     kinds: Kinds,
     sql: Option<SqlRecords>,
-    stop: Stop,
     runtime: Runtime,
     _proxy: Option<Proxy>,
 }
 
 impl Cluster {
+    /// From here on, a signal makes each call fail instead of ending the process.
     pub fn open(connection: &Connection, limits: Limits) -> Result<Self> {
-        let (runtime, stop) = (Runtime::new()?, Stop::on_signal()?);
+        signals::defer_exit();
+        let runtime = Runtime::new()?;
         let reach = async {
             let (api, context, proxy) = connect(connection, limits).await?;
             let kinds = api.discover().await.map_err(with_advice)?;
             anyhow::Ok((api, context, proxy, kinds))
         };
-        let reached = runtime.block_on(async { stop.unless_stopped(Duration::ZERO, reach).await? });
+        let reached = runtime.block_on(async { unless_stopped(Duration::ZERO, reach).await? });
         let (api, context, _proxy, kinds) = reached.context("cannot reach the cluster")?;
         let sql = SqlRecords::chosen(connection, context.as_deref(), limits);
-        Ok(Self { context, api, kinds, sql, stop, runtime, _proxy })
+        Ok(Self { context, api, kinds, sql, runtime, _proxy })
     }
 
     /// That of the context, or of the Pod.
@@ -98,10 +98,6 @@ impl Cluster {
         Ok(stamps)
     }
 
-    pub fn is_stopped(&self) -> bool {
-        self.stop.is_requested()
-    }
-
     /// Asks on the terminal. A signal ends the question, as it ends a call.
     pub fn confirm(&self, question: String) -> Result<bool> {
         Ok(self.run(async {
@@ -113,9 +109,9 @@ impl Cluster {
         self.run(async { tokio::time::sleep(time).await })
     }
 
-    /// Fails with [`Stopped`] after a signal.
+    /// Fails after a signal.
     fn run<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        self.runtime.block_on(async { Ok(self.stop.unless_stopped(Duration::ZERO, work).await?) })
+        self.runtime.block_on(async { Ok(unless_stopped(Duration::ZERO, work).await?) })
     }
 }
 

@@ -1,14 +1,12 @@
-//! SIGTERM and SIGINT as a request to stop, so that a sweep can still give its account.
+//! A signal as a request to stop, so that a sweep can still give its account.
 
 use std::pin::pin;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::Result;
 use futures_util::future::{Either, select};
-use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::time::sleep;
+
+use crate::host::signals;
 
 const POLL: Duration = Duration::from_millis(50);
 
@@ -16,36 +14,19 @@ const POLL: Duration = Duration::from_millis(50);
 #[error("stopped by a signal")]
 pub struct Stopped;
 
-pub struct Stop(Arc<AtomicBool>);
-
-impl Stop {
-    pub fn on_signal() -> Result<Self> {
-        let flag = Arc::default();
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register(signal, Arc::clone(&flag))?;
+/// Gives up on the work once `grace` has passed after a signal.
+pub async fn unless_stopped<T>(
+    grace: Duration,
+    work: impl Future<Output = T>,
+) -> Result<T, Stopped> {
+    let stopped = async {
+        while !signals::has_arrived() {
+            sleep(POLL).await;
         }
-        Ok(Self(flag))
-    }
-
-    pub fn is_requested(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
-
-    /// Gives up on the work once `grace` has passed after a signal.
-    pub async fn unless_stopped<T>(
-        &self,
-        grace: Duration,
-        work: impl Future<Output = T>,
-    ) -> Result<T, Stopped> {
-        let stopped = async {
-            while !self.is_requested() {
-                sleep(POLL).await;
-            }
-            sleep(grace).await;
-        };
-        match select(pin!(stopped), pin!(work)).await {
-            Either::Left(_) => Err(Stopped),
-            Either::Right((result, _)) => Ok(result),
-        }
+        sleep(grace).await;
+    };
+    match select(pin!(stopped), pin!(work)).await {
+        Either::Left(_) => Err(Stopped),
+        Either::Right((result, _)) => Ok(result),
     }
 }
