@@ -103,7 +103,7 @@ fn analyse(
             hooks = survey.other_hooks(&Vec::from_iter(revision.objects()));
         }
         if !target.version.guarantees_ttl() && settings.cleanup.form.is_some() {
-            seen.without_roles = survey.namespaces_without_roles(&wanted);
+            seen.without_roles = survey.namespaces_without_roles(&wanted, &mut warnings);
         }
     }
     seen.unseen_hooks = hooks.doubt;

@@ -71,15 +71,25 @@ impl<'c> Survey<'c> {
             .then(|| self.caller.ask_cluster(self.invocation.major, jobs, self.limits))
     }
 
-    /// The namespaces of those Jobs in which the deployer may not manage Roles.
-    pub fn namespaces_without_roles(&self, jobs: &BTreeSet<Address>) -> Vec<Option<String>> {
+    /// The namespaces of those Jobs in which the deployer is not known to be able to manage Roles.
+    pub fn namespaces_without_roles(
+        &self,
+        jobs: &BTreeSet<Address>,
+        warnings: &mut Vec<String>,
+    ) -> Vec<Option<String>> {
         let asks = self.invocation.purpose != Purpose::Offline;
         let namespaces: BTreeSet<_> = jobs.iter().filter(|_| asks).map(|(it, _)| it).collect();
-        let (caller, limits) = (self.caller, self.limits);
-        let refused = |namespace: &&Option<String>| {
-            caller.is_refused_roles(namespace.as_deref(), limits).then(|| (*namespace).clone())
-        };
-        parallel::map(&Vec::from_iter(namespaces), refused).into_iter().flatten().collect()
+        let (namespaces, caller, limits) = (Vec::from_iter(namespaces), self.caller, self.limits);
+        let answers =
+            parallel::map(&namespaces, |it| caller.may_manage_roles(it.as_deref(), limits));
+        warnings.extend(answers.iter().find_map(|answer| answer.as_ref().err()).map(|cause| {
+            format!("could not ask whether this user may create Roles ({cause:#}), so no cleanup Job is added.")
+        }));
+        let answered = namespaces.into_iter().zip(answers);
+        answered
+            .filter(|(_, answer)| !matches!(answer, Ok(true)))
+            .map(|(it, _)| it.clone())
+            .collect()
     }
 
     pub fn other_hooks(&self, objects: &[&Object]) -> OtherHooks {

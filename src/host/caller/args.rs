@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use crate::host::cluster::Connection;
 use crate::post_render::{HelmMajor, Invocation, Purpose, Waiting};
 use crate::text::duration;
 use crate::text::flags::{self, Argument, is_on};
@@ -185,6 +186,24 @@ impl HelmArgs {
 
     pub(super) fn token(&self) -> Option<&str> {
         self.last("kube-token")?
+    }
+
+    pub(super) fn connection(&self) -> Connection {
+        let value = |flag| self.last(flag).flatten().map(String::from);
+        let groups = self.given.iter().filter(|(name, _)| name == "kube-as-group");
+        Connection {
+            kubeconfig: value("kubeconfig").map(Into::into),
+            context: value("kube-context"),
+            api_server: value("kube-apiserver"),
+            token: value("kube-token"),
+            ca_file: value("kube-ca-file"),
+            as_user: value("kube-as-user"),
+            as_groups: groups.filter_map(|(_, group)| group.clone()).collect(),
+            tls_server_name: value("kube-tls-server-name"),
+            insecure_skip_tls_verify: self.last("kube-insecure-skip-tls-verify").map(is_on),
+            namespace: self.namespace().map(Into::into),
+            ..Connection::default()
+        }
     }
 
     pub(super) fn has_repo(&self) -> bool {

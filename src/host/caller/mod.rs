@@ -20,6 +20,7 @@ pub use records::Record;
 pub use second_render::SecondRender;
 
 use super::Limits;
+use super::cluster::{self, Connection};
 use super::process::{self, TimedOut};
 use crate::manifest::is_from_helm4;
 use crate::post_render::HelmMajor;
@@ -89,6 +90,22 @@ impl Caller {
     /// From its flag, its variable or its kubeconfig.
     pub fn namespace(&self, limits: Limits) -> Option<String> {
         self.args.namespace().map(Into::into).or_else(|| self.setting("HELM_NAMESPACE", limits))
+    }
+
+    /// Whether its user may deploy a cleanup Job's RBAC. Helm has no command that asks this.
+    pub fn may_manage_roles(
+        &self,
+        namespace: Option<&str>,
+        limits: Limits,
+    ) -> anyhow::Result<bool> {
+        let environment = match self.environment.is_empty() {
+            true => std::env::vars_os().collect(),
+            false => self.variables().map(|(name, value)| (name.into(), value.into())).collect(),
+        };
+        let connection =
+            Connection { environment, directory: self.path_to(""), ..self.args.connection() };
+        let limits = Limits { time: limits.time.min(CLUSTER_TIMEOUT), ..limits };
+        cluster::may_manage_cleanup_rbac(&connection, namespace, limits)
     }
 
     fn setting(&self, name: &str, limits: Limits) -> Option<String> {

@@ -21,7 +21,7 @@ const CHART: &str = "apiVersion: v2\nname: probe\nversion: 0.1.0\n";
 const ANSWER: &str = "# answer ";
 const QUESTIONS: &str = r#"# answer {{ .Capabilities.KubeVersion.Version }}
 {{- range .Values.wanted }}
-# answer {{ lookup .apiVersion .kind (.namespace | default $.Release.Namespace) .name | toJson | b64enc }}
+# answer {{ lookup "batch/v1" "Job" (.namespace | default $.Release.Namespace) .name | toJson | b64enc }}
 {{- end }}
 "#;
 const FOLDED: &str = "apiVersion: v1\nkind: ConfigMap\ndata:\n  text: >\n    one\n      two\n";
@@ -42,10 +42,6 @@ fn probe_chart(template: &str) -> Result<Scratch, Unanswered> {
         anyhow::Ok(scratch)
     };
     write().map_err(|_| Unanswered::NoScratch)
-}
-
-fn lookup(api_version: &str, kind: &str, namespace: Option<&str>, name: &str) -> Value {
-    json!({"apiVersion": api_version, "kind": kind, "namespace": namespace, "name": name})
 }
 
 impl Caller {
@@ -81,8 +77,7 @@ impl Caller {
             HelmMajor::Three => &["--validate", "--dry-run=server"],
             HelmMajor::Four => &["--dry-run=server"],
         };
-        let lookup =
-            |(namespace, name): &Address| lookup("batch/v1", "Job", namespace.as_deref(), name);
+        let lookup = |(namespace, name): &Address| json!({"namespace": namespace, "name": name});
         let mut looks_left = LOOKS_AT_TERMINATING;
         loop {
             let (version, found) =
@@ -104,7 +99,7 @@ impl Caller {
         }
     }
 
-    /// The version, and each wanted object as JSON, which is `{}` if there is none.
+    /// The version, and each wanted Job as JSON, which is `{}` if there is none.
     fn probe(
         &self,
         flags: &[&str],
@@ -124,13 +119,6 @@ impl Caller {
         };
         let objects: Vec<_> = answers.filter_map(decode).collect();
         version.filter(|_| objects.len() == wanted.len()).map(|it| (it, objects)).ok_or(UNREADABLE)
-    }
-
-    /// Whoever may not read a Role cannot have Helm create one either.
-    pub fn is_refused_roles(&self, namespace: Option<&str>, limits: Limits) -> bool {
-        let role = lookup("rbac.authorization.k8s.io/v1", "Role", namespace, "jobsweep-cleanup");
-        let found = self.probe(&["--dry-run=server"], vec![role], limits);
-        found.is_err_and(|cause| cause == Unanswered::Forbidden)
     }
 
     /// How many blank lines this Helm 4 puts into a folded scalar around a post-renderer that

@@ -155,7 +155,20 @@ impl Connection {
             let groups = groups.trim_matches([',', ' ']).split(',');
             user.impersonate_groups = Some(groups.map(Into::into).collect());
         }
-        if let Some(plugin) = user.exec.as_mut().filter(|_| !io::stdin().is_terminal()) {
+        if let Some(plugin) = &mut user.exec {
+            self.prepare(plugin);
+        }
+    }
+
+    /// A credential plugin gets the connection's variables, and on top of those its own.
+    fn prepare(&self, plugin: &mut config::ExecConfig) {
+        let entry = |(name, value): (&OsString, &OsString)| {
+            let fields = [("name", name.to_str()?), ("value", value.to_str()?)];
+            Some(fields.map(|(field, text)| (field.into(), text.into())).into())
+        };
+        let own = plugin.env.take().into_iter().flatten();
+        plugin.env = Some(self.environment.iter().filter_map(entry).chain(own).collect());
+        if !io::stdin().is_terminal() {
             plugin.interactive_mode = Some(ExecInteractiveMode::Never);
         }
     }

@@ -106,7 +106,9 @@ fn hindrance(planner: &Planner, choice: Choice, namespace: Option<&str>) -> Opti
     if let Some(flaw) = choice.flaw {
         Some(flaw)
     } else if seen.without_roles.iter().any(|it| it.as_deref() == namespace) {
-        Some("this user may not create the Role that a cleanup Job needs")
+        Some(
+            "this user may not create the Role that a cleanup Job needs, or that could not be checked",
+        )
     } else if choice.form == Form::Job && seen.blindness().is_some() && may_meet_earlier_one {
         Some("an earlier cleanup Job may still be running, unseen")
     } else {
