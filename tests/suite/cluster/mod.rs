@@ -2,6 +2,7 @@
 
 mod claims;
 mod cleanup_job;
+mod cleanup_rights;
 mod deploys;
 mod fates;
 mod leftovers;

@@ -7,8 +7,6 @@ use super::sweep::{NOTHING, leftover, listed};
 use super::sweep_protections::assert_spared;
 use crate::support::*;
 
-const RBAC: &str = "rbac.authorization.k8s.io";
-
 #[test]
 #[ignore = "needs a control plane"]
 fn needs_few_rights_on_an_old_cluster() {
@@ -33,7 +31,7 @@ fn fewer_rights_delete_less() {
 }
 
 /// Gives the namespace's default account these rights there, and writes its kubeconfig, `limited`.
-fn limit_user(deployer: &Deployer, rules: &Value) {
+pub fn limit_user(deployer: &Deployer, rules: &Value) {
     let [_, role, binding] = rights("default", "", "", "");
     let binding = binding.set(&["metadata", "name"], "limited");
     let manifests = stream([role.set(&["rules"], rules.clone()), binding]);
@@ -45,7 +43,7 @@ fn limit_user(deployer: &Deployer, rules: &Value) {
 }
 
 /// Waits until the API server goes by the new rights.
-fn await_right(deployer: &Deployer, right: &str, is_granted: bool) {
+pub fn await_right(deployer: &Deployer, right: &str, is_granted: bool) {
     let question = format!("--kubeconfig limited auth can-i {right}");
     eventually(is_granted, || deployer.kubectl(&question).run().status == Some(0));
 }

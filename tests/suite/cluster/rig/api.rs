@@ -16,8 +16,12 @@ pub struct Api {
 
 impl Api {
     pub fn new(url: String, token: String, certificate: String) -> Self {
-        // The product's provider, so that no second one has to be built.
-        _ = rustls::crypto::ring::default_provider().install_default();
+        #[expect(
+            deprecated,
+            reason = "the product uses ring, and a second provider is slow to build"
+        )]
+        let provider = rustls::crypto::ring::default_provider();
+        _ = provider.install_default();
         let root = Certificate::from_pem(certificate.as_bytes()).unwrap();
         let config = ureq::Agent::config_builder()
             .proxy(None)
