@@ -57,6 +57,9 @@ impl Deletion<'_> {
                 self.plan.review(&snapshot, self.scope);
                 next_look = Instant::now() + LOOK_SERVES.max(WORK_PER_LOOK * started.elapsed());
             }
+            if self.plan.deletable_in(&batch).next().is_none() {
+                continue;
+            }
             if let Some((filter, _)) = &batch.records {
                 let stamps =
                     self.cluster.stamps(filter).context("cannot check Helm's records again")?;

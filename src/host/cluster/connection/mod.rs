@@ -1,16 +1,15 @@
 //! Which cluster to call and as whom, settled in the way that kubectl and Helm do.
 
+mod kubeconfig;
+mod proxy;
+
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal};
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
-use http::{HeaderValue, Uri};
-use hyper_util::client::proxy::matcher::Matcher;
-use kube::config::{self, AuthInfo, ExecInteractiveMode, Kubeconfig, KubeconfigError};
-use secrecy::ExposeSecret;
+use anyhow::{Context, Result, anyhow};
+use kube::config::{self, AuthInfo, ExecInteractiveMode, Kubeconfig};
 
 /// Helm's cluster flags, and the surroundings that it reads them in. It is not `Debug`, since it
 /// holds credentials.
@@ -57,7 +56,7 @@ impl Connection {
             (_, server) => self.config_from(kubeconfig, context.as_deref(), server)?,
         };
         self.override_user(&mut config.auth_info);
-        tidy_token(&mut config.auth_info)?;
+        kubeconfig::tidy_token(&mut config.auth_info)?;
         if let Some(namespace) = self.setting(&self.namespace, "HELM_NAMESPACE") {
             config.default_namespace = namespace;
         }
@@ -78,7 +77,7 @@ impl Connection {
     /// The first file to set a value wins. Only a file that a flag names has to exist.
     fn merged_kubeconfig(&self) -> Result<Kubeconfig> {
         if let Some(path) = self.kubeconfig.as_ref().filter(|path| !path.as_os_str().is_empty()) {
-            return read(&self.directory.join(path));
+            return kubeconfig::read(&self.directory.join(path));
         }
         let home = self.variable("HOME").map(PathBuf::from).or_else(std::env::home_dir);
         let paths = match self.variable("KUBECONFIG") {
@@ -87,7 +86,9 @@ impl Connection {
         };
         let mut present =
             paths.iter().map(|path| self.directory.join(path)).filter(|it| it.exists());
-        present.try_fold(Kubeconfig::default(), |merged, path| Ok(merged.merge(read(&path)?)?))
+        present.try_fold(Kubeconfig::default(), |merged, path| {
+            Ok(merged.merge(kubeconfig::read(&path)?)?)
+        })
     }
 
     fn config_from(
@@ -170,74 +171,6 @@ impl Connection {
         plugin.env = Some(self.environment.iter().filter_map(entry).chain(own).collect());
         if !io::stdin().is_terminal() {
             plugin.interactive_mode = Some(ExecInteractiveMode::Never);
-        }
-    }
-
-    /// The client by itself would heed neither `NO_PROXY` nor Go's exception for loopback.
-    fn proxy_for(&self, server: &Uri) -> Result<Option<Uri>> {
-        let variable = |name: &str| {
-            self.setting(&None, name).or_else(|| self.setting(&None, &name.to_lowercase()))
-        };
-        let name = if server.scheme_str() == Some("http") { "HTTP_PROXY" } else { "HTTPS_PROXY" };
-        let Some(proxy) = variable(name) else { return Ok(None) };
-        let proxy = if proxy.contains("://") { proxy } else { format!("http://{proxy}") };
-        let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
-        let is_local = host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
-        let rules =
-            Matcher::builder().all(&proxy).no(variable("NO_PROXY").unwrap_or_default()).build();
-        let applies = !is_local && rules.intercept(server).is_some();
-        applies.then(|| proxy.parse().with_context(|| format!("{name} is not a URL"))).transpose()
-    }
-}
-
-/// The client would send an empty token in place of other credentials, and cannot send one with a
-/// line break. A token file with none is left to it, so that it reads the file again in time.
-fn tidy_token(user: &mut AuthInfo) -> Result<()> {
-    let stated = user.token.take().map(|token| token.expose_secret().to_owned());
-    let in_file =
-        || std::fs::read_to_string(user.token_file.as_ref()?).ok().filter(|it| it.trim() != it);
-    let token = stated.filter(|token| !token.is_empty()).or_else(in_file).unwrap_or_default();
-    let token = token.trim();
-    ensure!(HeaderValue::from_str(token).is_ok(), "the token holds a control character");
-    user.token = (!token.is_empty()).then(|| token.into());
-    Ok(())
-}
-
-fn read(path: &Path) -> Result<Kubeconfig> {
-    let mut kubeconfig = Kubeconfig::read_from(path).map_err(|error| {
-        let cause = match error {
-            KubeconfigError::ReadConfig(cause, _) => cause.to_string(),
-            // The parser's message would quote a value, which may be a credential.
-            KubeconfigError::InvalidStructure(_) => "it is not laid out as one".into(),
-            other => other.to_string(),
-        };
-        anyhow!("cannot read the kubeconfig {}: {cause}", path.display())
-    })?;
-    kubeconfig.current_context.take_if(|name| name.is_empty());
-    // A plugin's path starts from its kubeconfig, unless it is a bare name.
-    let plugins =
-        kubeconfig.auth_infos.iter_mut().filter_map(|it| it.auth_info.as_mut()?.exec.as_mut());
-    for command in plugins.filter_map(|it| it.command.as_mut()).filter(|it| it.contains('/')) {
-        *command = path.with_file_name(&command).to_string_lossy().into();
-    }
-    Ok(kubeconfig)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_proxy_variable_applies_as_in_go() {
-        let variables = [("https_proxy", "gate:3128"), ("NO_PROXY", ".corp.example,10.0.0.0/8")];
-        let environment = variables.map(|(name, value)| (name.into(), value.into())).into();
-        let connection = Connection { environment, ..Connection::default() };
-        let proxy = |server: &str| connection.proxy_for(&server.parse().unwrap()).unwrap();
-        assert_eq!(proxy("https://api.example:6443").unwrap(), "http://gate:3128/");
-        for direct in [
-            "https://api.corp.example", "https://10.1.2.3", "https://[::1]:1", "http://api.example",
-        ] {
-            assert_eq!(proxy(direct), None, "{direct}");
         }
     }
 }
