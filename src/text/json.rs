@@ -15,6 +15,9 @@ pub fn write(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
 
 /// Escapes what JSON allows raw in a string but a terminal acts on.
 pub fn escaped(json: &str) -> String {
+    if json.is_ascii() && !json.contains(DELETE) {
+        return json.into();
+    }
     let mut text = String::with_capacity(json.len());
     for character in json.chars() {
         match character >= DELETE && is_unprintable(character) {
