@@ -15,7 +15,7 @@ use crate::text::wording;
 
 /// A look at the cluster serves for this long, or for [`WORK_PER_LOOK`] times as long as it took.
 const LOOK_SERVES: Duration = Duration::from_secs(1);
-const WORK_PER_LOOK: u32 = 4;
+const WORK_PER_LOOK: u32 = 8;
 const FIRST_POLL: Duration = Duration::from_millis(50);
 const SLOWEST_POLL: Duration = Duration::from_secs(2);
 /// The garbage collector may be slow, and needs no watching.

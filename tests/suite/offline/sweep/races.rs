@@ -36,7 +36,7 @@ fn a_long_sweep_keeps_looking() {
         if request.deletes("first") {
             objects.push(stored(deployment("web").waiting_for("second")));
             // Longer than any look so far can serve.
-            sleep(Duration::from_secs(1).max(4 * started.elapsed()));
+            sleep(Duration::from_secs(1).max(8 * started.elapsed()));
         }
         None
     });
