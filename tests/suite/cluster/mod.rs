@@ -2,12 +2,15 @@
 
 mod claims;
 mod cleanup_job;
+mod cleanup_rights;
 mod deploys;
 mod fates;
 mod leftovers;
 mod readme;
 pub mod rig;
 mod sweep;
+mod sweep_future;
 mod sweep_protections;
+mod sweep_rights;
 mod twins;
 mod upgrades;

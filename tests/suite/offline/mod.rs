@@ -22,4 +22,5 @@ mod rules;
 mod scripts;
 mod secrets;
 mod settings;
+mod sweep;
 mod waiters;
