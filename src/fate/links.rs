@@ -118,6 +118,8 @@ struct Likeness<'a> {
     purpose: Purpose<'a>,
     is_long_lived: bool,
     is_hook: bool,
+    /// One bit for each of its events.
+    events: u16,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -286,7 +288,8 @@ impl<'a> Builder<'_, 'a> {
 }
 
 fn likeness<'a>(purpose: Purpose<'a>, by: &Object) -> Likeness<'a> {
-    Likeness { purpose, is_long_lived: by.is_long_lived(), is_hook: by.hook.is_some() }
+    let events = by.events().fold(0, |bits, event| bits | 1 << event as u16);
+    Likeness { purpose, is_long_lived: by.is_long_lived(), is_hook: by.hook.is_some(), events }
 }
 
 /// Whether `cleanup` runs soon after every run of `object`, starting with the install.
