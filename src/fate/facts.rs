@@ -27,6 +27,12 @@ pub struct Facts {
     pub is_log_pointed_to: bool,
     /// The values that would give it a TTL, where its chart has such.
     pub ttl_values: Option<Box<str>>,
+    /// Another Job's template reads those values too.
+    pub shares_ttl_values: bool,
+    /// The chart renders it for an install, and not for an upgrade.
+    pub is_install_only: bool,
+    /// Its template looks its content up in the cluster, or makes that up.
+    pub is_generated: bool,
     /// The TTL that render gives it.
     pub(super) given_ttl: Option<u32>,
     /// Why render could not see to its deletion.

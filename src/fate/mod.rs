@@ -1,6 +1,7 @@
 //! Who waits for, and what deletes, each object. Render and lint share this one model.
 
 mod access;
+mod advice;
 mod facts;
 mod keep;
 mod links;

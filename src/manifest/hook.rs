@@ -258,6 +258,14 @@ impl Hook {
         self.policies & 1 << policy as u8 != 0
     }
 
+    /// The hook once its delete policy annotation holds `value` too.
+    pub fn with_policies(self, value: &str) -> Self {
+        let words = self.policy_vocabulary().words.iter();
+        let stated = words.filter(|(word, _)| value.split(',').any(|it| it == *word));
+        let policies = stated.fold(self.policies, |bits, (_, policy)| bits | 1 << *policy as u8);
+        Self { policies, ..self }
+    }
+
     pub fn policy_vocabulary(self) -> &'static Vocabulary<Policy> {
         if self.is_argo { &ARGO_POLICY } else { &HELM_POLICY }
     }

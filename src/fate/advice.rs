@@ -1,0 +1,90 @@
+//! What has to be known before an edit is advised, and the release as that edit would leave it.
+
+use super::{Member, Release};
+use crate::manifest::{Binding, Hook, Id, Ttl, may_hold_data};
+use crate::yaml::Node;
+
+/// Nothing is lost with a Secret of these types, as its content can be issued again.
+const REISSUABLE_SECRETS: &[&str] =
+    &["kubernetes.io/tls", "kubernetes.io/dockerconfigjson", "kubernetes.io/service-account-token"];
+/// What gives away an init container that polls for something.
+const SIGNS_OF_POLLING: &[&str] = &["wait", "until ", "while ", "check", "ready"];
+
+impl Release<'_> {
+    /// Judges the object from now on as if it had that hook and TTL. Only the hook's delete policy
+    /// may differ, since who waits for whom was worked out from its events.
+    pub fn suppose(&mut self, id: Id, (hook, ttl): (Option<Hook>, Ttl)) {
+        let object = &mut self.index.objects[id];
+        (object.hook, object.stated_ttl) = (hook, ttl);
+        self.unseen_rights.take();
+    }
+}
+
+impl Member<'_, '_> {
+    /// Whether the next upgrade creates this same Job again once it is gone.
+    pub fn runs_again_once_deleted(self) -> bool {
+        self.hook.is_none() && !self.has_changing_name() && !self.is_install_only()
+    }
+
+    pub fn is_install_only(self) -> bool {
+        self.release.facts[self.id].is_install_only
+    }
+
+    pub fn shares_ttl_values(self) -> bool {
+        self.release.facts[self.id].shares_ttl_values
+    }
+
+    /// Whether it would be unsafe to rerun, if its name did not change with every run.
+    pub fn is_unsafe_under_a_fixed_name(self) -> bool {
+        self.wanted_ttl().is_none() && self.release.links.rerun_hazards.contains_key(&self.id)
+    }
+
+    /// Whether a workload waits for the Job, or polls for something that the Job may produce.
+    pub fn may_delay_a_workload(self) -> bool {
+        let pods = self.release.lasting_workloads().flat_map(|workload| workload.pods());
+        let init_containers = pods.flat_map(|pod| pod.spec.items_at(&["initContainers"]));
+        let mut texts = init_containers.flat_map(Node::descendants).filter_map(Node::text);
+        self.waits().iter().any(|wait| self.release.member(wait.by).hook.is_none())
+            || texts.any(|text| SIGNS_OF_POLLING.iter().any(|sign| text.contains(sign)))
+    }
+
+    /// Whether it holds data that may outlive the release, or a key to such data.
+    pub fn may_hold_lasting_data(self) -> bool {
+        let is_reissuable =
+            || self.node.text_at(&["type"]).is_some_and(|it| REISSUABLE_SECRETS.contains(&it));
+        let is_only_a_copy =
+            || self.serves_only_its_event() && !self.release.facts[self.id].is_generated;
+        match self.kind {
+            _ if self.hook.is_some_and(Hook::is_test) => false,
+            "Secret" => !is_reissuable() && !is_only_a_copy(),
+            kind => may_hold_data(kind),
+        }
+    }
+
+    /// For a hook, a workload that needs it once its own events are over.
+    pub fn later_user(self) -> Option<Self> {
+        self.user_outside(self.hook?)
+    }
+
+    fn user_outside(self, hook: Hook) -> Option<Self> {
+        let is_outside = |user: &Self| {
+            !user.runs_once() || !user.hook.is_some_and(|its| its.runs_only_with(hook))
+        };
+        match (self.kind, Binding::of(self.object())) {
+            ("Role" | "ClusterRole", _) => {
+                let binds_it = |it: &Self| {
+                    Binding::of(it.object()).is_some_and(|it| it.role() == (self.kind, self.name))
+                };
+                self.release.members().filter(binds_it).find_map(|it| it.user_outside(hook))
+            }
+            (_, Some(binding)) => self.release.members().filter(is_outside).find(|user| {
+                let is_bound = |name| binding.accounts().any(|(account, _)| account == name);
+                user.pods().iter().any(|pod| is_bound(pod.service_account_name()))
+            }),
+            _ => self.release.members().filter(is_outside).find(|user| {
+                let mut references = user.pods().into_iter().flat_map(|pod| pod.references());
+                references.any(|it| (it.kind, it.name) == (self.kind, self.name))
+            }),
+        }
+    }
+}
