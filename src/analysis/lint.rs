@@ -45,7 +45,7 @@ impl Analysis<'_> {
     ) -> Result<Run, Unjudged> {
         let (version, version_source) = (self.target.version.clone(), self.target.version_source);
         let old = previous
-            .map(|old| old.manifests(&Variant { version, version_source, values: None }))
+            .map(|old| old.manifests(&Variant::new(version, version_source)))
             .transpose()?;
         Ok(self.judge(name, (manifests, None), old.as_ref(), |_, _| ())?.0)
     }

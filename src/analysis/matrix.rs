@@ -1,5 +1,6 @@
 //! Renders a chart for each version, set of values and operation, and never twice to the same end.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::chart::{
@@ -12,6 +13,8 @@ use crate::manifest::{Gitops, Object, Stream};
 use crate::text::source::Source;
 
 pub type Rendered = Result<Arc<Source>, RenderError>;
+/// A Job template that no case has, and what came of switching it on.
+pub type Unrendered<'c> = (JobTemplate<'c>, Option<String>);
 
 /// What to render a chart for.
 pub struct Coverage {
@@ -30,13 +33,20 @@ pub struct Case {
     pub manifests: Arc<Source>,
     /// The names that change with the revision, and those that change with time or chance.
     pub changing_names: Arc<[ChangingNames; 2]>,
+    /// The Jobs of the install that its upgrade does not have.
+    pub install_only: Arc<[String]>,
+}
+
+impl Case {
+    fn new(request: Request, manifests: Arc<Source>) -> Self {
+        Self { request, manifests, changing_names: Arc::default(), install_only: Arc::default() }
+    }
 }
 
 pub struct Matrix<'c> {
     /// For each variant its install, and then its upgrade.
     pub cases: Vec<Case>,
-    /// The Job templates that no case has, and what came of switching each on.
-    pub unrendered: Vec<(JobTemplate<'c>, Option<String>)>,
+    pub unrendered: Vec<Unrendered<'c>>,
     pub warnings: Vec<String>,
     /// The first render that failed with no excuse. The others mostly fail for the same reason.
     pub failure: Option<Failed>,
@@ -66,10 +76,29 @@ impl<'c> Renders<'c> {
 
     /// One result for each request. Those that the chart cannot tell apart share a render.
     pub fn render(&self, overlay: &Overlay, requests: &[&Request]) -> Vec<Rendered> {
+        let is_later = |request: &Request| {
+            self.sensitivity.revision && request.variant.other_release.is_some()
+        };
+        let (later, first): (Vec<_>, Vec<_>) = requests.iter().partition(|it| is_later(it));
+        let mut later_overlay = overlay.clone();
+        if !later.is_empty() {
+            later_overlay.files.extend(at_next_revision(&self.chart.files));
+            later_overlay.files.extend(overlay.files.clone());
+            later_overlay.files.extend(at_next_revision(&overlay.files));
+        }
+        let mut results = [(overlay, first), (&later_overlay, later)]
+            .map(|(overlay, requests)| self.render_distinct(overlay, &requests).into_iter());
+        requests.iter().filter_map(|it| results[usize::from(is_later(it))].next()).collect()
+    }
+
+    fn render_distinct(&self, overlay: &Overlay, requests: &[&Request]) -> Vec<Rendered> {
+        if requests.is_empty() {
+            return Vec::new();
+        }
         let texts = overlay.files.values().map(|text| String::from_utf8_lossy(text));
         let base = texts.fold(self.sensitivity, |so_far, text| so_far.or(Sensitivity::of(&text)));
         let essence = |request: &&Request| {
-            let Variant { version, values, .. } = &request.variant;
+            let Variant { version, values, forced, other_release, .. } = &request.variant;
             let content = values.as_ref().map_or(&[][..], |values| &values.content);
             let sensitivity =
                 base.or(self.chart.sensitivity_of_values(&String::from_utf8_lossy(content)));
@@ -78,6 +107,7 @@ impl<'c> Renders<'c> {
                     .then(|| version.clone()),
                 sensitivity.operation.then_some(request.operation),
                 read_values(content).ok_or_else(|| content.to_vec()),
+                (forced.clone(), other_release.clone()),
             )
         };
         let essences: Vec<_> = requests.iter().map(essence).collect();
@@ -99,9 +129,8 @@ impl<'c> Renders<'c> {
                         values: &[Option<ExtraValues>]| {
             let of_version = |(version, version_source): &(KubeVersion, VersionSource)| {
                 let variant = |values: &Option<_>| Variant {
-                    version: version.clone(),
-                    version_source: *version_source,
                     values: values.clone(),
+                    ..Variant::new(version.clone(), *version_source)
                 };
                 values.iter().map(variant).collect::<Vec<_>>()
             };
@@ -120,13 +149,33 @@ impl<'c> Renders<'c> {
         if matrix.failure.is_none() {
             let templates = self.chart.job_templates().into_iter().map(|template| (template, None));
             matrix.unrendered = templates.collect();
-            self.forget_rendered(&mut matrix, 0);
+            self.forget_rendered(&mut matrix.unrendered, &matrix.cases);
         }
+        self.compare_with_later_runs(&mut matrix.cases);
         if coverage.all_jobs {
             self.switch_jobs_on(&mut matrix);
         }
-        self.find_changing_names(&mut matrix.cases);
         matrix
+    }
+
+    /// For each variant its install and its upgrade, as far as the chart renders them.
+    pub fn cases(&self, variants: Vec<Variant>) -> Result<Vec<Vec<Case>>, RenderError> {
+        let results = self.both_operations(variants);
+        let is_machines = |error: &&RenderError| matches!(error, RenderError::Machine(_));
+        if let Some(error) =
+            results.iter().find_map(|(_, it)| it.as_ref().err().filter(is_machines))
+        {
+            return Err(error.clone());
+        }
+        let of_variant = |pair: &[(Request, Rendered)]| {
+            let case = |(request, result): &(Request, Rendered)| {
+                Some(Case::new(request.clone(), result.clone().ok()?))
+            };
+            let mut cases: Vec<_> = pair.iter().map_while(case).collect();
+            self.compare_with_later_runs(&mut cases);
+            cases
+        };
+        Ok(results.chunks(2).map(of_variant).collect())
     }
 
     fn both_operations(&self, variants: Vec<Variant>) -> Vec<(Request, Rendered)> {
@@ -149,18 +198,16 @@ impl<'c> Renders<'c> {
             failure: None,
         };
         for (request, result) in results {
-            let (Variant { version, version_source, values }, is_upgrade) =
+            let (Variant { version, values, .. }, is_upgrade) =
                 (&request.variant, request.operation == Operation::Upgrade);
             let has_install =
                 matrix.cases.last().is_some_and(|it| it.request.operation == Operation::Install);
             match result {
                 _ if is_upgrade && !has_install => {}
-                Ok(manifests) => matrix.cases.push(Case { request, manifests, changing_names: Arc::default() }),
+                Ok(manifests) => matrix.cases.push(Case::new(request, manifests)),
                 Err(RenderError::VersionRefused(_)) if admits_some => {
                     matrix.warnings.push(format!("skipped Kubernetes {version}, which its kubeVersion rules out"));
                 }
-                // Fix only guesses at an old version for a chart that states none.
-                Err(RenderError::ValuesRefused(_)) if *version_source == VersionSource::Assumed && !version.guarantees_ttl() => {}
                 Err(RenderError::ValuesRefused(_)) if is_upgrade && self.chart.uses_lookup() => matrix.warnings.push(
                     "it renders an upgrade only against a cluster, so Jobs that only an upgrade has went \
                      unchecked; --set can supply the passwords that it looks up".into(),
@@ -179,19 +226,17 @@ impl<'c> Renders<'c> {
         matrix
     }
 
-    /// Drops from `unrendered` what the cases from `first` on have.
-    fn forget_rendered(&self, matrix: &mut Matrix, first: usize) {
-        let mut sources: Vec<_> =
-            matrix.cases[first..].iter().map(|case| &case.manifests).collect();
+    /// Drops from `unrendered` what the cases have.
+    pub fn forget_rendered(&self, unrendered: &mut Vec<Unrendered>, cases: &[Case]) {
+        let mut sources: Vec<_> = cases.iter().map(|case| &case.manifests).collect();
         sources.dedup_by(|a, b| Arc::ptr_eq(a, b));
         for source in sources {
-            if matrix.unrendered.is_empty() {
+            if unrendered.is_empty() {
                 return;
             }
             with_objects(source, |objects| {
                 let jobs = || objects.iter().filter(|object| object.kind == "Job");
-                matrix
-                    .unrendered
+                unrendered
                     .retain(|(template, _)| !jobs().any(|job| template.has_made(job, self.chart)));
             });
         }
@@ -222,18 +267,26 @@ impl<'c> Renders<'c> {
                 variants.push(Variant { values, ..last.clone() });
             }
         }
-        let first = matrix.cases.len();
-        for pair in self.both_operations(variants).chunks(2) {
-            let rendered = pair
-                .iter()
-                .map_while(|(request, result)| Some((request.clone(), result.clone().ok()?)));
-            matrix.cases.extend(rendered.map(|(request, manifests)| Case {
-                request,
-                manifests,
-                changing_names: Arc::default(),
-            }));
+        match self.cases(variants).map(|cases| cases.concat()) {
+            Ok(cases) => {
+                self.forget_rendered(&mut matrix.unrendered, &cases);
+                matrix.cases.extend(cases);
+            }
+            Err(error) => matrix.failure = Some(Failed { values: None, is_upgrade: false, error }),
         }
-        self.forget_rendered(matrix, first);
+    }
+
+    fn compare_with_later_runs(&self, cases: &mut [Case]) {
+        self.find_changing_names(cases);
+        for variant in cases.chunk_by_mut(|_, next| next.request.operation == Operation::Upgrade) {
+            if let [install, upgrade] = variant
+                && !Arc::ptr_eq(&install.manifests, &upgrade.manifests)
+            {
+                let later = job_names(&upgrade.manifests);
+                let names = job_names(&install.manifests).into_iter();
+                install.install_only = names.filter(|name| !later.contains(name)).collect();
+            }
+        }
     }
 
     /// Renders once more as a later run would, if a Job's or a hook's name could then differ.
@@ -284,6 +337,13 @@ impl<'c> Renders<'c> {
 
 fn is_refused(result: &Rendered) -> bool {
     matches!(result, Err(RenderError::VersionRefused(_)))
+}
+
+fn job_names(source: &Source) -> BTreeSet<String> {
+    let names = |objects: &[Object]| {
+        objects.iter().filter(|it| it.is_job()).map(|job| job.name.into()).collect()
+    };
+    with_objects(source, names).unwrap_or_default()
 }
 
 /// None for manifests that cannot be read, which is reported when they are judged.

@@ -3,7 +3,7 @@
 use super::actions::actions;
 use super::switches::Switches;
 use super::values::{Assignment, Scope};
-use super::{Chart, Region, SourceFile, Template};
+use super::{Chart, Region, Section, SourceFile, Template};
 use crate::finding::location::FileLocation;
 use crate::manifest::Object;
 
@@ -48,7 +48,13 @@ impl Chart {
     }
 }
 
-impl JobTemplate<'_> {
+impl<'c> JobTemplate<'c> {
+    pub fn section(&self) -> Section<'c> {
+        let template = Template::new(&self.file.text);
+        let states_kind = template.value(self.line, "kind").is_some();
+        Section { file: self.file, region: states_kind.then(|| template.region_around(self.line)) }
+    }
+
     pub fn has_made(&self, job: &Object, chart: &Chart) -> bool {
         let is_here = |region: Region| region.kind_line == self.line;
         chart.template_of(job.node.document).is_some_and(|file| file.shown == self.file.shown)
@@ -62,7 +68,7 @@ impl JobTemplate<'_> {
     }
 
     /// Just past the actions that open on its line.
-    fn offset(&self) -> usize {
+    pub(super) fn offset(&self) -> usize {
         let template = Template::new(&self.file.text);
         template.span(self.line).start
             + actions(template.line(self.line)).last().map_or(0, |(at, _)| at)

@@ -1,6 +1,7 @@
 //! A chart's sources, and the way from a rendered object back to its template.
 
 mod actions;
+mod branches;
 mod helpers;
 mod hook_sources;
 mod job_templates;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub use actions::blocks_at;
+pub use branches::Branch;
 pub use job_templates::JobTemplate;
 pub use metadata::ChartError;
 pub use own_keys::Section;
@@ -30,7 +32,7 @@ pub use render::{
 };
 pub use sensitivity::Sensitivity;
 pub use template::{Region, Template};
-pub use values::{Assignment, read_values};
+pub use values::{Assignment, ValuePath, read_values};
 
 use crate::finding::location::{FileLocation, InFile, InPipe, Locate};
 use crate::manifest::SourceTemplate;
@@ -39,7 +41,6 @@ use crate::text::source::ByteRange;
 use crate::yaml::{Document, DocumentSpan};
 use helpers::Helpers;
 use metadata::Metadata;
-use values::ValuePath;
 
 /// Contents by their path in the chart.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -210,6 +211,20 @@ impl Chart {
                 .is_some_and(|(_, value)| value.trim().trim_matches(['"', '\'']) == name)
         };
         text.lines().position(names_it).map_or(1, |index| index as u32 + 1)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.metadata.name
+    }
+
+    /// None if it has no such file, or one that is not UTF-8.
+    pub fn text_of(&self, name: &str) -> Option<&str> {
+        str::from_utf8(self.files.get(name)?).ok()
+    }
+
+    /// Its own and its dependencies'.
+    pub fn templates(&self) -> impl Iterator<Item = &SourceFile> {
+        self.templates.values()
     }
 
     pub fn is_archive(&self) -> bool {

@@ -6,8 +6,9 @@ use super::actions::blocks_at;
 use super::switches::Switches;
 use super::values::{Assignment, Scope, ValuePath};
 use super::{Chart, Region, SourceFile, Template};
+use crate::fate::Target;
 use crate::finding::Change;
-use crate::manifest::TTL_KEY;
+use crate::manifest::{Object, TTL_KEY, Ttl};
 
 /// How many guesses by a key's name alone are worth a render each.
 const MAX_GUESSES: usize = 4;
@@ -26,7 +27,44 @@ impl PartialEq for Section<'_> {
     }
 }
 
+impl Chart {
+    /// The values that would give the Job a TTL. Of several guesses, only fix can tell which works.
+    pub fn ttl_values_of(&self, job: &Object, target: &Target) -> Option<Vec<Assignment>> {
+        let lacks_ttl = job.is_job() && job.stated_ttl == Ttl::Absent;
+        let section = lacks_ttl.then(|| self.section_of(job.node.document))??;
+        let change = Change::SetTtl { seconds: target.default_ttl() };
+        let [values] = section.values_for(&change, target.helm_timeout, self).try_into().ok()?;
+        Some(values)
+    }
+
+    pub fn job_templates_reading(&self, values: &[Assignment]) -> usize {
+        self.job_templates().iter().filter(|it| it.section().takes_ttl_from(values, self)).count()
+    }
+}
+
 impl<'c> Section<'c> {
+    /// Whether one of the values has a say in its TTL.
+    pub fn takes_ttl_from(&self, values: &[Assignment], chart: &'c Chart) -> bool {
+        let own = self.values_for(&Change::SetTtl { seconds: u32::MAX }, u32::MAX, chart).concat();
+        own.iter().any(|own| values.iter().any(|it| it.path == own.path))
+    }
+
+    /// The helpers that it calls, directly or through others.
+    pub fn helpers(&self, chart: &'c Chart) -> Vec<&'c str> {
+        chart.helpers().reached_from([self.text()]).0
+    }
+
+    /// The values that its own lines refer to.
+    pub fn values_read(&self) -> Vec<ValuePath> {
+        let template = Template::new(&self.file.text);
+        let lines = self.region.as_ref().map_or(0..template.line_count(), |it| it.lines.clone());
+        let on_line = |line: usize| {
+            let (_, scope) = Scope::at(self.file, template.text, template.span(line).start);
+            scope.paths_in(template.line(line))
+        };
+        lines.filter(|line| template.line(*line).contains("{{")).flat_map(on_line).collect()
+    }
+
     pub fn text(&self) -> &'c str {
         let template = Template::new(&self.file.text);
         match &self.region {
@@ -40,9 +78,8 @@ impl<'c> Section<'c> {
 
     /// Whether it writes `key` in some case, itself or through a helper.
     pub fn may_write(&self, key: &str, chart: &Chart) -> bool {
-        let helpers = chart.helpers().reached_from([self.text()]).0;
         let states_it = |text: &str| !lines_with(&Template::new(text), key).is_empty();
-        helpers.into_iter().chain([self.text()]).any(states_it)
+        self.helpers(chart).into_iter().chain([self.text()]).any(states_it)
     }
 
     /// Each set of values that might make the change, the likeliest first. A TTL that the chart
@@ -68,7 +105,7 @@ impl<'c> Section<'c> {
         let mut choices: Vec<_> = (lines_with(&own, key).into_iter().filter(in_region))
             .flat_map(|line| search.on_line(&own, line, object_start))
             .collect();
-        for helper in chart.helpers().reached_from([self.text()]).0.into_iter().map(Template::new) {
+        for helper in self.helpers(chart).into_iter().map(Template::new) {
             choices.extend(
                 lines_with(&helper, key)
                     .into_iter()
@@ -78,7 +115,8 @@ impl<'c> Section<'c> {
         if choices.is_empty() && self.may_write(key, chart) {
             choices.extend(search.by_name(name_part, self.text()));
         }
-        if key != TTL_KEY {
+        // Beside the template's own policy, one from a map of annotations would be a duplicate key.
+        if key != TTL_KEY && !lines_with(&own, key).iter().any(in_region) {
             choices.extend(search.in_annotations(&own, (0..own.line_count()).filter(in_region)));
         }
         choices.dedup();
@@ -142,21 +180,10 @@ impl<'c> Search<'c> {
 
     /// Keys whose names fit, those first that share the most words with the template.
     fn by_name(&self, name_part: &str, template: &str) -> Vec<Vec<Assignment>> {
-        let (mut found, mut pending) = (Vec::new(), vec![self.file.values_prefix.clone()]);
-        while let Some(path) = pending.pop() {
-            match self.chart.default_value(&path) {
-                Some(Value::Object(fields)) => pending.extend(
-                    fields.keys().map(|key| [&path[..], std::slice::from_ref(key)].concat()),
-                ),
-                _ if path
-                    .last()
-                    .is_some_and(|key| key.to_lowercase().replace('_', "").contains(name_part)) =>
-                {
-                    found.push(path)
-                }
-                _ => {}
-            }
-        }
+        let mut found = self.chart.leaves_below(self.file.values_prefix.clone());
+        found.retain(|path| {
+            path.last().is_some_and(|key| key.to_lowercase().replace('_', "").contains(name_part))
+        });
         found.sort_by_key(|path| {
             (path.iter().filter(|key| !template.contains(*key)).count(), path.clone())
         });

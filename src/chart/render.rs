@@ -18,6 +18,17 @@ pub struct Variant {
     pub version: KubeVersion,
     pub version_source: VersionSource,
     pub values: Option<ExtraValues>,
+    /// As `KEY=VALUE`. These win even over the user's `--set`.
+    pub forced: Vec<String>,
+    /// Renders a later revision, of a release with this name.
+    pub other_release: Option<String>,
+}
+
+impl Variant {
+    /// With the user's values and release name.
+    pub fn new(version: KubeVersion, version_source: VersionSource) -> Self {
+        Self { version, version_source, values: None, forced: Vec::new(), other_release: None }
+    }
 }
 
 /// Values that go on top of the user's: a file from `ci/`, or those that switch a Job on.

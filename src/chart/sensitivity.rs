@@ -11,6 +11,8 @@ const CHANCE: &[&str] = &[
     "encryptAES",
 ];
 
+/// What takes one of two ways.
+const CHOOSERS: &[&str] = &["if", "with", "default", "coalesce", "ternary", "or", "dig"];
 /// What can write out, or go through, every field of an object.
 const DUMPERS: &[&str] = &["toYaml", "toJson", "toPrettyJson", "toRawJson", "range"];
 /// What can take a field by a name that is only known when it runs.
@@ -120,9 +122,35 @@ impl Chart {
         self.sensitivity_of(made.map(|file| file.text.as_str()).collect())
     }
 
+    /// Whether the object's template looks its content up in the cluster, or makes that up.
+    pub fn generates(&self, object: &Object) -> bool {
+        let Some(section) = self.section_of(object.node.document) else { return false };
+        // A variable may have been set anywhere in the file.
+        let text = section.file.text.as_str();
+        let mut texts = self.helpers().reached_from([text]).0.into_iter().chain([text]);
+        texts.any(|text| text.contains("lookup ") || Sensitivity::of(text).time_or_chance)
+    }
+
     /// What the object's name may depend on.
     pub fn name_sensitivity(&self, object: &Object) -> Sensitivity {
-        let Some(file) = self.template_of(object.node.document) else { return self.sensitivity() };
+        self.source_of_name(object)
+            .map_or_else(|| self.sensitivity(), |it| self.sensitivity_of(vec![it]))
+    }
+
+    /// Whether a value may take the time, the chance or the revision out of the object's name.
+    pub fn value_may_fix_name(&self, object: &Object) -> bool {
+        let Some(name) = self.source_of_name(object) else { return true };
+        let mut texts = self.helpers().reached_from([name]).0.into_iter().chain([name]);
+        let is_choice = |text: &str| {
+            actions(text).any(|(_, code)| uses_any(code, CHOOSERS))
+                && (text == name || Sensitivity::of(text) != Sensitivity::default())
+        };
+        texts.any(is_choice) || name.contains("tpl")
+    }
+
+    /// The part of its template that makes the object's name.
+    fn source_of_name(&self, object: &Object) -> Option<&str> {
+        let file = self.template_of(object.node.document)?;
         let template = Template::new(&file.text);
         let name =
             template.region_of(object.node.document).and_then(|region| template.name_in(&region));
@@ -130,7 +158,7 @@ impl Chart {
         let is_whole = |name: &&str| {
             !name.replace("$.", "").replace("$ ", "").contains('$') && !name.contains("{{ . ")
         };
-        self.sensitivity_of(vec![name.filter(is_whole).unwrap_or(&file.text)])
+        Some(name.filter(is_whole).unwrap_or(&file.text))
     }
 
     pub(super) fn sensitivity_of<'c>(&'c self, mut texts: Vec<&'c str>) -> Sensitivity {

@@ -12,12 +12,14 @@ const MAX_DEPTH: usize = 12;
 pub struct Switches<'c> {
     chart: &'c Chart,
     pub assignments: Vec<Assignment>,
+    /// The defaults that the conditions rely on.
+    pub unchanged: Vec<Assignment>,
     depth: usize,
 }
 
 impl<'c> Switches<'c> {
     pub fn new(chart: &'c Chart) -> Self {
-        Self { chart, assignments: Vec::new(), depth: 0 }
+        Self { chart, assignments: Vec::new(), unchanged: Vec::new(), depth: 0 }
     }
 
     pub fn enter(&mut self, block: &Block, scope: &Scope<'c>) {
@@ -100,15 +102,19 @@ impl<'c> Switches<'c> {
             _ => return false,
         };
         let Some(path) = scope.path(term) else { return false };
-        if equal && self.chart.default_value(&path) != Some(&value) {
-            self.assign(path, value);
+        match (equal, self.chart.default_value(&path) == Some(&value)) {
+            (true, true) => self.unchanged.push(Assignment { path, value }),
+            (true, false) => self.assign(path, value),
+            (false, _) => {}
         }
         true
     }
 
     pub fn switch(&mut self, path: ValuePath, wanted: bool) {
         let value = match self.chart.default_value(&path).unwrap_or(&Value::Null) {
-            default if is_true(default) == wanted => return,
+            default if is_true(default) == wanted => {
+                return self.unchanged.push(Assignment { path, value: default.clone() });
+            }
             Value::String(_) => Value::from(if wanted { "example" } else { "" }),
             Value::Number(_) => u8::from(wanted).into(),
             // Nobody but the chart's author knows what belongs in a list or a map.

@@ -95,8 +95,11 @@ impl<'a> Template<'a> {
             .max_by_key(likeness)
     }
 
-    fn region_around(&self, kind_line: usize) -> Region {
-        let is_separator = |line: &usize| self.line(*line).starts_with("---");
+    pub fn region_around(&self, kind_line: usize) -> Region {
+        let is_separator = |line: &usize| {
+            let text = self.line(*line);
+            text.starts_with("---") || text.starts_with("{{") && text.contains("define \"")
+        };
         let start = (0..kind_line).rfind(is_separator).map_or(0, |line| line + 1);
         let end = (kind_line..self.lines.len()).find(is_separator).unwrap_or(self.lines.len());
         Region { lines: start..end, kind_line }

@@ -77,6 +77,13 @@ impl Chart {
         });
         path.iter().try_fold(defaults, |value, key| value.get(key))
     }
+
+    /// The defaults at or below `path` that are no maps.
+    pub fn leaves_below(&self, path: ValuePath) -> Vec<ValuePath> {
+        let Some(Value::Object(fields)) = self.default_value(&path) else { return vec![path] };
+        let below = |key| self.leaves_below([&path[..], std::slice::from_ref(key)].concat());
+        fields.keys().flat_map(below).collect()
+    }
 }
 
 /// What `.` and the variables stand for at one place of a template.

@@ -94,6 +94,7 @@ impl Helm {
         command.args(files.map(|path| flag("values", as_csv(path))));
         let lists = [
             ("set", &values.assignments),
+            ("set", &request.variant.forced),
             ("set-string", &values.string_assignments),
             ("api-versions", &values.api_versions),
         ];
@@ -103,7 +104,7 @@ impl Helm {
                 .flat_map(|(name, list)| list.iter().map(move |item| flag(name, item))),
         );
         command
-            .args(["--", &values.release])
+            .args(["--", request.variant.other_release.as_ref().unwrap_or(&values.release)])
             .arg(std::path::absolute(chart).map_err(|it| machine(it.into()))?);
         // A run this short spends much of its time collecting garbage that it could just leave.
         command.envs(std::env::var_os("GOGC").is_none().then_some(("GOGC", "400")));

@@ -3,31 +3,45 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use super::rehearsal::withdraw_harmful_advice;
 use super::{ALL, Check, Draft, Preferences, Rule};
 use crate::fate::{Member, Release};
 use crate::finding::location::Locate;
-use crate::finding::{Finding, Label, ObjectName, Subject};
-use crate::manifest::SourceTemplate;
+use crate::finding::{Finding, Label, ObjectName, Severity, Subject};
+use crate::manifest::{Id, SourceTemplate};
 use crate::parallel;
 
 /// Objects that one thread checks at a time.
 const BATCH: usize = 128;
 
-/// The findings in the order of their objects, with those of `previous` last.
+/// One rule's draft about one object.
+pub(super) struct Found<'a> {
+    pub rule: &'static Rule,
+    pub id: Id,
+    pub draft: Draft<'a>,
+}
+
+impl Found<'_> {
+    /// Before the user's own levels.
+    pub fn severity(&self) -> Severity {
+        self.draft.severity.map_or(self.rule.level, |cap| cap.min(self.rule.level))
+    }
+}
+
+/// The findings in the order of their objects, with those of `previous` last. The release is
+/// borrowed to try advice on, and ends up as it was.
 pub fn check<'a>(
-    release: &Release<'a>,
+    release: &mut Release<'a>,
     previous: Option<&Release<'a>>,
     preferences: &Preferences,
     locator: &dyn Locate,
 ) -> Vec<Finding> {
+    let mut found = drafts(release, previous);
+    withdraw_harmful_advice(&mut found, release, previous);
     let mut findings = Findings { preferences, locator, list: Vec::new(), groups: HashMap::new() };
-    let checks = || ALL.iter().flat_map(|&rule| rule.checks.iter().map(move |check| (rule, check)));
-    let members: Vec<_> = release.members().filter(|member| !member.is_exempt()).collect();
-    let drafts = parallel::flat_map_in_batches(&members, BATCH, |&member| {
-        checks()
-            .filter_map(move |(rule, check)| Some((rule, member, draft(check, member, previous)?)))
-    });
-    drafts.for_each(|(rule, member, draft)| findings.add(rule, member, draft));
+    for Found { rule, id, draft } in found {
+        findings.add(rule, release.member(id), draft);
+    }
     for member in previous.into_iter().flat_map(Release::members).filter(|old| !old.is_exempt()) {
         for (rule, check) in checks() {
             if let Check::PreviousObjects(check) = check {
@@ -38,6 +52,20 @@ pub fn check<'a>(
         }
     }
     findings.list
+}
+
+fn checks() -> impl Iterator<Item = (&'static Rule, &'static Check)> {
+    ALL.iter().flat_map(|&rule| rule.checks.iter().map(move |check| (rule, check)))
+}
+
+pub(super) fn drafts<'a>(release: &Release<'a>, previous: Option<&Release<'a>>) -> Vec<Found<'a>> {
+    let members: Vec<_> = release.members().filter(|member| !member.is_exempt()).collect();
+    let found = parallel::flat_map_in_batches(&members, BATCH, |&member| {
+        checks().filter_map(move |(rule, check)| {
+            Some(Found { rule, id: member.id, draft: draft(check, member, previous)? })
+        })
+    });
+    found.collect()
 }
 
 fn draft<'a>(

@@ -1,7 +1,7 @@
 use super::{Check, Draft, Example, Rule};
 use crate::fate::{Fate, Keep, Member};
 use crate::finding::{Change, Severity};
-use crate::manifest::{Policy, TTL_KEY, Ttl};
+use crate::manifest::{Gitops, Policy, TTL_KEY, Ttl};
 
 pub const RULE: Rule = Rule {
     name: "job-never-cleaned",
@@ -81,9 +81,14 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
 }
 
 fn advised<'a>(job: Member<'_, 'a>, draft: Draft<'a>) -> Draft<'a> {
-    const RERUN: &str = "once deleted, a plain Job runs again at the next upgrade";
+    let rerun = match job.runs_again_once_deleted() {
+        true => "; once deleted, a plain Job runs again at the next upgrade",
+        false => "",
+    };
+    // A value that other Jobs read too may reach one that has to stay.
+    let own_values = job.ttl_values().filter(|_| !job.shares_ttl_values());
     let ttl = job.due_ttl().map(|seconds| Change::SetTtl { seconds });
-    let add_ttl = match job.ttl_values() {
+    let add_ttl = match own_values {
         Some(values) => format!("set {values} in the values"),
         None => format!("add `{TTL_KEY}: {}` to its `spec`", job.suitable_ttl()),
     };
@@ -94,7 +99,7 @@ fn advised<'a>(job: Member<'_, 'a>, draft: Draft<'a>) -> Draft<'a> {
         )),
         Some(hook) if job.may_go_on_success() => {
             let draft = draft.with_policy(hook, Policy::Succeeded).changed_by(ttl);
-            match job.ttl_values() {
+            match own_values {
                 Some(_) => {
                     let help = format!("{}, or {add_ttl}", draft.help);
                     draft.help(help)
@@ -104,16 +109,26 @@ fn advised<'a>(job: Member<'_, 'a>, draft: Draft<'a>) -> Draft<'a> {
         }
         Some(_) if ttl.is_some() => draft.help(format!("{add_ttl}, which leaves time to read its log")).changed_by(ttl),
         Some(_) => draft.help("it has to outlast its own run, so annotate it `jobsweep/ttl: never`"),
+        None if job.target().gitops == Gitops::ArgoCd => draft.help(
+            "the controller would run a deleted Job again, so annotate it `jobsweep/ttl: never`, or \
+             make it a `Sync` hook with `HookSucceeded`, which runs again at each sync",
+        ),
+        None if job.is_recreated_by_controller() && job.may_delay_a_workload() => draft.help(
+            "the controller would run a deleted Job again, so annotate it `jobsweep/ttl: never`",
+        ),
         None if job.is_recreated_by_controller() => draft.help(
             "the controller would run a deleted Job again, so annotate it `jobsweep/ttl: never`, or \
              make it a hook with `hook-succeeded` under a new name, which runs again at each upgrade",
         ),
+        None if ttl.is_some() && job.shares_ttl_values() => draft
+            .help(format!("run `jobsweep fix CHART`, which checks the other Jobs that read the same TTL value{rerun}"))
+            .changed_by(ttl),
         None if job.target().version.guarantees_ttl() => {
-            draft.help(format!("{add_ttl}, or run `jobsweep fix CHART`; {RERUN}")).changed_by(ttl)
+            draft.help(format!("{add_ttl}, or run `jobsweep fix CHART`{rerun}")).changed_by(ttl)
         }
         None => draft.help(format!(
             "before 1.23 it takes a cleanup hook, which `jobsweep fix --cleanup-hook CHART` writes, \
-             or the post-renderer, which `--post-rendered` allows for; {RERUN}"
+             or the post-renderer, which `--post-rendered` allows for{rerun}"
         )),
     }
 }

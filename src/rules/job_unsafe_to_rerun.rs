@@ -43,11 +43,19 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
         return None;
     }
     let (harm, label) = match hazard.destroys_data {
+        true if job.is_install_only() => ("destroy data", "a rollback to the install repeats this"),
         true => ("destroy data", "this would run again at the next upgrade or rollback"),
         false => ("fail", "this fails on what its first run made"),
     };
     let headline = format!("{job} stays after it finishes, because a second run would {harm}");
-    let help = "annotate it `jobsweep/ttl: never` to keep it on purpose; a deleted plain Job runs \
-                again at the next upgrade, so it can take a TTL only once a second run does nothing";
+    let help = match job.is_install_only() {
+        true => {
+            "annotate it `jobsweep/ttl: never`; the first upgrade deletes it, as only an install renders it"
+        }
+        false => {
+            "annotate it `jobsweep/ttl: never` to keep it on purpose; a deleted plain Job runs \
+                  again at the next upgrade, so it can take a TTL only once a second run does nothing"
+        }
+    };
     Some(Draft::new(headline, hazard.span, label).help(help))
 }

@@ -37,9 +37,10 @@ for a test hook. Objects with the same cause share one finding.",
 ",
     ),
     fix: "\
-An object that only hooks of its own event use takes `hook-succeeded`. Anything else must outlast
-its hook, so delete it in a `post-delete` hook. Making it a plain object fails the next upgrade of
-every existing release; see `hook-changed-on-upgrade`. `jobsweep sweep` finds what is already there.",
+An object that only hooks of its own event use takes `hook-succeeded`. A claim, or a Secret that
+lasting data may depend on, takes `helm.sh/resource-policy: keep`. Anything else must outlast its
+hook, so delete it in a `post-delete` hook. Making it a plain object fails the next upgrade of every
+existing release; see `hook-changed-on-upgrade`. `jobsweep sweep` finds what is already there.",
     checks: &[Check::Objects(check)],
     has_fix: true,
     ..Rule::BASE
@@ -89,9 +90,13 @@ pub(super) fn leftover<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
             "Helm deletes a hook only if its policy says so",
         ),
     };
-    let draft = match object.serves_only_its_event()
-        || object.kind == "Pod" && object.may_go_on_success()
-    {
+    let may_go =
+        object.serves_only_its_event() || object.kind == "Pod" && object.may_go_on_success();
+    let draft = match may_go {
+        _ if object.may_hold_lasting_data() => draft.help(
+            "data that outlives the release may depend on it, so annotate it \
+             `helm.sh/resource-policy: keep`",
+        ),
         true => draft.with_policy(hook, Policy::Succeeded),
         false => draft.help(help_without_policy(object)),
     };

@@ -59,7 +59,7 @@ fn piles_up<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
     let may_go = if object.runs_once() {
         object.may_go_on_success()
     } else {
-        object.serves_only_its_event()
+        object.serves_only_its_event() && !object.may_hold_lasting_data()
     };
     Some(if may_go {
         draft.with_policy(hook, Policy::Succeeded)

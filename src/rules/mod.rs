@@ -3,6 +3,7 @@
 mod engine;
 mod manual;
 mod preferences;
+mod rehearsal;
 
 use std::borrow::Cow;
 
@@ -10,6 +11,9 @@ pub use engine::check;
 pub use job_not_checked::unrendered_template;
 pub use manual::{index, manual};
 pub use preferences::{Ignore, Preferences, check_ignore_annotation};
+pub use rehearsal::is_price_of_ttl;
+pub use ttl_invalid::RULE as TTL_INVALID;
+pub use ttl_reruns_job::RULE as TTL_RERUNS_JOB;
 pub use ttl_too_short::{LEAST_HOOK_TTL, least_ttl};
 
 use crate::fate::{Member, Release};
@@ -75,8 +79,8 @@ pub struct Rule {
     successor_of: Option<&'static Rule>,
     /// The rule whose advice is unsafe wherever this one reports.
     overrules: Option<&'static Rule>,
-    /// Whether its findings can carry a change for `jobsweep fix` to write.
-    has_fix: bool,
+    /// Whether `jobsweep fix` can repair its findings.
+    pub has_fix: bool,
     /// Whether its findings say that a Job stays after it succeeds.
     reports_lingering: bool,
 }
@@ -144,6 +148,7 @@ struct Draft<'a> {
     label: (DocumentSpan<'a>, Text),
     related: Vec<(DocumentSpan<'a>, Text)>,
     help: Text,
+    /// Each would do. Fix makes the first that it can.
     changes: Vec<Change>,
     /// Below the rule's own level, for a milder case.
     severity: Option<Severity>,
@@ -183,6 +188,16 @@ impl<'a> Draft<'a> {
     fn with_policy(self, hook: Hook, policy: Policy) -> Self {
         self.help(format!("write `{}`", hook.policy_line(policy)))
             .changed_by([Change::add_policy(hook, policy)])
+    }
+
+    /// Takes back advice that would bring a finding of `rule`.
+    fn withdraw_changes(&mut self, rule: &str) {
+        self.changes.clear();
+        self.help = format!(
+            "the usual edit would bring the finding {rule} here; `jobsweep explain {rule}` shows the way round that"
+        )
+        .into();
+        self.group.iter_mut().for_each(|group| group.push_str(rule));
     }
 
     fn at_most(self, severity: Severity) -> Self {

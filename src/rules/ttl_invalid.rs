@@ -42,7 +42,8 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
             "the API server refuses this",
         )
         .help(
-            "write a whole number from 0 to 2147483647, without quotes; in a template, use `| int`",
+            "write a whole number from 0 to 2147483647, without quotes; in a template, print the value \
+             with `toJson`, which never turns a mistyped one into 0",
         ),
         TtlProblem::Key(key, _) => Draft::new(
             format!("the TTL of {object} is misplaced or misspelt"),

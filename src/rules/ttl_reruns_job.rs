@@ -18,7 +18,7 @@ It then runs in a loop, once per TTL.",
  kind: Job
  metadata:
    name: seed
-+  annotations: {argocd.argoproj.io/hook: PostSync}
++  annotations: {argocd.argoproj.io/hook: Sync}
  spec:
    ttlSecondsAfterFinished: 600
    template:
@@ -30,8 +30,10 @@ It then runs in a loop, once per TTL.",
     },
     fix: "\
 Remove the TTL, or make the Job a hook. Argo CD takes Helm's hooks and its own. Flux takes only
-Helm's, and also leaves alone a Job marked `helm.toolkit.fluxcd.io/driftDetection: disabled`.",
+Helm's, and also leaves alone a Job marked `helm.toolkit.fluxcd.io/driftDetection: disabled`.
+For a chart that is not yours, `jobsweep fix --as patches --gitops` takes the TTL away.",
     checks: &[Check::Jobs(check)],
+    has_fix: true,
     ..Rule::BASE
 };
 
@@ -43,9 +45,8 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     Some(draft.help(match job.target().gitops {
         _ if job.rerun_hazard().is_some() || job.is_held() => "remove the TTL",
         Gitops::Flux => "mark it `helm.toolkit.fluxcd.io/driftDetection: disabled`",
-        Gitops::ArgoCd => {
-            "remove the TTL, or make it a hook with `argocd.argoproj.io/hook: PostSync`"
-        }
+        // It runs when the plain Job did, so a workload that waits for it still becomes healthy.
+        Gitops::ArgoCd => "remove the TTL, or make it a hook with `argocd.argoproj.io/hook: Sync`",
         _ => "remove the TTL, or name the controller with `--gitops=argocd` or `--gitops=flux`",
     }))
 }

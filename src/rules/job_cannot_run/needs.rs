@@ -3,9 +3,10 @@
 use crate::effects::{Removal, Which};
 use crate::fate::{Member, Moment};
 use crate::manifest::{
-    Access, Event, Permission, Reference, built_in_kind, group_of, is_cluster_scoped,
+    Access, Event, Permission, Reference, built_in_kind, group_of, is_cluster_scoped, is_valid_name,
 };
 use crate::rules::Draft;
+use crate::text::wording;
 
 pub fn lack<'a>(job: Member<'_, 'a>, moment: Moment) -> Option<Draft<'a>> {
     let references = job.pods().into_iter().flat_map(|pod| pod.references());
@@ -98,7 +99,7 @@ fn missing_service<'a>(job: Member<'_, 'a>, moment: Moment) -> Option<Draft<'a>>
 
 fn later_start(job: Member) -> &'static str {
     // A workload that waits for a post-install hook never becomes ready.
-    match job.waits().iter().any(|wait| job.release.member(wait.by).hook.is_none()) {
+    match job.may_delay_a_workload() {
         true => {
             "make it a plain Job with `jobsweep/ttl: never`, and put the chart's version in its name"
         }
@@ -131,19 +132,32 @@ fn missing_right<'a>(job: Member<'_, 'a>, moment: Moment) -> Option<Draft<'a>> {
     };
     let (removal, verbs) = job.removals().iter().find_map(|it| Some((it, refused_verbs(it)?)))?;
     let resource = &removal.selection.resource;
-    let (headline, label) = match verbs.contains(&"delete") {
+    let only = match &removal.selection.which {
+        Which::Named(name) if is_valid_name(name) => format!(" with `resourceNames: [{name}]`"),
+        _ => String::new(),
+    };
+    let is_namespaced = built_in_kind(resource).is_some_and(|kind| !is_cluster_scoped(kind));
+    let role = if is_namespaced { "Role" } else { "ClusterRole" };
+    let grant = |verbs: &[&str]| {
+        format!(
+            "grant {} on `{resource}`{only} to {account}, by a {role} and a binding that exist when the Job runs",
+            wording::names(verbs.iter().copied())
+        )
+    };
+    let (headline, label, help) = match verbs.contains(&"delete") {
         true => (
             format!("{job} deletes {resource} without the right to"),
             "the API server refuses this",
+            grant(&verbs),
         ),
         false => (
             format!("{job} waits for {resource} to go, without the right to look"),
             "this hangs on an object that does not go at once",
+            match removal.selection.which {
+                Which::Named(_) => format!("pass `--wait=false`, or {}", grant(&verbs)),
+                _ => grant(&verbs),
+            },
         ),
     };
-    let verbs = crate::text::wording::names(verbs.into_iter());
-    let help = format!(
-        "grant {verbs} on `{resource}` to {account}, by a role and a binding that exist when the Job runs"
-    );
     Some(Draft::new(headline, removal.span, label).help(help))
 }

@@ -1,0 +1,148 @@
+//! The branches of a chart's templates that may bear on a Job, and the values that lead into them.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::actions::{Block, actions, step};
+use super::switches::Switches;
+use super::values::{Assignment, Scope, ValuePath};
+use super::{Chart, SourceFile, Template};
+use crate::manifest::HELM_HOOK;
+
+/// Text that asks for a Job, or that decides how long one lives.
+static CONCERNS_JOB: LazyLock<Regex> = LazyLock::new(|| {
+    let command =
+        r"\bjobs?(\.batch)?/|\b(get|wait|delete|logs)\b.*\bjobs?\b|job-wr|job-name|_JOBS?\b";
+    let argument = r#"(?m:[-\[,]\s*["']?jobs?["']?\s*(,|$))"#;
+    let annotation = r"helm\.sh/(hook|resource-policy)|jobsweep/";
+    Regex::new(&format!("{command}|{argument}|{annotation}")).expect("a fixed pattern")
+});
+
+/// What the values have to be for some part of a template to render.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Branch {
+    pub changed: Vec<Assignment>,
+    /// The defaults that it relies on.
+    pub unchanged: Vec<Assignment>,
+    pub makes_job: bool,
+}
+
+impl Branch {
+    /// Whether one set of values can lead into both.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let clash = |a: &Assignment, b: &Assignment| {
+            a.path == b.path && a.value != b.value
+                || a.path != b.path && b.path.starts_with(&a.path) && !a.value.is_object()
+        };
+        self.values().all(|a| other.values().all(|b| !clash(a, b) && !clash(b, a)))
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &Assignment> {
+        self.changed.iter().chain(&self.unchanged)
+    }
+}
+
+impl Chart {
+    /// Those that make a Job come first. `names` are pieces of text by which the templates refer
+    /// to the objects of interest.
+    pub fn branches(&self, names: &[&str]) -> Vec<Branch> {
+        let jobs = self.job_templates();
+        let mut branches: Vec<_> = (jobs.iter())
+            .map(|job| Branch {
+                makes_job: true,
+                ..self.branch_at(job.file, &job.file.text, job.offset())
+            })
+            .collect();
+        let mut seen_helpers = HashSet::new();
+        for file in self.templates.values().filter(|file| file.makes_objects()) {
+            // Any switch in a Job may make it wait for another, or unsafe to rerun.
+            let has_job = jobs.iter().any(|job| std::ptr::eq(job.file, file));
+            let mut helpers = self.helpers().reached_from([file.text.as_str()]).0;
+            helpers.retain(|body| seen_helpers.insert((body.as_ptr(), &file.values_prefix)));
+            branches.extend(self.branches_in(file, &file.text, names, has_job));
+            for body in helpers {
+                branches.extend(self.branches_in(file, body, names, body.contains("kind: Job")));
+            }
+        }
+        branches
+    }
+
+    fn branches_in(
+        &self,
+        file: &SourceFile,
+        text: &str,
+        names: &[&str],
+        has_job: bool,
+    ) -> Vec<Branch> {
+        let (mut branches, mut open, mut last_taken) = (Vec::new(), Vec::<Block>::new(), None);
+        let mut actions = actions(text).peekable();
+        let mut start = 0;
+        while start < text.len() {
+            if let Some((_, code)) = actions.next_if(|(offset, _)| *offset == start) {
+                step(&mut open, code);
+            }
+            let end = actions.peek().map_or(text.len(), |(offset, _)| *offset);
+            let (piece, inside) =
+                (&text[start..end], start + usize::from(text[start..].starts_with("{{")));
+            start = end;
+            if last_taken.as_ref() == Some(&open) {
+                continue;
+            }
+            let helpers = self.helpers().reached_from([piece]).0;
+            let texts = || helpers.iter().copied().chain([piece]);
+            let concerns_job = texts().any(|text| CONCERNS_JOB.is_match(text));
+            if !concerns_job
+                && !has_job
+                && !texts().any(|it| names.iter().any(|name| it.contains(name)))
+            {
+                continue;
+            }
+            // A made-up text or map easily fails the render, so only a plain sign is worth one.
+            let branch = self.branch_at(file, text, inside);
+            let is_switch = open.last().is_none_or(|block| block.keyword == "if")
+                && branch.changed.iter().all(|it| it.value.is_boolean());
+            if concerns_job || is_switch {
+                branches.push(branch);
+                last_taken = Some(open.clone());
+            }
+        }
+        branches
+    }
+
+    fn branch_at(&self, file: &SourceFile, text: &str, offset: usize) -> Branch {
+        let mut switches = Switches::new(self);
+        for path in &file.switches {
+            switches.switch(path.clone(), true);
+        }
+        for (block, scope) in Scope::at(file, text, offset).0 {
+            switches.enter(&block, &scope);
+        }
+        Branch { changed: switches.assignments, unchanged: switches.unchanged, makes_job: false }
+    }
+
+    /// The values that name a hook's events.
+    pub fn event_values(&self) -> Vec<ValuePath> {
+        let mut paths = Vec::new();
+        for file in self.templates.values() {
+            let template = Template::new(&file.text);
+            let states_events =
+                |line: &usize| template.value(*line, HELM_HOOK.annotation).is_some();
+            for line in (0..template.line_count()).filter(states_events) {
+                let (_, scope) = Scope::at(file, &file.text, template.span(line).start);
+                paths.extend(scope.paths_in(template.line(line)));
+            }
+        }
+        paths.extend(
+            self.leaves_below(Vec::new())
+                .into_iter()
+                .filter(|path| path.last().is_some_and(|key| key == HELM_HOOK.annotation)),
+        );
+        paths.retain(|path| !self.default_value(path).is_some_and(Value::is_boolean));
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+}
