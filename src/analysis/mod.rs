@@ -79,7 +79,7 @@ impl<'a> Analysis<'a> {
         // Findings keep their places in the input, so the edits are laid over it, not read back.
         let added_source = Source::new(std::mem::take(&mut plan.added));
         let added = Stream::read(&added_source)?;
-        let (release, jobs) = with_edits(release, &plan, added.objects(self.target.gitops)?);
+        let (mut release, jobs) = with_edits(release, &plan, added.objects(self.target.gitops)?);
 
         let added_locator = InFile { source: &added_source, name: "(added by jobsweep)".into() };
         let previous = previous.map(|previous| {
@@ -87,7 +87,7 @@ impl<'a> Analysis<'a> {
             Release::with_facts(previous.objects, self.target)
         });
         let locator = Locators([locators, vec![(&added, &added_locator)]].concat());
-        let findings = rules::check(&release, previous.as_ref(), self.preferences, &locator);
+        let findings = rules::check(&mut release, previous.as_ref(), self.preferences, &locator);
 
         let Plan { splices, notes, warnings, .. } = plan;
         let Target { version, version_source, .. } = self.target.clone();

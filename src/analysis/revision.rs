@@ -7,10 +7,8 @@ use serde_json::Value;
 use super::Case;
 use crate::chart::Chart;
 use crate::fate::{Facts, Provenance, Target};
-use crate::finding::Change;
 use crate::finding::location::{FileLocation, Locate};
 use crate::manifest::Gitops;
-use crate::manifest::Ttl;
 use crate::manifest::{Object, Stream};
 use crate::rules;
 use crate::text::source::InputError;
@@ -78,16 +76,12 @@ impl<'a> Revision<'a> {
                 by_revision[place].or(by_chance[place]).map(|(number, _)| number);
             facts.has_volatile_name = by_chance[place].is_some();
             facts.is_log_pointed_to = object.is_job() && chart.notes_point_to_log_of(object);
-            if object.is_job() && object.stated_ttl == Ttl::Absent {
-                let change = Change::SetTtl { seconds: target.default_ttl() };
-                let section = chart.section_of(object.node.document);
-                let choices =
-                    section.map(|section| section.values_for(&change, target.helm_timeout, chart));
-                // Of several guesses, only fix can tell which one works.
-                if let Some([values]) = choices.as_deref() {
-                    facts.ttl_values =
-                        Some(wording::list(values.iter().map(|it| format!("`{it}`"))).into());
-                }
+            facts.is_install_only = case.install_only.iter().any(|name| name == object.name);
+            facts.is_generated = object.kind == "Secret" && chart.generates(object);
+            if let Some(values) = chart.ttl_values_of(object, target) {
+                facts.shares_ttl_values = chart.job_templates_reading(&values) > 1;
+                facts.ttl_values =
+                    Some(wording::list(values.iter().map(|it| format!("`{it}`"))).into());
             }
         }
     }
