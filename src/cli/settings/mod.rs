@@ -22,7 +22,7 @@ use keys::{SECTIONS, settable};
 
 const PREFIX: &str = "JOBSWEEP_";
 /// These names are too short and common for a near miss of them to be a typing mistake.
-const COMMON_WORDS: [&str; 5] = ["as", "debug", "helm", "only", "rerun"];
+const COMMON_WORDS: [&str; 6] = ["as", "debug", "helm", "only", "rerun", "rule"];
 
 /// What the settings file holds beside flags.
 #[derive(Default)]
