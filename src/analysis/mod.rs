@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub use input::{ManifestError, ManifestSource, Manifests};
 pub use lint::Previous;
-pub use matrix::{Case, Coverage, Failed, Renders};
+pub use matrix::{Case, Coverage, Failed, Renders, Unrendered};
 pub use revision::Revision;
 
 use crate::fate::{Facts, Member, Provenance, Release, Target};

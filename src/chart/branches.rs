@@ -60,7 +60,7 @@ impl Chart {
         for file in self.templates.values().filter(|file| file.makes_objects()) {
             // Any switch in a Job may make it wait for another, or unsafe to rerun.
             let has_job = jobs.iter().any(|job| std::ptr::eq(job.file, file));
-            let mut helpers = self.helpers().reached_from([file.text.as_str()]).0;
+            let mut helpers = self.helpers_called_by(file.text.as_str());
             helpers.retain(|body| seen_helpers.insert((body.as_ptr(), &file.values_prefix)));
             branches.extend(self.branches_in(file, &file.text, names, has_job));
             for body in helpers {
@@ -91,7 +91,7 @@ impl Chart {
             if last_taken.as_ref() == Some(&open) {
                 continue;
             }
-            let helpers = self.helpers().reached_from([piece]).0;
+            let helpers = self.helpers_called_by(piece);
             let texts = || helpers.iter().copied().chain([piece]);
             let concerns_job = texts().any(|text| CONCERNS_JOB.is_match(text));
             if !concerns_job

@@ -32,9 +32,8 @@ impl Chart {
         for file in self.templates.values().filter(|file| file.makes_objects()) {
             let template = Template::new(&file.text);
             let mut lines = job_lines(&template);
-            let calls_one = |line: &usize| {
-                self.helpers().reached_from([template.line(*line)]).0.iter().any(makes_job)
-            };
+            let calls_one =
+                |line: &usize| self.helpers_called_by(template.line(*line)).iter().any(makes_job);
             if lines.is_empty() && has_such_helper {
                 lines.extend((0..template.line_count()).rfind(calls_one));
             }

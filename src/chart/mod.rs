@@ -16,7 +16,7 @@ mod switches;
 mod template;
 mod values;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -36,7 +36,9 @@ pub use values::{Assignment, ValuePath, read_values};
 
 use crate::finding::location::{FileLocation, InFile, InPipe, Locate};
 use crate::manifest::SourceTemplate;
-use crate::manifest::version::{KubeVersion, is_only_a_lower_bound, oldest_admitted};
+use crate::manifest::version::{
+    KubeVersion, VersionSource, is_only_a_lower_bound, oldest_admitted,
+};
 use crate::text::source::ByteRange;
 use crate::yaml::{Document, DocumentSpan};
 use helpers::Helpers;
@@ -94,6 +96,8 @@ pub struct Chart {
     pub files: Files,
     /// For each file that is a link to another of the chart's, that other one.
     pub links: BTreeMap<String, String>,
+    /// The files that are links to one outside the chart, or in a dependency.
+    pub foreign_files: BTreeSet<String>,
     metadata: Metadata,
     parts: Vec<Part>,
     /// By origin, less the chart's name.
@@ -106,9 +110,19 @@ impl Chart {
     /// `packed` lists the folders of `files` that came out of archives.
     pub fn new(path: PathBuf, files: Files, packed: Vec<String>) -> Result<Self, ChartError> {
         let metadata = Metadata::read(&files, "")?;
-        let (shown, links, parts, templates, helpers, defaults) = Default::default();
-        let mut chart =
-            Self { path, shown, files, links, metadata, parts, templates, helpers, defaults };
+        let (shown, links, foreign_files, parts, templates, helpers, defaults) = Default::default();
+        let mut chart = Self {
+            path,
+            shown,
+            files,
+            links,
+            foreign_files,
+            metadata,
+            parts,
+            templates,
+            helpers,
+            defaults,
+        };
         chart.add_part(
             Part { is_packed: packed.iter().any(String::is_empty), ..Part::default() },
             &packed,
@@ -249,6 +263,11 @@ impl Chart {
         })
     }
 
+    /// The bodies of the helpers that `text` calls, directly or through others.
+    pub fn helpers_called_by(&self, text: &str) -> Vec<&str> {
+        self.helpers().reached_from([text]).0
+    }
+
     /// The chart's own files of helpers.
     pub fn partials(&self) -> impl Iterator<Item = &SourceFile> {
         self.templates.values().filter(|file| file.is_partial() && !file.is_vendored)
@@ -270,6 +289,13 @@ impl Chart {
     /// The oldest version that its `kubeVersion` names.
     pub fn oldest_version(&self) -> Option<KubeVersion> {
         oldest_admitted(self.metadata.kube_version.as_ref()?)
+    }
+
+    /// The versions to check it for, unless the user names some.
+    pub fn default_versions(&self) -> Vec<(KubeVersion, VersionSource)> {
+        let oldest = self.oldest_version().filter(|oldest| !oldest.guarantees_ttl());
+        let oldest = oldest.map(|oldest| (oldest, VersionSource::Chart));
+        oldest.into_iter().chain([(KubeVersion::ASSUMED, VersionSource::Assumed)]).collect()
     }
 
     /// Stands in for the assumed version in a chart that rules that one out.

@@ -9,6 +9,7 @@ use super::{Chart, Region, SourceFile, Template};
 use crate::fate::Target;
 use crate::finding::Change;
 use crate::manifest::{Object, TTL_KEY, Ttl};
+use crate::yaml::Document;
 
 /// How many guesses by a key's name alone are worth a render each.
 const MAX_GUESSES: usize = 4;
@@ -51,7 +52,29 @@ impl<'c> Section<'c> {
 
     /// The helpers that it calls, directly or through others.
     pub fn helpers(&self, chart: &'c Chart) -> Vec<&'c str> {
-        chart.helpers().reached_from([self.text()]).0
+        chart.helpers_called_by(self.text())
+    }
+
+    /// If one of the chart's own helpers writes the whole of `document` for it, that helper.
+    pub fn builder_of<'a>(&self, document: &'a Document<'a>, chart: &'c Chart) -> Option<Self> {
+        let helpers =
+            (self.region.is_none() && !self.file.is_vendored).then(|| self.helpers(chart))?;
+        let in_partial = |file: &'c SourceFile| {
+            let section =
+                Self { file, region: Some(Template::new(&file.text).region_of(document)?) };
+            let is_called = |body: &&str| body.contains("kind:") && file.text.contains(body);
+            helpers.iter().any(is_called).then_some(section)
+        };
+        chart.partials().find_map(in_partial)
+    }
+
+    /// A piece of its object's name, as other templates are likely to write it too.
+    pub fn name_clue(&self) -> Option<&'c str> {
+        let name = Template::new(&self.file.text).name_in(self.region.as_ref()?)?;
+        let ending = name.rsplit("}}").next().filter(|ending| ending.len() > 3);
+        ending
+            .or_else(|| name.split('"').nth(1).map(|quoted| quoted.trim_start_matches("%s")))
+            .or(Some(name))
     }
 
     /// The values that its own lines refer to.

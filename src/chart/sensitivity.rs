@@ -127,7 +127,7 @@ impl Chart {
         let Some(section) = self.section_of(object.node.document) else { return false };
         // A variable may have been set anywhere in the file.
         let text = section.file.text.as_str();
-        let mut texts = self.helpers().reached_from([text]).0.into_iter().chain([text]);
+        let mut texts = self.helpers_called_by(text).into_iter().chain([text]);
         texts.any(|text| text.contains("lookup ") || Sensitivity::of(text).time_or_chance)
     }
 
@@ -140,7 +140,7 @@ impl Chart {
     /// Whether a value may take the time, the chance or the revision out of the object's name.
     pub fn value_may_fix_name(&self, object: &Object) -> bool {
         let Some(name) = self.source_of_name(object) else { return true };
-        let mut texts = self.helpers().reached_from([name]).0.into_iter().chain([name]);
+        let mut texts = self.helpers_called_by(name).into_iter().chain([name]);
         let is_choice = |text: &str| {
             actions(text).any(|(_, code)| uses_any(code, CHOOSERS))
                 && (text == name || Sensitivity::of(text) != Sensitivity::default())

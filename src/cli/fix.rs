@@ -1,132 +1,153 @@
 //! `jobsweep fix`.
 
-use std::collections::BTreeSet;
-use std::io;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
 use super::Status;
 use super::args::FixArgs;
+use super::convert::glob_set;
 use super::settings::Settings;
 use crate::analysis::{Analysis, Coverage, Renders};
-use crate::chart::{Chart, Files};
-use crate::fix::{Fixer, Medium};
+use crate::chart::{Chart, QuickKeys, UserValues};
+use crate::fate::Target;
+use crate::fix::{Fixer, Medium, Options, Repair};
 use crate::host::helm::Helm;
+use crate::host::inputs::{self, Input};
 use crate::host::progress::Progress;
 use crate::host::renderer::{ChartRenderer, store_piped_values};
-use crate::host::{chart_files, files, scratch, terminal};
+use crate::host::{chart_files, files, terminal};
 use crate::manifest::version::{KubeVersion, VersionSource};
 use crate::report::{FixSummary, write_diff};
+use crate::text::wording;
+use crate::{parallel, yaml};
 
 pub fn run(args: &FixArgs, settings: &Settings) -> Result<Status> {
-    fix(args, settings).with_context(|| files::shown(&args.path))?;
-    Ok(Status::Fine)
+    let (paths, mut values) = (charts(args)?, args.chart.user_values());
+    let _piped_values = store_piped_values(&mut values, args.common.max_input_size)?;
+    let target = args.deployment.target(&args.common)?;
+    let repairs = Progress::during("Trying edits", paths.len(), |progress| {
+        parallel::map(&paths, |path| {
+            let chart = chart_files::load(path, args.common.max_input_size);
+            let repaired =
+                chart.and_then(|it| Ok((repair(&it, &values, &target, args, settings)?, it)));
+            progress.advance();
+            repaired
+        })
+    });
+    for warning in args.deployment.warning_on_short_ttl().into_iter().chain(settings.warnings()) {
+        terminal::say(&format!("jobsweep: {warning}"));
+    }
+    let mut status = Status::Fine;
+    for (path, repaired) in paths.iter().zip(repairs) {
+        let is_one_of_many = paths.len() > 1;
+        if let Err(error) =
+            repaired.and_then(|(repair, chart)| deliver(&chart, &repair, args, is_one_of_many))
+        {
+            terminal::say(&format!("jobsweep: error: {}: {error:#}", files::shown(path)));
+            status = Status::BadInput;
+        }
+    }
+    Ok(status)
 }
 
-fn fix(args: &FixArgs, settings: &Settings) -> Result<()> {
-    let edits_chart = args.medium == Medium::Chart;
-    if edits_chart && !args.path.join("Chart.yaml").is_file() {
+/// The charts at or below the paths, as lint finds them.
+fn charts(args: &FixArgs) -> Result<Vec<PathBuf>> {
+    let (excluded, mut charts) = (glob_set(&args.exclude).context("--exclude")?, Vec::new());
+    for path in &args.paths {
+        let inputs = inputs::discover(path, &excluded, args.common.max_input_size);
+        let inputs = inputs.with_context(|| files::shown(path))?;
+        let found = inputs.iter().filter_map(|input| match input {
+            Input::Chart(chart) if chart.is_dir() || args.medium != Medium::Chart => {
+                Some(chart.clone())
+            }
+            _ => None,
+        });
+        let found: Vec<_> = found.collect();
+        if found.is_empty() && !inputs.is_empty() && (args.exclude.is_empty() || !path.is_dir()) {
+            bail!(
+                "{}: this is not a chart's folder, with a Chart.yaml and templates to edit, and holds none; `--as values` and `--as patches` take an archive too",
+                files::shown(path)
+            );
+        }
+        charts.extend(found);
+    }
+    let mut seen = std::collections::HashSet::new();
+    charts.retain(|chart| seen.insert(chart.canonicalize().unwrap_or(chart.clone())));
+    if charts.is_empty() {
+        terminal::say("jobsweep: --exclude leaves nothing to fix");
+    } else if charts.len() > 1 && args.medium != Medium::Chart {
         bail!(
-            "this is not a chart's folder, with a Chart.yaml and templates to edit; `--as values` and `--as patches` take an archive too"
+            "`--as` prints the changes for one chart, and there are {}",
+            wording::count(charts.len(), "chart")
         );
     }
-    let (limit, helm) = (args.common.max_input_size, Helm::new(args.common.limits()));
-    let chart = &chart_files::load(&args.path, limit)?;
-    let mut values = args.chart.user_values();
-    let _piped_values = store_piped_values(&mut values, limit)?;
-    let renderer = ChartRenderer::new(&helm, chart, settings.values_for(chart, &values));
-    let coverage = Coverage {
-        versions: versions(chart, edits_chart),
-        // Whoever only deploys a chart has no use for the values that its authors test with.
-        values: if edits_chart {
-            args.chart.ci_values(chart, &renderer.values)?
-        } else {
-            Vec::new()
-        },
+    Ok(charts)
+}
+
+fn repair(
+    chart: &Chart,
+    values: &UserValues,
+    target: &Target,
+    args: &FixArgs,
+    settings: &Settings,
+) -> Result<Repair> {
+    let helm = Helm::new(args.common.limits());
+    let renderer = ChartRenderer::new(&helm, chart, settings.values_for(chart, values));
+    let mut coverage = Coverage {
+        versions: vec![(KubeVersion::ASSUMED, VersionSource::Assumed)],
+        values: Vec::new(),
         all_jobs: args.chart.all_jobs,
     };
-    let fixer = Fixer {
-        analysis: Analysis {
-            target: &args.deployment.target(&args.common)?,
-            preferences: &settings.preferences,
-            render: None,
-        },
-        renders: &Renders::new(chart, &renderer),
+    // Whoever only deploys a chart has no use for the values that its authors test with.
+    let mut other_values = Vec::new();
+    if args.medium == Medium::Chart {
+        coverage.versions = chart.default_versions();
+        coverage.values = args.chart.ci_values(chart, &renderer.values)?;
+        other_values = args.chart.ci_values(chart, &UserValues::default())?;
+        other_values.retain(|it| !coverage.values.contains(it));
+    }
+    let options = Options {
+        medium: args.medium,
+        rules: &args.rule,
+        adds_cleanup_hook: args.cleanup_hook && args.medium == Medium::Chart,
+        infers_gitops: args.deployment.gitops.is_none() && !target.is_gitops(),
         release: &args.chart.release_name,
         namespace: &args.chart.namespace,
-        why_unwritable: &|name| why_unwritable(chart, name),
+        coverage,
+        other_values,
     };
-    let repair = Progress::during("Trying edits", 0, |_| {
-        fixer.repair(&coverage, args.medium, args.cleanup_hook && edits_chart)
-    })?;
-    terminal::say_debug(repair.reasons.iter().cloned());
-    args.deployment
-        .warning_on_short_ttl()
-        .iter()
-        .for_each(|it| terminal::say(&format!("jobsweep: {it}")));
+    let quick = QuickKeys { chart, renderer: &renderer };
+    let analysis = Analysis { target, preferences: &settings.preferences, render: None };
+    Ok(Fixer { analysis, renders: &Renders::new(chart, &quick), options: &options }.repair()?)
+}
 
-    let summary = FixSummary { repair: &repair, medium: args.medium, is_written: !args.diff };
-    if edits_chart && !args.diff {
-        write(chart, &repair.overlay.files, limit)?;
+fn deliver(chart: &Chart, repair: &Repair, args: &FixArgs, is_one_of_many: bool) -> Result<()> {
+    terminal::say_debug(repair.reasons.iter().cloned());
+    let heading = is_one_of_many.then_some(&*chart.shown);
+    let summary = FixSummary { repair, heading, medium: args.medium, is_written: !args.diff };
+    if args.medium == Medium::Chart && !args.diff {
+        chart_files::save(chart, &repair.overlay.files, args.common.max_input_size)?;
         return files::print(|out| summary.write(out));
     }
-    files::print(|out| match edits_chart {
-        true => repair.overlay.files.iter().try_for_each(|(name, new)| {
-            let old = chart.files.get(name).map(|old| String::from_utf8_lossy(old));
-            write_diff(
-                out,
-                &files::shown(&chart.path.join(name)),
-                old.as_deref(),
-                &String::from_utf8_lossy(new),
-            )
-        }),
-        false => out.write_all(repair.printed.as_bytes()),
+    files::print(|out| match args.medium {
+        Medium::Chart => write_diffs(out, chart, repair),
+        Medium::Values => {
+            let values = repair.overlay.values.as_ref();
+            out.write_all(values.map_or_else(|| "{}\n".into(), yaml::to_yaml).as_bytes())
+        }
+        Medium::Patches => out.write_all(repair.patches.as_bytes()),
     })?;
     // Standard output holds only what is to be saved or applied.
     _ = files::buffered(io::stderr().lock(), |out| summary.write(out));
     Ok(())
 }
 
-/// An edit of the chart has to be sound on both sides of 1.23.
-fn versions(chart: &Chart, edits_chart: bool) -> Vec<(KubeVersion, VersionSource)> {
-    let old = match chart.oldest_version() {
-        Some(oldest) => (oldest, VersionSource::Chart),
-        None => (KubeVersion::LAST_WITHOUT_TTL, VersionSource::Assumed),
-    };
-    let old = Some(old).filter(|(version, _)| edits_chart && !version.guarantees_ttl());
-    old.into_iter().chain([(KubeVersion::ASSUMED, VersionSource::Assumed)]).collect()
-}
-
-fn write(chart: &Chart, edited: &Files, limit: u64) -> Result<()> {
-    let folders: BTreeSet<_> =
-        chart.files.keys().filter_map(|name| Path::new(name).parent()).collect();
-    folders.iter().for_each(|folder| {
-        scratch::clear_abandoned(&chart.path.join(folder), scratch::FILE_PREFIX)
-    });
-    for name in edited.keys() {
-        let path = chart.path.join(name);
-        if path.exists().then(|| files::read(&path, limit)).transpose()?.as_ref()
-            != chart.files.get(name)
-        {
-            bail!("{} changed meanwhile; run this again", files::shown(&path));
-        }
+fn write_diffs(out: &mut dyn Write, chart: &Chart, repair: &Repair) -> io::Result<()> {
+    for (name, new) in &repair.overlay.files {
+        let shown = files::shown(&chart.path.join(name));
+        write_diff(out, &shown, chart.text_of(name), &String::from_utf8_lossy(new))?;
     }
-    // The values come last by name, and first here, so that no template reads a value too early.
-    edited.iter().rev().try_for_each(|(name, content)| {
-        files::replace(&chart.path.join(name), |out| out.write_all(content))
-    })
-}
-
-fn why_unwritable(chart: &Chart, name: &str) -> Option<&'static str> {
-    let (file, root) =
-        (chart.path.join(name).canonicalize().ok()?, chart.path.canonicalize().ok()?);
-    if !file.starts_with(&root) || file.starts_with(root.join("charts")) {
-        return Some("its template is a link that leads out of the chart");
-    }
-    chart
-        .files
-        .get(name)
-        .is_none_or(|content| str::from_utf8(content).is_err())
-        .then_some("its template is not UTF-8")
+    Ok(())
 }

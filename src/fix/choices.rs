@@ -1,98 +1,210 @@
-//! The ways to make one change, in the order that a chart's maintainer would prefer them.
+//! The ways to do one task, in the order that a chart's maintainer would prefer them.
 
-use super::trial::Refusal;
-use super::{Fixer, Task};
-use crate::chart::{Assignment, Section, Template};
+use super::edit::{self, Edit, Editor, TtlValue, VALUES_FILE};
+use super::survey::Survey;
+use super::task::Task;
+use super::{Fixer, Medium, Refusal};
+use crate::chart::{Assignment, Section, SourceFile};
 use crate::finding::Change;
-use crate::fix::edit::{Edit, Editor, TtlValue, VALUES_FILE, why_off_on_purpose};
 use crate::manifest::{TTL_KEY, Ttl};
+use crate::rules;
+
+#[derive(Clone)]
+pub struct Choice<'c> {
+    pub change: Change,
+    pub edit: Edit<'c>,
+}
+
+type Edits<'c> = Result<Vec<Edit<'c>>, Refusal>;
 
 impl<'c> Fixer<'_, 'c> {
-    /// Through keys that the chart and its dependencies already have.
-    pub(super) fn value_choices(&self, task: &Task<'_, 'c>) -> Result<Vec<Edit<'c>>, Refusal> {
-        let choices: Vec<_> = self.own_values(task).into_iter().map(Edit::Values).collect();
-        if choices.is_empty() { Err(Refusal::NoKey) } else { Ok(choices) }
+    /// For each task at least one choice, or why there is none.
+    pub(super) fn choices(
+        &self,
+        tasks: &[Task<'c>],
+        survey: &Survey<'c>,
+    ) -> Vec<Result<Vec<Choice<'c>>, Refusal>> {
+        // A hook gets a TTL only if its policy cannot be set, so it has no say in where the value goes.
+        let needs_value = |task: &&Task| {
+            matches!(task.changes[0], Change::SetTtl { .. })
+                && task.item.stated_ttl == Ttl::Absent
+                && survey.hold_against(&task.item, &task.changes[0]).is_none()
+        };
+        let sections = tasks.iter().filter(needs_value).filter_map(|task| task.own_section());
+        let sections: Vec<_> = sections.filter(|it| !it.may_write(TTL_KEY, self.chart())).collect();
+        tasks.iter().map(|task| self.choices_for(task, &sections, survey)).collect()
     }
 
-    fn own_values(&self, task: &Task<'_, 'c>) -> Vec<Vec<Assignment>> {
+    /// `readers` are the sections that are to read a new TTL value.
+    fn choices_for(
+        &self,
+        task: &Task<'c>,
+        readers: &[&Section<'c>],
+        survey: &Survey<'c>,
+    ) -> Result<Vec<Choice<'c>>, Refusal> {
+        let (mut choices, mut refusals) = (Vec::new(), Vec::new());
+        for change in &task.changes {
+            let edits = match survey.hold_against(&task.item, change) {
+                Some(refusal) => Err(refusal),
+                None if self.options.medium == Medium::Values => self.in_values(task, change),
+                None => self.in_chart(task, change, readers),
+            };
+            for edit in edits.map_err(|refusal| refusals.push(refusal)).unwrap_or_default() {
+                match self.reaches_unrendered(&edit, survey) {
+                    Some(refusal) => refusals.push(refusal),
+                    None => choices.push(Choice { change: change.clone(), edit }),
+                }
+            }
+        }
+        match refusals.into_iter().next() {
+            Some(refusal) if choices.is_empty() => Err(refusal),
+            _ => Ok(choices),
+        }
+    }
+
+    /// Every value of the chart's own that an edit for the task may change.
+    pub(super) fn all_own_values(&self, task: &Task<'c>) -> Vec<Assignment> {
+        task.changes.iter().flat_map(|change| self.own_values(task, change)).flatten().collect()
+    }
+
+    fn own_values(&self, task: &Task<'c>, change: &Change) -> Vec<Vec<Assignment>> {
         let section = task.item.section.iter();
-        section
-            .flat_map(|it| it.values_for(&task.change, task.item.least_ttl, self.chart()))
-            .collect()
+        section.flat_map(|it| it.values_for(change, task.item.least_ttl, self.chart())).collect()
+    }
+
+    /// Through keys that the chart and its dependencies already have.
+    fn in_values(&self, task: &Task<'c>, change: &Change) -> Edits<'c> {
+        let edits: Vec<_> = self.own_values(task, change).into_iter().map(Edit::Values).collect();
+        if edits.is_empty() { Err(Refusal::NoKey) } else { Ok(edits) }
     }
 
     /// In the chart's own files.
-    pub(super) fn chart_choices(&self, task: &Task<'_, 'c>) -> Result<Vec<Edit<'c>>, Refusal> {
-        let own_values = self.own_values(task);
-        let section = task
-            .item
-            .helper
-            .as_ref()
-            .or(task.item.section.as_ref())
-            .ok_or(Refusal::BuiltByHelper)?;
-        if section.file.is_vendored {
-            return Err(Refusal::InDependency { has_key: !own_values.is_empty() });
-        }
-        let literal = match (self.why_unwritable)(&section.file.name) {
-            Some(reason) => return Err(Refusal::Unwritable(reason)),
-            None => self.template_edit(task, section),
-        };
-        let values =
-            String::from_utf8_lossy(self.chart().files.get(VALUES_FILE).map_or(&[], Vec::as_slice));
-        let off_on_purpose =
-            own_values.first().into_iter().flatten().find_map(|Assignment { path, .. }| {
-                let (line, sign) = why_off_on_purpose(&values, path)?;
-                Some(Refusal::OffOnPurpose { key: path.join("."), line, sign })
-            });
-        // A map of annotations is the users' place, so a chart's own policy goes beside its hook.
-        let is_default = |choice: &Vec<Assignment>| {
-            let is_new_annotation = |it: &Assignment| {
-                it.path.last().is_some_and(|key| key.contains('/')) && literal.is_some()
-            };
-            !choice.iter().any(is_new_annotation) && (self.why_unwritable)(VALUES_FILE).is_none()
-        };
-        let defaults: Vec<_> =
-            own_values.iter().filter(|it| is_default(it)).cloned().map(Edit::Values).collect();
-        match (off_on_purpose, literal) {
-            (Some(refusal), None) => Err(refusal),
-            (Some(_), Some(literal)) => Ok(vec![literal]),
-            (None, None) if defaults.is_empty() && section.region.is_none() => {
-                Err(Refusal::BuiltByHelper)
+    fn in_chart(&self, task: &Task<'c>, change: &Change, readers: &[&Section<'c>]) -> Edits<'c> {
+        let in_template = match task.own_section() {
+            Some(section) => self.in_template(task, change, section, readers),
+            None if task.item.section.as_ref().is_some_and(|it| it.file.is_vendored) => {
+                Err(Refusal::InDependency)
             }
-            (None, None) if defaults.is_empty() => Err(Refusal::NoPlaceInTemplate),
-            (None, literal) => Ok(literal.into_iter().chain(defaults).collect()),
+            None => Err(Refusal::BuiltByHelper),
+        };
+        let mut defaults = self.own_values(task, change);
+        // A map of annotations is the users' place, so a chart's own policy goes beside its hook.
+        let is_annotation = |it: &Assignment| it.path.last().is_some_and(|key| key.contains('/'));
+        defaults.retain(|choice| in_template.is_err() || !choice.iter().any(is_annotation));
+        let values = self.chart().text_of(VALUES_FILE).unwrap_or_default();
+        let on_purpose = defaults.first().into_iter().flatten().find_map(|it| {
+            edit::default_on_purpose(values, &it.path).filter(|_| !is_annotation(it))
+        });
+        let obstacle = on_purpose.or_else(|| self.why_unwritable(VALUES_FILE));
+        match (in_template, obstacle.filter(|_| !defaults.is_empty())) {
+            (Ok(edits), Some(_)) => Ok(edits),
+            (Err(_), Some(obstacle)) => Err(obstacle),
+            (Err(refusal), None) if defaults.is_empty() => Err(refusal),
+            (edits, None) => Ok(edits
+                .into_iter()
+                .flatten()
+                .chain(defaults.into_iter().map(Edit::Values))
+                .collect()),
         }
     }
 
-    fn template_edit(
+    fn in_template(
         &self,
-        Task { item, change, stated_policy }: &Task,
+        task: &Task<'c>,
+        change: &Change,
         section: &Section<'c>,
-    ) -> Option<Edit<'c>> {
-        let editor = Editor {
-            template: Template::new(&section.file.text),
-            region: section.region.as_ref()?,
-        };
-        let mut reads = None;
-        let splices = match (change, item.stated_ttl) {
-            (Change::SetTtl { seconds }, Ttl::Seconds(old)) => editor.raise_ttl(old, *seconds)?,
+        readers: &[&Section<'c>],
+    ) -> Edits<'c> {
+        let editor = Editor::new(section).ok_or(Refusal::BuiltByHelper)?;
+        let file = section.file;
+        let spliced = |splices| Edit::Template { file, splices };
+        let edits = match (change, task.item.stated_ttl) {
+            (Change::SetTtl { seconds }, Ttl::Seconds(old)) => {
+                editor.ttl_on_purpose().map_or(Ok(()), Err)?;
+                Vec::from_iter(editor.raise_ttl(old, *seconds).map(spliced))
+            }
             // A second key would be a duplicate whenever the chart's own is switched on.
-            (Change::SetTtl { .. }, _) if section.may_write(TTL_KEY, self.chart()) => return None,
+            (Change::SetTtl { .. }, _) if section.may_write(TTL_KEY, self.chart()) => Vec::new(),
             (Change::SetTtl { seconds }, _) => {
-                let value = TtlValue::new(self.chart(), self.analysis.target.default_ttl());
-                reads = (*seconds == value.seconds && (self.why_unwritable)(VALUES_FILE).is_none())
-                    .then(|| value.clone());
-                editor.add_to_spec(&if reads.is_some() {
-                    value.template_lines()
-                } else {
-                    value.literal_lines(*seconds)
-                })?
+                let own = [section];
+                let readers = if readers.contains(&section) { readers } else { &own };
+                self.new_ttl(&editor, *seconds, readers)
             }
-            (Change::RepairTtl { seconds }, _) => editor.repair_ttl(*seconds)?,
+            (Change::RepairTtl { seconds }, _) => {
+                Vec::from_iter(editor.repair_ttl(*seconds).map(spliced))
+            }
             (Change::SetDeletePolicy { annotation, value }, _) => {
-                editor.set_policy(annotation, stated_policy.as_deref(), value)?
+                let old = task.item.stated_policy.as_deref();
+                edit::policy_edits(self.chart(), section, annotation, (old, value))
             }
         };
-        Some(Edit::Template { file: section.file, splices, reads })
+        let obstacle = |edit: &Edit| self.why_unwritable(&edit.template()?.name);
+        let refusal = edits.iter().find_map(obstacle).unwrap_or(Refusal::NoPlaceInTemplate);
+        let edits: Vec<_> = edits.into_iter().filter(|edit| obstacle(edit).is_none()).collect();
+        if edits.is_empty() { Err(refusal) } else { Ok(edits) }
+    }
+
+    /// A Job whose own time differs from the value's gets a number.
+    fn new_ttl(
+        &self,
+        editor: &Editor<'c>,
+        seconds: u32,
+        readers: &[&Section<'c>],
+    ) -> Vec<Edit<'c>> {
+        let Some(place) = editor.top_of_spec() else { return Vec::new() };
+        if seconds != self.analysis.target.default_ttl()
+            || self.why_unwritable(VALUES_FILE).is_some()
+        {
+            let splices =
+                vec![place.insert(&TtlValue::literal_lines(self.chart(), &place, seconds))];
+            return vec![Edit::Template { file: place.file, splices }];
+        }
+        let values = TtlValue::choices(self.chart(), readers, seconds).into_iter();
+        values.map(|value| Edit::ReadTtl { place: place.clone(), value }).collect()
+    }
+
+    /// The edits to what an earlier jobsweep wrote, which turned a bad value into a TTL of 0.
+    pub(super) fn snippet_repair(&self) -> Option<Vec<Edit<'c>>> {
+        let is_wanted =
+            self.options.medium == Medium::Chart && self.options.repairs(rules::TTL_INVALID.name);
+        let is_own =
+            |file: &&SourceFile| !file.is_vendored && self.why_unwritable(&file.name).is_none();
+        let files =
+            self.chart().templates().filter(|file| is_wanted && file.text.contains(TTL_KEY));
+        Some(Vec::from_iter(files.filter(is_own).filter_map(TtlValue::repair_snippets)))
+            .filter(|it| !it.is_empty())
+    }
+
+    /// Nothing is known about a Job that never rendered, so it may be one that has to stay.
+    fn reaches_unrendered(&self, edit: &Edit<'c>, survey: &Survey<'c>) -> Option<Refusal> {
+        let is_reached = |section: Section<'c>| {
+            section.takes_ttl_from(edit.assignments(), self.chart())
+                || section.helpers(self.chart()).iter().any(|body| edit.changes_helper(body))
+        };
+        let (template, _) = survey.unrendered.iter().find(|(it, _)| is_reached(it.section()))?;
+        let place = template.location();
+        Some(Refusal::ReachesUnrendered(format!("{}:{}", place.file, place.line)))
+    }
+
+    pub(super) fn why_unwritable(&self, name: &str) -> Option<Refusal> {
+        self.chart().files.get(name)?;
+        let reason = match self.chart().text_of(name) {
+            None => "is not UTF-8",
+            Some(_) if self.chart().foreign_files.contains(name) => {
+                "is a link that leads out of the chart"
+            }
+            Some(text) => {
+                edit::says_it_is_generated(text).then_some("says that it is generated")?
+            }
+        };
+        Some(Refusal::Unwritable { file: name.into(), reason })
+    }
+}
+
+impl<'c> Task<'c> {
+    /// The lines of the chart's own that write the object.
+    fn own_section(&self) -> Option<&Section<'c>> {
+        let section = self.item.helper.as_ref().or(self.item.section.as_ref());
+        section.filter(|it| !it.file.is_vendored && it.region.is_some())
     }
 }

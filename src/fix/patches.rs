@@ -2,85 +2,174 @@
 
 use std::collections::BTreeSet;
 
-use regex::Regex;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::manifest::TTL_KEY;
-use crate::text::source::ByteRange;
-use crate::yaml;
+use super::name_pattern::anchored;
+use super::repair::{Done, Made, Repair, Undone};
+use super::snapshot::{Item, JobFacts, Purpose, Rendered, once_each};
+use super::survey::Survey;
+use super::{Fixer, Refusal};
+use crate::chart::DEFAULT_RELEASE;
+use crate::finding::Change;
+use crate::manifest::{TTL_KEY, Ttl};
+use crate::{rules, yaml};
 
-const ANY: &str = ".+";
-
-#[derive(Debug, Clone)]
-pub struct PatchTarget {
-    pub name: String,
-    pub namespace: Option<String>,
-    /// Its name in a later render, if that differs.
-    pub later_name: Option<String>,
-    pub version_in_name: Option<ByteRange>,
-    /// None for a Job that no patch may reach.
-    pub ttl: Option<u32>,
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Operation {
+    SetTtl(u32),
+    RemoveTtl,
 }
 
-/// The `patches:` list, and the Jobs that it cannot tell from one that must stay. `stand_in` is
-/// the release's name, if that is only a default.
-pub fn patches<'j>(jobs: &'j [PatchTarget], stand_in: Option<&str>) -> (String, Vec<&'j str>) {
-    let (mut targets, mut missed) = (BTreeSet::new(), Vec::new());
-    for (job, ttl) in jobs.iter().filter_map(|job| Some((job, job.ttl?))) {
-        let patterns =
-            [job.lasting_pattern(stand_in), regex::escape(&job.name).replace("\\-", "-")];
-        let candidates = patterns
-            .into_iter()
-            .flat_map(|it| [(it.clone(), None), (it, job.namespace.as_deref())]);
-        let is_safe = |(pattern, namespace): &(String, Option<&str>)| {
-            // kustomize anchors the pattern at both ends.
-            let Ok(pattern) = Regex::new(&format!("^(?:{pattern})$")) else { return false };
-            let mut reached = jobs.iter().filter(|it| {
-                pattern.is_match(&it.name)
-                    && (namespace.is_none() || it.namespace.as_deref() == *namespace)
-            });
-            reached.all(|other| other.ttl == Some(ttl))
-        };
-        match candidates.into_iter().find(is_safe) {
-            Some((pattern, namespace)) => _ = targets.insert((pattern, namespace, ttl)),
-            None => missed.push(job.name.as_str()),
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Patch {
+    name: String,
+    namespace: Option<String>,
+    operation: Operation,
+}
+
+impl<'c> Fixer<'_, 'c> {
+    pub(super) fn write_patches(&self, survey: &Survey<'c>, repair: &mut Repair) {
+        let linted = survey.snapshots.iter().filter(|it| it.purpose == Purpose::Lint);
+        let objects = linted.flat_map(|snapshot| &snapshot.objects);
+        let mut patches = BTreeSet::new();
+        let mut seen = BTreeSet::new();
+        for (object, item, job) in objects.filter_map(job_of) {
+            let Some(operation) = self.operation(object).filter(|_| self.is_asked_for(object))
+            else {
+                continue;
+            };
+            if !seen.insert((&item.identity, &item.name)) {
+                continue;
+            }
+            let change = match operation {
+                Operation::SetTtl(seconds) => Some(Change::SetTtl { seconds }),
+                Operation::RemoveTtl => None,
+            };
+            let hold = change.as_ref().and_then(|change| survey.hold_against(item, change));
+            match hold.map_or_else(|| self.patch(item, job, operation, survey), Err) {
+                Err(refusal) => repair.undone.push(Undone::new(item, change.as_ref(), refusal)),
+                Ok(patch) => {
+                    if patch.name.contains(DEFAULT_RELEASE) {
+                        repair.tied_to_release.push(item.name.clone());
+                    }
+                    patches.insert(patch);
+                    repair.done.push(Done {
+                        location: item.location.clone(),
+                        objects: vec![item.name.clone()],
+                        made: change.map_or(Made::TtlRemoved, Made::Change),
+                        expires_old_job: item.stated_ttl == Ttl::Absent
+                            && job.runs_again_once_deleted,
+                    });
+                }
+            }
+        }
+        let is_skipped =
+            |item: &&Item| item.job.is_some() && !seen.contains(&(&item.identity, &item.name));
+        for item in once_each(survey.reported_items().filter(is_skipped)) {
+            if let Some((_, changes)) =
+                item.wanted.iter().find(|(rule, _)| self.options.repairs(rule))
+            {
+                repair.undone.push(Undone::new(item, changes.first(), Refusal::NotPatchable));
+            }
+        }
+        repair.patches =
+            yaml::to_yaml(&json!({"patches": Vec::from_iter(patches.iter().map(Patch::to_json))}));
+    }
+
+    fn is_asked_for(&self, job: &Rendered) -> bool {
+        self.options.rules.is_empty()
+            || job.findings.iter().any(|(rule, _)| self.options.repairs(rule))
+    }
+
+    /// What a patch should do to the Job, as this render has it.
+    fn operation(&self, object: &Rendered) -> Option<Operation> {
+        let (_, item, job) = job_of(object)?;
+        let loops = object.findings.iter().any(|(rule, _)| *rule == rules::TTL_RERUNS_JOB.name);
+        let raised = item.wanted.iter().flat_map(|(_, changes)| changes).find_map(|it| match it {
+            Change::SetTtl { seconds } => Some(*seconds),
+            _ => None,
+        });
+        match item.stated_ttl {
+            // An immutable Job is too high a price for what annotations only suggest.
+            Ttl::Seconds(_) if loops && !self.options.infers_gitops => Some(Operation::RemoveTtl),
+            Ttl::Seconds(_) => raised.map(Operation::SetTtl),
+            _ => job.due_ttl.filter(|_| item.ttl_hold.is_none()).map(Operation::SetTtl),
         }
     }
-    let patch = |(name, namespace, ttl): (String, Option<&str>, u32)| {
-        let mut target = json!({"group": "batch", "kind": "Job", "name": name});
-        namespace.into_iter().for_each(|namespace| target["namespace"] = namespace.into());
-        json!({"target": target, "patch": format!("- op: add\n  path: /spec/{TTL_KEY}\n  value: {ttl}\n")})
-    };
-    (yaml::to_yaml(&json!({"patches": Vec::from_iter(targets.into_iter().map(patch))})), missed)
+
+    /// The widest patch that reaches no Job which needs something else.
+    fn patch(
+        &self,
+        item: &Item,
+        job: &JobFacts,
+        operation: Operation,
+        survey: &Survey,
+    ) -> Result<Patch, Refusal> {
+        if job.has_generated_name {
+            return Err(Refusal::HasNoName);
+        }
+        // A release name that the user has not chosen is only a stand-in.
+        let stand_in = Some(self.options.release).filter(|name| *name == DEFAULT_RELEASE);
+        let mut refusal = Refusal::HasNoName;
+        for release in [stand_in, None] {
+            for namespace in [None, job.namespace.clone()] {
+                let patch = Patch { name: job.name.pattern(release), namespace, operation };
+                match self.neighbour(&patch, item, survey) {
+                    Some(other) => refusal = Refusal::PatchMatchesOther(other.name.clone()),
+                    None => return Ok(patch),
+                }
+            }
+        }
+        Err(refusal)
+    }
+
+    /// Another Job that the patch would reach in some render, and must not.
+    fn neighbour<'s>(
+        &self,
+        patch: &Patch,
+        own: &Item,
+        survey: &'s Survey<'s>,
+    ) -> Option<&'s Item<'s>> {
+        let pattern = anchored(&patch.name)?;
+        let jobs = survey.snapshots.iter().flat_map(|it| &it.objects).filter_map(job_of);
+        let mut reached = jobs.filter(|(_, item, job)| {
+            item.identity != own.identity
+                && job.name.spellings().any(|name| pattern.is_match(name))
+                && (patch.namespace.is_none() || job.namespace == patch.namespace)
+        });
+        let is_spared = |object: &Rendered, item: &Item| match patch.operation {
+            Operation::RemoveTtl => {
+                !matches!(item.stated_ttl, Ttl::Seconds(_)) || item.is_plain_job()
+            }
+            wanted => self.operation(object) == Some(wanted),
+        };
+        reached.find(|(object, item, _)| !is_spared(object, item)).map(|(_, item, _)| item)
+    }
 }
 
-impl PatchTarget {
-    /// Its name, with a wildcard for each part that another version or revision may have otherwise.
-    fn lasting_pattern(&self, stand_in: Option<&str>) -> String {
-        const MARK: &str = "\0";
-        let mut name = self.name.clone();
-        self.version_in_name
-            .clone()
-            .into_iter()
-            .for_each(|version| name.replace_range(version, MARK));
-        let name = stand_in.map_or(name.clone(), |release| name.replacen(release, MARK, 1));
-        let later: Option<Vec<_>> =
-            self.later_name.as_ref().map(|later| later.split('-').collect());
-        let changes = |part: &str| {
-            let is_hash = part.len() >= 5
-                && part.chars().all(|c| c.is_ascii_hexdigit())
-                && part.contains(|c: char| c.is_ascii_digit());
-            let is_time = later.is_some() && part.chars().all(|c| c.is_ascii_digit());
-            part.contains(MARK)
-                || is_hash
-                || is_time
-                || later.as_ref().is_some_and(|later| !later.contains(&part))
+fn job_of<'o, 'c>(
+    object: &'o Rendered<'c>,
+) -> Option<(&'o Rendered<'c>, &'o Item<'c>, &'o JobFacts)> {
+    let item = object.item.as_ref()?;
+    Some((object, item, item.job.as_ref()?))
+}
+
+impl Patch {
+    fn to_json(&self) -> Value {
+        let mut target = json!({"group": "batch", "kind": "Job", "name": self.name});
+        if let Some(namespace) = &self.namespace {
+            target["namespace"] = namespace.as_str().into();
+        }
+        let patch = match self.operation {
+            Operation::SetTtl(ttl) => {
+                json!([{"op": "add", "path": format!("/spec/{TTL_KEY}"), "value": ttl}])
+            }
+            // `op: remove` would fail the build once the chart drops the field. The target decides
+            // which Jobs this reaches, but kustomize wants a name in it all the same.
+            Operation::RemoveTtl => json!({
+                "apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "any"}, "spec": {TTL_KEY: null},
+            }),
         };
-        let mut parts: Vec<_> = name
-            .split('-')
-            .map(|it| if changes(it) { ANY.into() } else { regex::escape(it) })
-            .collect();
-        parts.dedup_by(|a, b| a == ANY && b == ANY);
-        parts.join("-")
+        json!({"target": target, "patch": yaml::to_yaml(&patch)})
     }
 }

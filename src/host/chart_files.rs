@@ -1,16 +1,18 @@
 //! Loads a chart from a folder or an archive.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path};
 
 use anyhow::{Context, Result, bail};
 use walkdir::{DirEntry, WalkDir};
 
-use super::files;
 use super::helmignore::HelmIgnore;
+use super::{files, scratch};
 use crate::chart::{Chart, Files};
 
 const MAX_ARCHIVE_NESTING: usize = 8;
+/// Charts commonly keep these out of their package, but lint or fix has a use for them.
+const ALWAYS_READ: [&str; 3] = ["ci", "README.md", "README.md.gotmpl"];
 
 /// Reads what Helm would, with the archives of dependencies unpacked, and the `ci/` files.
 pub fn load(path: &Path, limit: u64) -> Result<Chart> {
@@ -21,9 +23,41 @@ pub fn load(path: &Path, limit: u64) -> Result<Chart> {
         loader.unpack("", &files::read(path, limit)?, 0).context("this is not a chart archive")?;
     }
     let mut chart = Chart::new(path.into(), loader.files, loader.packed)?;
-    chart.links = loader.links;
+    (chart.links, chart.foreign_files) = (loader.links, loader.foreign_files);
     chart.name_files(|file| (files::shown(file), file.is_file()));
     Ok(chart)
+}
+
+/// Writes all of `edited` or, if one of the files cannot take its edit, none.
+pub fn save(chart: &Chart, edited: &Files, limit: u64) -> Result<()> {
+    let folders = chart.files.keys().filter_map(|name| Path::new(name).parent());
+    for folder in BTreeSet::from_iter(folders) {
+        scratch::clear_abandoned(&chart.path.join(folder), scratch::FILE_PREFIX);
+    }
+    let mut drafts = Vec::new();
+    // The values come last by name, and first here, so that no template reads a value too early.
+    for (name, content) in edited.iter().rev() {
+        let path = chart.path.join(name);
+        let (shown, old) = (files::shown(&path), path.metadata().ok());
+        if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
+            bail!("{shown} is read-only, so nothing was written; `--diff` shows the edits");
+        }
+        if old.as_ref().map(|_| files::read(&path, limit)).transpose()?.as_ref()
+            != chart.files.get(name)
+        {
+            bail!("{shown} changed meanwhile; run this again");
+        }
+        let draft = files::Draft::new(&path, |out| out.write_all(content));
+        let draft = draft.with_context(|| format!("cannot write {shown}"))?;
+        if let Some(old) = old {
+            draft.keep_owner(&old).with_context(|| format!("cannot keep the owner of {shown}"))?;
+        }
+        drafts.push((shown, draft));
+    }
+    for (shown, draft) in drafts {
+        draft.put_in_place().with_context(|| format!("cannot write {shown}"))?;
+    }
+    Ok(())
 }
 
 #[derive(Default)]
@@ -32,6 +66,7 @@ struct Loader {
     /// The folders that archives were unpacked into.
     packed: Vec<String>,
     links: BTreeMap<String, String>,
+    foreign_files: BTreeSet<String>,
     bytes_left: u64,
 }
 
@@ -40,9 +75,8 @@ impl Loader {
         let (ignore, real_root) = (HelmIgnore::of(root), root.canonicalize()?);
         let is_wanted = |entry: &DirEntry| {
             let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
-            // Charts commonly keep `ci/` out of their package.
-            let is_ignored =
-                !path.starts_with("ci") && ignore.ignores(path, entry.file_type().is_dir());
+            let is_ignored = !ALWAYS_READ.iter().any(|it| path.starts_with(it))
+                && ignore.ignores(path, entry.file_type().is_dir());
             entry.depth() == 0 || entry.file_name() != ".git" && !is_ignored
         };
         // What cannot be listed is left for Helm to report.
@@ -52,13 +86,18 @@ impl Loader {
             let Some(name) = entry.path().strip_prefix(root).ok().and_then(relative_name) else {
                 continue;
             };
-            let real =
-                name.starts_with("templates/").then(|| entry.path().canonicalize().ok()).flatten();
-            let real = real.and_then(|real| relative_name(real.strip_prefix(&real_root).ok()?));
-            self.links.extend(real.filter(|real| *real != name).map(|real| (name.clone(), real)));
+            let real = entry.path().canonicalize().ok();
+            match real.and_then(|real| relative_name(real.strip_prefix(&real_root).ok()?)) {
+                Some(real) if real == name => {}
+                Some(real) if !real.starts_with("charts/") => {
+                    _ = self.links.insert(name.clone(), real)
+                }
+                _ => _ = self.foreign_files.insert(name.clone()),
+            }
             self.add(name, files::read(entry.path(), self.bytes_left)?, 0)?;
         }
-        self.links.retain(|_, real| self.files.contains_key(real));
+        self.links
+            .retain(|name, real| name.starts_with("templates/") && self.files.contains_key(real));
         Ok(())
     }
 

@@ -2,9 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use tempfile::NamedTempFile;
 
 use super::scratch::{Claim, FILE_PREFIX};
 
@@ -61,25 +63,50 @@ pub fn buffered(
 /// such as `/dev/stderr`, is written directly.
 pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let replace = || {
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|metadata| !metadata.is_file())
+        if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file())
             || path.starts_with("/dev/fd")
             || path.parent() == Some(Path::new("/dev"))
         {
             return buffered(File::options().append(true).open(path)?, write);
         }
+        Draft::new(path, write)?.put_in_place()
+    };
+    replace().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// A file's new content, written beside it and with its permissions.
+pub struct Draft {
+    file: NamedTempFile,
+    path: PathBuf,
+    _claim: Claim,
+}
+
+impl Draft {
+    pub fn new(
+        path: &Path,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<Self> {
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let directory = path.parent().unwrap_or(&path);
         // Made like any new file, since a temporary one would be private to its owner.
         let create = |path: &Path| File::create_new(path);
         let mut file = tempfile::Builder::new().prefix(FILE_PREFIX).make_in(directory, create)?;
         let _claim = Claim::new(file.path());
-        existing.map(|old| file.as_file().set_permissions(old.permissions())).transpose()?;
+        if let Ok(old) = fs::metadata(&path) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
         buffered(file.as_file_mut(), write)?;
         file.as_file().sync_all()?;
-        file.persist(&path).map(drop).map_err(|failure| failure.error)
-    };
-    replace().with_context(|| format!("cannot write {}", path.display()))
+        Ok(Self { file, path, _claim })
+    }
+
+    pub fn keep_owner(&self, old: &fs::Metadata) -> io::Result<()> {
+        fchown(self.file.as_file(), Some(old.uid()), Some(old.gid()))
+    }
+
+    pub fn put_in_place(self) -> io::Result<()> {
+        self.file.persist(&self.path).map(drop).map_err(|failure| failure.error)
+    }
 }
 
 /// A path that [`shown`] gave, from the top of the Git repository around the working directory.

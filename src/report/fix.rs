@@ -4,8 +4,7 @@ use std::io::{self, Write};
 
 use crate::finding::Change;
 use crate::finding::location::FileLocation;
-use crate::fix::edit::{CleanupHook, Edit};
-use crate::fix::{Done, Medium, Repair};
+use crate::fix::{CleanupHook, Done, Made, Medium, Repair, Undone};
 use crate::manifest::TTL_KEY;
 use crate::text::wording::{self, printable};
 
@@ -14,104 +13,144 @@ const RERUN: &str =
 const EXPIRY: &str = "Warning: on an existing release, the new TTL deletes a long-finished plain Job at \
     once, which fails an upgrade that waits, as Flux's do. Make that one upgrade without waiting \
     (in Flux, `spec.upgrade.disableWait: true`), or delete the old Job first, which runs it again.";
+const IMMUTABLE: &str = "Warning: without its TTL the Job stays, and its Pod template is immutable, so an \
+    upgrade that changes it fails. Delete the Job before such an upgrade, which runs it again.";
+const ARGO_CD: &str = "The chart's annotations show that Argo CD deploys it, so it was fixed as under \
+    `--gitops=argocd`; `--gitops=false` overrules that.";
 
-pub struct FixSummary<'s, 'c> {
-    pub repair: &'s Repair<'c>,
+pub struct FixSummary<'s> {
+    pub repair: &'s Repair,
+    /// The chart's name, if there are others.
+    pub heading: Option<&'s str>,
     pub medium: Medium,
     /// False if the edits are only shown.
     pub is_written: bool,
 }
 
-impl FixSummary<'_, '_> {
+impl FixSummary<'_> {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut sections = vec![self.done(), self.undone(), self.old_clusters()];
-        sections.retain(|section| !section.is_empty());
-        if sections.is_empty() {
+        if sections.iter().all(Vec::is_empty) {
             sections
                 .push(vec!["Nothing to fix: no finding has a change that is safe to make.".into()]);
         }
-        let places = wording::some_of(self.repair.unrendered.iter().map(place));
-        sections.extend((!places.is_empty()).then(|| {
-            vec![format!("No render produced the Job at {places}; `jobsweep lint` says why.")]
-        }));
+        sections.push(self.scope());
+        sections.retain(|section| !section.is_empty());
         let text = |lines: &Vec<String>| {
             String::from_iter(lines.iter().map(|it| format!("{}\n", printable(it))))
         };
-        out.write_all(Vec::from_iter(sections.iter().map(text)).join("\n").as_bytes())
+        let body = Vec::from_iter(sections.iter().map(text)).join("\n");
+        match self.heading {
+            Some(chart) => write!(out, "{}\n{body}\n", printable(&format!("==> {chart}"))),
+            None => out.write_all(body.as_bytes()),
+        }
     }
 
-    fn verb(&self) -> &'static str {
+    fn verb(&self, [past, base, present]: [&str; 3]) -> String {
         match self.medium {
-            Medium::Chart if self.is_written => "Set",
-            Medium::Chart => "Would set",
-            Medium::Values | Medium::Patches => "This sets",
+            Medium::Chart if self.is_written => past.into(),
+            Medium::Chart => format!("Would {base}"),
+            Medium::Values | Medium::Patches => format!("This {present}"),
         }
     }
 
     fn done(&self) -> Vec<String> {
-        let line = |Done { location, objects, change, edit, .. }: &Done| {
-            let what = match (edit, change) {
-                (Some(Edit::Values(values)), _) => {
-                    wording::list(values.iter().map(|it| format!("`{it}`"))) + " in the values"
-                }
-                (Some(Edit::Template { reads: Some(value), .. }), _) => {
-                    format!("a TTL of {} s, from the value `{}`,", value.seconds, value.key)
-                }
-                (_, Change::SetTtl { seconds } | Change::RepairTtl { seconds }) => {
-                    format!("a TTL of {seconds} s")
-                }
-                _ => "the delete policy".into(),
-            };
-            format!(
-                "{}: {} {what} for {}.",
-                place(location),
-                self.verb(),
-                wording::names(objects.iter().map(String::as_str))
-            )
-        };
-        let mut lines: Vec<_> = self.repair.done.iter().map(line).collect();
-        if self.repair.done.iter().any(|done| done.is_for_plain_job) {
+        let repair = self.repair;
+        let mut lines: Vec<_> = repair.done.iter().map(|done| self.done_line(done)).collect();
+        if let Some(Ok(files)) = &repair.repaired_snippets {
+            lines.push(format!(
+                "{} the TTL lines in {}, which made a TTL of 0 of a value such as `never`. The API \
+                 server now refuses any value but a number or null.",
+                self.verb(["Repaired", "repair", "repairs"]),
+                wording::list(files),
+            ));
+        }
+        if repair.done.iter().any(|done| done.expires_old_job) {
             lines.extend([RERUN, EXPIRY].map(Into::into));
+        }
+        if repair.done.iter().any(|done| matches!(done.made, Made::TtlRemoved)) {
+            lines.push(IMMUTABLE.into());
+        }
+        for workload in &repair.restarted {
+            lines.push(format!(
+                "{workload} restarts once, as its Pods hold a checksum of what has changed."
+            ));
+        }
+        for file in &repair.outdated {
+            lines.push(format!("{file} is generated from the values, so it needs renewing."));
+        }
+        if !repair.tied_to_release.is_empty() {
+            lines.push(format!(
+                "No wildcard tells {} from a neighbour, so pass `--release-name` to match your release.",
+                names(&repair.tied_to_release)
+            ));
         }
         lines
     }
 
+    fn done_line(&self, Done { location, objects, made, .. }: &Done) -> String {
+        let set = self.verb(["Set", "set", "sets"]);
+        let what = match made {
+            Made::Values(values) => {
+                format!(
+                    "{set} {} in the values",
+                    wording::list(values.iter().map(|it| format!("`{it}`")))
+                )
+            }
+            Made::TtlFromValue { key, seconds } => {
+                format!("{set} a TTL of {seconds} s, from the value `{key}`,")
+            }
+            Made::Change(Change::SetTtl { seconds } | Change::RepairTtl { seconds }) => {
+                format!("{set} a TTL of {seconds} s")
+            }
+            Made::Change(Change::SetDeletePolicy { .. }) => format!("{set} the delete policy"),
+            Made::TtlRemoved => {
+                "This takes away the TTL, which would run the Job in a loop,".into()
+            }
+        };
+        format!("{}: {what} for {}.", place(location), names(objects))
+    }
+
     fn undone(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        for item in &self.repair.stuck {
-            let (place, reason) =
-                (place(&item.location), item.stuck.as_deref().unwrap_or_default());
-            lines.push(format!("{place}: Could not fix `{}`: {reason}. To accept that, annotate it `jobsweep/ttl: never`.", item.name));
+        for Undone { location, object, is_job, change, refusal } in &self.repair.undone {
+            let start = format!("{}: Could not fix `{object}`: {refusal}.", place(location));
+            match change {
+                Some(Change::SetDeletePolicy { annotation, value }) => lines.extend([
+                    format!("{start} It lacks this in its annotations:"),
+                    format!("    {annotation}: {value}"),
+                ]),
+                Some(Change::SetTtl { seconds } | Change::RepairTtl { seconds }) => lines.extend([
+                    format!("{start} It lacks this in its `spec`:"),
+                    format!("    {TTL_KEY}: {seconds}"),
+                ]),
+                None if *is_job && refusal.is_hold() && !refusal.is_users_wish() => {
+                    lines.push(format!(
+                        "{start} To accept that, annotate it `jobsweep/ttl: never`."
+                    ));
+                }
+                None => lines.push(start),
+            }
         }
-        for (item, change, refusal) in &self.repair.undone {
-            let (field, line) = match change {
-                Change::SetDeletePolicy { annotation, value } => {
-                    ("annotations", format!("{annotation}: {value}"))
-                }
-                Change::SetTtl { seconds } | Change::RepairTtl { seconds } => {
-                    ("`spec`", format!("{TTL_KEY}: {seconds}"))
-                }
-            };
+        if let Some(Err(refusal)) = &self.repair.repaired_snippets {
             lines.push(format!(
-                "{}: Could not fix `{}`: {refusal}. It lacks this in its {field}:",
-                place(&item.location),
-                item.name
+                "Could not repair the lines that make a TTL of 0 of a bad value: {refusal}."
             ));
-            lines.push(format!("    {line}"));
         }
         lines
     }
 
     fn old_clusters(&self) -> Vec<String> {
-        let hook = self.repair.cleanup_hook.map(|outcome| match outcome {
-            Ok(()) => format!(
-                "{}: {} a cleanup hook for Kubernetes before 1.23. There, Helm then waits for the chart's Jobs.",
+        let hook = self.repair.cleanup_hook.as_ref().map(|outcome| match outcome {
+            Ok(key) => format!(
+                "{}: {} a cleanup hook for Kubernetes before 1.23. There, Helm then waits for the \
+                 chart's Jobs; `{key}.enabled=false` switches that off.",
                 CleanupHook::FILE,
-                if self.is_written { "Added" } else { "Would add" },
+                self.verb(["Added", "add", "adds"]),
             ),
             Err(refusal) => format!("Added no cleanup hook, because {refusal}."),
         });
-        let jobs = wording::names(self.repair.lingering_on_old_clusters.iter().map(String::as_str));
+        let jobs = names(&self.repair.lingering_on_old_clusters);
         let first_way = if hook.is_none() { "pass `--cleanup-hook`, " } else { "" };
         let advice = (!jobs.is_empty()).then(|| {
             format!(
@@ -121,6 +160,22 @@ impl FixSummary<'_, '_> {
         });
         hook.into_iter().chain(advice).collect()
     }
+
+    fn scope(&self) -> Vec<String> {
+        let places = wording::some_of(self.repair.unrendered.iter().map(place));
+        let unrendered = (!places.is_empty())
+            .then(|| format!("No render produced the Job at {places}; `jobsweep lint` says why."));
+        self.repair
+            .is_written_for_argo_cd
+            .then(|| ARGO_CD.into())
+            .into_iter()
+            .chain(unrendered)
+            .collect()
+    }
+}
+
+fn names(names: &[String]) -> String {
+    wording::names(names.iter().map(String::as_str))
 }
 
 fn place(location: &FileLocation) -> String {

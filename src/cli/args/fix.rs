@@ -3,15 +3,23 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
+use globset::Glob;
 
 use super::{ChartArgs, CommonArgs, DeploymentArgs};
 use crate::fix::Medium;
+use crate::rules;
 
 #[derive(Args)]
 pub struct FixArgs {
-    /// The chart's folder, or with --as also its archive
-    #[arg(value_name = "CHART", value_hint = ValueHint::AnyPath)]
-    pub path: PathBuf,
+    /// A chart's folder or a folder of charts; with --as, one chart's folder or archive
+    #[arg(value_name = "CHART", value_hint = ValueHint::AnyPath, required = true)]
+    pub paths: Vec<PathBuf>,
+    /// Repair only the findings of this rule; repeatable
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = rule_with_fix)]
+    pub rule: Vec<&'static str>,
+    /// Paths to leave out; repeatable
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<Glob>,
     /// Where the changes go
     #[arg(long = "as", value_name = "FORM", default_value = "chart")]
     pub medium: Medium,
@@ -27,4 +35,10 @@ pub struct FixArgs {
     pub common: CommonArgs,
     #[command(flatten)]
     pub chart: ChartArgs,
+}
+
+fn rule_with_fix(name: &str) -> Result<&'static str, String> {
+    let rule = rules::named(name)?;
+    let refusal = || format!("fix has no repair for it; `jobsweep explain {name}` says what to do");
+    rule.has_fix.then_some(rule.name).ok_or_else(refusal)
 }

@@ -99,13 +99,8 @@ impl<'l> Linter<'l> {
     }
 
     fn check_chart(&self, chart: &Chart) -> Result<Report> {
-        let mut versions = self.versions.clone();
-        if versions.is_empty() {
-            let oldest = chart.oldest_version().filter(|oldest| !oldest.guarantees_ttl());
-            versions.extend(
-                oldest.map(|oldest| (oldest, VersionSource::Chart)).into_iter().chain([ASSUMED]),
-            );
-        }
+        let versions =
+            if self.versions.is_empty() { chart.default_versions() } else { self.versions.clone() };
         let renderer =
             ChartRenderer::new(&self.helm, chart, self.settings.values_for(chart, &self.values));
         let values = self.args.chart.ci_values(chart, &renderer.values)?;

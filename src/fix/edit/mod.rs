@@ -1,19 +1,28 @@
-//! Writes changes into a chart: its templates, its `values.yaml` and its schema.
+//! Writes edits into a chart: its templates, its `values.yaml`, its schema and its README.
 
-mod cleanup_hook;
+mod intent;
+mod new_value;
+mod policy;
+mod reach;
+mod readme;
+mod schema;
 mod template;
 mod ttl_value;
 mod values_file;
 
 use std::collections::BTreeMap;
 
-pub use cleanup_hook::{CleanupHook, CleanupTarget, cleanup_objects};
-pub use template::Editor;
+pub use intent::{default_on_purpose, says_it_is_generated};
+pub use new_value::{NewValue, key_in_style};
+pub use policy::policy_edits;
+pub use reach::Reach;
+pub use template::{Editor, Place};
 pub use ttl_value::TtlValue;
-pub use values_file::why_off_on_purpose;
 
+use super::CleanupHook;
 use crate::chart::{Assignment, Chart, Files, SourceFile};
-use crate::text::source::{Splice, spliced};
+use crate::text::source::{Splice, line_break, spliced};
+use ttl_value::TtlHelper;
 
 pub const VALUES_FILE: &str = "values.yaml";
 
@@ -23,52 +32,135 @@ pub enum Edit<'c> {
     Template {
         file: &'c SourceFile,
         splices: Vec<Splice>,
-        /// The new value that the edited template reads.
-        reads: Option<TtlValue>,
     },
+    /// Has a Job's `spec` take its TTL from a value, which is added if the chart lacks it.
+    ReadTtl {
+        place: Place<'c>,
+        value: TtlValue,
+    },
+    /// Changes defaults that the chart already reads.
     Values(Vec<Assignment>),
+    CleanupHook(CleanupHook),
+}
+
+impl<'c> Edit<'c> {
+    pub fn template(&self) -> Option<&'c SourceFile> {
+        match self {
+            Self::Template { file, .. } | Self::ReadTtl { place: Place { file, .. }, .. } => {
+                Some(file)
+            }
+            Self::Values(_) | Self::CleanupHook(_) => None,
+        }
+    }
+
+    pub fn assignments(&self) -> &[Assignment] {
+        if let Self::Values(assignments) = self { assignments } else { &[] }
+    }
+
+    /// Whether it changes the named template that has this body.
+    pub fn changes_helper(&self, body: &str) -> bool {
+        let offsets = match self {
+            Self::Template { splices, .. } => splices.iter().map(|it| it.span.start).collect(),
+            Self::ReadTtl { place, .. } => vec![place.offset],
+            Self::Values(_) | Self::CleanupHook(_) => Vec::new(),
+        };
+        let start = self.template().and_then(|file| file.text.find(body));
+        start
+            .is_some_and(|start| offsets.iter().any(|it| (start..=start + body.len()).contains(it)))
+    }
+
+    fn new_values(&self) -> Vec<NewValue> {
+        match self {
+            Self::ReadTtl { value, .. } => vec![value.new_value()],
+            Self::CleanupHook(hook) => hook.values(),
+            Self::Template { .. } | Self::Values(_) => Vec::new(),
+        }
+    }
 }
 
 /// The files that `edits` change, with their new content. None if the values cannot take them.
-pub fn edited_files<'e>(chart: &Chart, edits: impl Iterator<Item = &'e Edit<'e>>) -> Option<Files> {
-    let text_of = |name| chart.files.get(name).map(|it| String::from_utf8(it.clone()).ok());
-    let old_values = text_of(VALUES_FILE).unwrap_or(Some(String::new()));
-    let (mut templates, mut values, mut new_value) = (BTreeMap::new(), None, None);
+pub fn edited_files(chart: &Chart, edits: &[Edit]) -> Option<Files> {
+    let mut files = edited_templates(chart, edits);
+    let mut new_values = Vec::<NewValue>::new();
+    for value in edits.iter().flat_map(Edit::new_values) {
+        if chart.default_value(&value.path).is_none() && !new_values.contains(&value) {
+            new_values.push(value);
+        }
+    }
+    let assignments: Vec<_> = edits.iter().flat_map(Edit::assignments).collect();
+
+    let mut values = chart.text_of(VALUES_FILE).unwrap_or_default().to_owned();
+    for assignment in &assignments {
+        values = values_file::with(&values, assignment, &[])?;
+    }
+    for value in &new_values {
+        values = value.added_to(&values)?;
+    }
+    files.insert(VALUES_FILE.into(), values);
+    let editable = |name| chart.text_of(name).filter(|_| !chart.foreign_files.contains(name));
+    if let Some(text) = editable(schema::FILE).filter(|_| !schema::is_generated(chart)) {
+        files.insert(
+            schema::FILE.into(),
+            new_values.iter().fold(text.into(), |text, it| schema::with(text, it)),
+        );
+    }
+    if let Some(text) = editable(readme::FILE).filter(|_| !readme::is_generated(chart)) {
+        let text = assignments.iter().fold(text.into(), |text, it| readme::with_default(text, it));
+        files.insert(
+            readme::FILE.into(),
+            new_values.iter().fold(text, |text, it| readme::with_row(text, it, chart)),
+        );
+    }
+    files.retain(|name, text| chart.text_of(name).unwrap_or_default() != text);
+    Some(files.into_iter().map(|(name, text)| (name, text.into_bytes())).collect())
+}
+
+fn edited_templates(chart: &Chart, edits: &[Edit]) -> BTreeMap<String, String> {
+    let helper = TtlHelper::for_edits(chart, edits);
+    let (mut splices, mut files) = (BTreeMap::new(), BTreeMap::new());
     for edit in edits {
-        match edit {
-            Edit::Template { file, splices, reads } => {
-                // One template may make its objects under two names.
-                let known: &mut Vec<_> =
-                    &mut templates.entry(&file.name).or_insert((*file, Vec::new())).1;
-                known.extend(
-                    splices
-                        .iter()
-                        .filter(|splice| !known.contains(*splice))
-                        .cloned()
-                        .collect::<Vec<_>>(),
-                );
-                new_value = new_value.or(reads.as_ref());
+        let (file, new) = match edit {
+            Edit::Template { file, splices } => (*file, splices.clone()),
+            Edit::ReadTtl { place, value } => {
+                let lines = match helper.as_ref().filter(|it| it.value == *value) {
+                    Some(helper) => vec![helper.call(place)],
+                    None => value.lines(chart, place.root),
+                };
+                (place.file, vec![place.insert(&lines)])
             }
-            Edit::Values(assignments) => {
-                let text = values.or_else(|| old_values.clone())?;
-                values = Some(
-                    assignments.iter().try_fold(text, |text, it| values_file::with(&text, it))?,
-                );
+            Edit::CleanupHook(hook) => {
+                let newline = line_break(chart.text_of("Chart.yaml").unwrap_or_default(), 0);
+                files.insert(CleanupHook::FILE.into(), hook.text().replace('\n', newline));
+                continue;
+            }
+            Edit::Values(_) => continue,
+        };
+        // One template may make its objects under two names.
+        let (_, known) = splices.entry(&file.name).or_insert((file, Vec::new()));
+        for splice in new {
+            if !known.contains(&splice) {
+                known.push(splice);
             }
         }
     }
-    let mut files: BTreeMap<_, _> = templates
-        .into_iter()
-        .map(|(name, (file, splices))| (name.clone(), spliced(&file.text, &splices)))
-        .collect();
-    if let Some(value) =
-        new_value.filter(|value| chart.default_value(std::slice::from_ref(&value.key)).is_none())
-    {
-        values = Some(value.added_to_values(&values.or(old_values)?)?);
-        let schema =
-            text_of(TtlValue::SCHEMA_FILE).flatten().and_then(|it| value.added_to_schema(&it));
-        files.extend(schema.map(|schema| (TtlValue::SCHEMA_FILE.into(), schema)));
+    files.extend(
+        splices
+            .into_iter()
+            .map(|(name, (file, splices))| (name.clone(), spliced(&file.text, &splices))),
+    );
+    if let Some(TtlHelper { definition: Some((file, lines)), .. }) = helper {
+        let text = files.get(file).map(String::as_str).or(chart.text_of(file)).unwrap_or_default();
+        files.insert(file.into(), values_file::after_blank_line(text, &lines));
     }
-    files.extend(values.map(|values| (VALUES_FILE.into(), values)));
-    Some(files.into_iter().map(|(name, text)| (name, text.into_bytes())).collect())
+    files
+}
+
+/// The generated files that describe the values, if `edited` changes those.
+pub fn outdated_files(chart: &Chart, edited: &Files) -> Vec<String> {
+    let generated =
+        [(readme::FILE, readme::is_generated(chart)), (schema::FILE, schema::is_generated(chart))];
+    let is_outdated = |(name, is_generated): &(&str, bool)| {
+        *is_generated && chart.files.contains_key(*name) && edited.contains_key(VALUES_FILE)
+    };
+    generated.into_iter().filter(is_outdated).map(|(name, _)| name.into()).collect()
 }

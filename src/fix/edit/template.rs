@@ -1,31 +1,62 @@
-//! Writes a TTL or a delete policy into a template, as its maintainer would.
+//! Writes a TTL into a template, as its maintainer would.
 
-use crate::chart::{Region, Template, blocks_at};
+use super::intent::is_on_purpose;
+use crate::chart::{Region, Section, SourceFile, Template, blocks_at};
+use crate::fix::Refusal;
 use crate::manifest::TTL_KEY;
 use crate::text::source::{ByteRange, Splice, line_break};
 
 /// Each method gives None where the template has no clear place for the edit.
-pub struct Editor<'t> {
-    pub template: Template<'t>,
-    pub region: &'t Region,
+pub struct Editor<'c> {
+    pub(super) file: &'c SourceFile,
+    pub(super) template: Template<'c>,
+    pub(super) region: Region,
 }
 
-impl Editor<'_> {
-    fn lines_with(&self, key: &str) -> Vec<usize> {
+/// The end of a line, below which more can go.
+#[derive(Debug, Clone)]
+pub struct Place<'c> {
+    pub file: &'c SourceFile,
+    pub offset: usize,
+    pub indent: String,
+    /// The expression for the context that has `Values` and `Capabilities`.
+    pub root: &'c str,
+}
+
+impl Place<'_> {
+    pub fn insert(&self, lines: &[String]) -> Splice {
+        let (newline, indent) = (line_break(&self.file.text, self.offset), &self.indent);
+        let text = lines.iter().map(|line| format!("{newline}{indent}{line}"));
+        Splice::insert(self.offset, text.collect::<String>())
+    }
+}
+
+impl<'c> Editor<'c> {
+    pub fn new(section: &Section<'c>) -> Option<Self> {
+        let Section { file, region } = section;
+        Some(Self { file, template: Template::new(&file.text), region: region.clone()? })
+    }
+
+    pub(super) fn lines_with(&self, key: &str) -> Vec<usize> {
         self.region.lines.clone().filter(|&line| self.template.value(line, key).is_some()).collect()
     }
 
-    fn insert_after(&self, line: usize, indent: &str, lines: &[String]) -> Splice {
-        let end = self.template.span(line).end;
-        let newline = line_break(self.template.text, end);
-        Splice::insert(
-            end,
-            lines.iter().map(|text| format!("{newline}{indent}{text}")).collect::<String>(),
-        )
+    pub(super) fn below(&self, line: usize, indent: String) -> Place<'c> {
+        Place { file: self.file, offset: self.template.span(line).end, indent, root: self.root() }
+    }
+
+    /// `$` reaches the root from inside `range` and `with`. But a helper may be handed the root in
+    /// a dictionary, and then its own lines show where.
+    fn root(&self) -> &'c str {
+        let lines = self.region.lines.clone().map(|line| self.template.line(line));
+        let words = lines.flat_map(|line| line.split([' ', '(', '{']));
+        let mut roots = words
+            .filter_map(|word| Some(word.split_once(".Values").or(word.split_once(".Release"))?.0));
+        roots.find(|root| self.file.is_partial() && root.len() > 1).unwrap_or("$")
     }
 
     /// Where the value of the entry on `line` is written, without a comment.
-    fn value_range(&self, line: usize) -> Option<ByteRange> {
+    pub(super) fn value_range(&self, line: usize) -> Option<ByteRange> {
         let (_, rest) = self.template.line(line).split_once(": ")?;
         let value = rest.split(" #").next()?.trim();
         let start = self.template.span(line).end - rest.trim_start().len();
@@ -36,13 +67,25 @@ impl Editor<'_> {
     fn job_spec(&self) -> Option<usize> {
         match self.lines_with("jobTemplate").first() {
             Some(&start) => self.lines_with("spec").into_iter().find(|&line| line > start),
-            None => self.template.top_level(self.region, "spec"),
+            None => self.template.top_level(&self.region, "spec"),
         }
     }
 
-    pub fn add_to_spec(&self, lines: &[String]) -> Option<Vec<Splice>> {
+    pub fn top_of_spec(&self) -> Option<Place<'c>> {
         let spec = self.job_spec()?;
-        Some(vec![self.insert_after(spec, &self.indent_below(spec)?, lines)])
+        Some(self.below(spec, self.indent_below(spec)?))
+    }
+
+    /// What shows that a TTL which the template states is as it is on purpose.
+    pub fn ttl_on_purpose(&self) -> Option<Refusal> {
+        let mut lines = self.lines_with(TTL_KEY).into_iter();
+        let line = lines.find(|&line| is_on_purpose(&self.template, line))? + 1;
+        Some(Refusal::OffOnPurpose {
+            key: TTL_KEY.into(),
+            file: self.file.name.clone(),
+            line,
+            sign: "a comment",
+        })
     }
 
     /// Raises a TTL that is written as a number.
@@ -68,10 +111,10 @@ impl Editor<'_> {
         let (range, spec) = (self.value_range(line)?, self.job_spec()?);
         let written = self.template.text[range.clone()].trim_matches(['"', '\'']);
         let number = match written.contains("{{") {
-            true => written
-                .replace("| quote", "| int")
-                .replace("| squote", "| int")
-                .replace("quote ", "int "),
+            // Not `int`, which would make 0 of a value such as `never`.
+            true => [" | quote", " | squote", "squote ", "quote "]
+                .iter()
+                .fold(written.to_owned(), |text, quoting| text.replace(quoting, "")),
             false => seconds.to_string(),
         };
         let entry = format!("{TTL_KEY}: {number}");
@@ -87,49 +130,21 @@ impl Editor<'_> {
             span: self.template.span(line - 1).end..self.template.span(line).end,
             text: String::new(),
         };
-        Some(vec![self.insert_after(spec, &indent, &[entry]), removal])
+        Some(vec![self.below(spec, indent).insert(&[entry]), removal])
     }
 
     /// The indentation of the fields under `line`: as written, or as an `nindent` makes it.
     fn indent_below(&self, line: usize) -> Option<String> {
         (line + 1..self.region.lines.end).find_map(|line| match self.template.line(line).trim() {
-            text if text.starts_with("{{") => {
-                let width =
-                    text.rsplit_once("indent ")?.1.split(|c: char| !c.is_ascii_digit()).next()?;
-                Some(" ".repeat(width.parse::<u8>().ok()?.into()))
-            }
+            text if text.starts_with("{{") => indent_made_by(text),
             text if text.starts_with('#') || !text.contains(':') => None,
             _ => Some(self.template.indent(line).into()),
         })
     }
+}
 
-    /// Replaces the policy `old`, or adds one where there is none. A policy that only other values
-    /// bring out is the chart's own switch, and stays as it is.
-    pub fn set_policy(&self, key: &str, old: Option<&str>, new: &str) -> Option<Vec<Splice>> {
-        let hook_key = key.strip_suffix("-delete-policy")?;
-        let rewrite = |line: usize| {
-            let range = self.value_range(line)?;
-            let (old, written) = (old?, &self.template.text[range.clone()]);
-            let start = range.start
-                + written.find(old).filter(|_| written.trim_matches(['"', '\'']) == old)?;
-            let text = if old.contains(", ") { new.replace(',', ", ") } else { new.into() };
-            Some(Splice { span: start..start + old.len(), text })
-        };
-        let add_below = |line: usize| {
-            let quote = |text: &str| {
-                ["\"", "'"].into_iter().find(|quote| text.starts_with(quote)).unwrap_or_default()
-            };
-            let around_key = quote(self.template.line(line).trim());
-            let around_value = quote(self.template.value(line, hook_key)?);
-            let text = format!("{around_key}{key}{around_key}: {around_value}{new}{around_value}");
-            Some(self.insert_after(line, self.template.indent(line), &[text]))
-        };
-        let splices: Vec<_> = match self.lines_with(key) {
-            stated if stated.is_empty() && old.is_none() => {
-                self.lines_with(hook_key).into_iter().filter_map(add_below).collect()
-            }
-            stated => stated.into_iter().filter_map(rewrite).collect(),
-        };
-        Some(splices).filter(|splices| !splices.is_empty())
-    }
+/// The indentation that an `indent` or `nindent` on the line gives to what it prints.
+pub(super) fn indent_made_by(line: &str) -> Option<String> {
+    let width = line.rsplit_once("indent ")?.1.split(|c: char| !c.is_ascii_digit()).next()?;
+    Some(" ".repeat(width.parse::<u8>().ok()?.into()))
 }

@@ -1,106 +1,206 @@
-//! The one value that fix adds to a chart with no TTL value of its own.
+//! The one value that fix adds to a chart with no TTL value of its own, and the lines that read it.
 
-use serde_json::json;
+use std::sync::LazyLock;
 
-use super::{VALUES_FILE, values_file};
-use crate::chart::{Chart, read_values};
+use regex::Regex;
+
+use super::{Edit, NewValue, Place, key_in_style, says_it_is_generated};
+use crate::chart::{Chart, Section, SourceFile, ValuePath};
 use crate::manifest::TTL_KEY;
-use crate::text::source::{Splice, line_break, line_start, spliced};
-use crate::yaml;
+use crate::text::source::Splice;
 
-/// `$` reaches the root from inside `range` and `with`, and `-0` admits vendors' suffixes.
-const GATE: &str = r#"semverCompare ">=1.23.0-0" $.Capabilities.KubeVersion.Version"#;
+const TOP_LEVEL_KEY: &str = "jobTtlSecondsAfterFinished";
 const DESCRIPTION: &str = "Seconds after which Kubernetes deletes a finished Job; null keeps it";
+const HELPERS_FILE: &str = "templates/_helpers.tpl";
+/// The fields of a Job's `spec` that mark the block which holds them as a Job's.
+const JOB_FIELDS: [&str; 3] = ["backoffLimit", "activeDeadlineSeconds", "restartPolicy"];
 
-/// It stands at the top of the values, so a template can ask for it even when `--reuse-values`
-/// leaves it out.
-#[derive(Debug, Clone)]
+/// The line that fix writes, with the value's keys. Older charts have `int` for `toJson`.
+static SNIPPET: LazyLock<Regex> = LazyLock::new(|| {
+    let line = format!(r"{TTL_KEY}: \{{\{{ (int|toJson) [$\w.]*\.Values\.([\w.]+) \}}\}}");
+    Regex::new(&line).expect("a fixed pattern")
+});
+
+#[derive(Debug, Clone, PartialEq)]
 pub struct TtlValue {
-    pub key: String,
+    pub path: ValuePath,
     pub seconds: u32,
-    /// The chart admits Kubernetes before 1.23.
-    is_gated: bool,
 }
 
 impl TtlValue {
-    pub const SCHEMA_FILE: &str = "values.schema.json";
-
-    pub fn new(chart: &Chart, seconds: u32) -> Self {
-        let text = String::from_utf8_lossy(chart.files.get(VALUES_FILE).map_or(&[], Vec::as_slice));
-        let keys = text.lines().filter_map(|line| Some(line.trim_start().split_once(':')?.0));
-        let keys: Vec<_> = keys
-            .filter(|key| key.starts_with(|c: char| c.is_ascii_lowercase()) && !key.contains(' '))
-            .collect();
-        let count = |sign: fn(char) -> bool| keys.iter().filter(|key| key.contains(sign)).count();
-        let key = match count(|c| c == '_') > count(|c| c.is_ascii_uppercase()) {
-            true => "job_ttl_seconds_after_finished",
-            false => "jobTtlSecondsAfterFinished",
+    /// Where the value for those sections could stand, the best place first.
+    pub fn choices(chart: &Chart, readers: &[&Section], seconds: u32) -> Vec<Self> {
+        let in_block = block_for_jobs(chart, readers)
+            .map(|block| [block, vec![key_in_style(chart, TTL_KEY)]].concat());
+        let paths =
+            [written_earlier(chart), in_block, Some(vec![key_in_style(chart, TOP_LEVEL_KEY)])];
+        let value = |path: ValuePath| {
+            let stated = chart.default_value(&path).and_then(|it| it.as_u64()?.try_into().ok());
+            Self { path, seconds: stated.unwrap_or(seconds) }
         };
-        let is_gated = !chart.oldest_version().is_some_and(|oldest| oldest.guarantees_ttl());
-        Self { key: key.into(), seconds, is_gated }
+        let mut values: Vec<_> = paths.into_iter().flatten().map(value).collect();
+        values.dedup();
+        values
     }
 
-    /// The lines of a Job's `spec` that read it. `0` is a TTL, so a plain `if` would not do.
-    pub fn template_lines(&self) -> Vec<String> {
-        let is_set = format!(r#"not (kindIs "invalid" $.Values.{})"#, self.key);
-        let condition = if self.is_gated { format!("and ({GATE}) ({is_set})") } else { is_set };
-        guarded(&condition, format!("{TTL_KEY}: {{{{ int $.Values.{} }}}}", self.key))
+    pub(super) fn new_value(&self) -> NewValue {
+        NewValue { path: self.path.clone(), default: self.seconds.into(), description: DESCRIPTION }
     }
 
-    /// For a Job whose own time differs from the value's.
-    pub fn literal_lines(&self, seconds: u32) -> Vec<String> {
+    /// `0` is a TTL, so a plain `if` would not do. `toJson` hands a mistyped value on for the API
+    /// server to refuse, where `int` would make it 0.
+    pub(super) fn lines(&self, chart: &Chart, root: &str) -> Vec<String> {
+        let value = format!("{root}.Values.{}", self.path.join("."));
+        let is_set = format!(r#"not (kindIs "invalid" {value})"#);
+        let condition = match version_gate(chart, root) {
+            Some(gate) => format!("and ({gate}) ({is_set})"),
+            None => is_set,
+        };
+        guarded(&condition, format!("{TTL_KEY}: {{{{ toJson {value} }}}}"))
+    }
+
+    pub fn literal_lines(chart: &Chart, place: &Place, seconds: u32) -> Vec<String> {
         let line = format!("{TTL_KEY}: {seconds}");
-        if self.is_gated { guarded(GATE, line) } else { vec![line] }
+        version_gate(chart, place.root).map_or(vec![line.clone()], |gate| guarded(&gate, line))
     }
 
-    /// With a comment in the style that the chart's documentation is made from.
-    pub(super) fn added_to_values(&self, values: &str) -> Option<String> {
-        let Self { key, seconds, .. } = self;
-        let style = match () {
-            () if values.contains("## @param ") => format!("## @param {key}"),
-            () if values.contains("# -- ") => "# --".into(),
-            () if values.matches("\n## ").count() > values.matches("\n# ").count() => "##".into(),
-            () => "#".into(),
-        };
-        let edited = values_file::appended(
-            values,
-            &[format!("{style} {DESCRIPTION}"), format!("{key}: {seconds}")],
-        );
-        let mut expected = read_values(values.as_bytes())?;
-        expected.as_object_mut()?.insert(key.clone(), (*seconds).into());
-        (read_values(edited.as_bytes())? == expected).then_some(edited)
+    /// Has the lines that an earlier jobsweep wrote, with `int`, hand a bad value on.
+    pub fn repair_snippets(file: &SourceFile) -> Option<Edit<'_>> {
+        let outdated = SNIPPET
+            .captures_iter(&file.text)
+            .filter(|it| &it[1] == "int" && is_top_level_key(&it[2]));
+        let splices = outdated
+            .filter_map(|it| Some(Splice { span: it.get(1)?.range(), text: "toJson".into() }));
+        let splices: Vec<_> = splices.collect();
+        (!splices.is_empty()).then_some(Edit::Template { file, splices })
     }
+}
 
-    /// None if the schema lists no properties.
-    pub(super) fn added_to_schema(&self, schema: &str) -> Option<String> {
-        let documents = yaml::read(schema).ok()?;
-        let (key, properties) = documents.first()?.roots().next()?.entry("properties")?;
-        let after_brace = properties.span().offset_in_stream() + 1;
-        let property =
-            json!({"description": DESCRIPTION, "type": ["integer", "null"], "minimum": 0});
-        let key_start = key.span().offset_in_stream();
-        let step = &schema[line_start(schema, key_start)..key_start];
-        let text = match step.trim().is_empty() && !step.is_empty() {
-            true => {
-                let start = format!("{}{step}{step}", line_break(schema, key_start));
-                let fields = property
-                    .as_object()?
-                    .iter()
-                    .map(|(name, it)| format!("{start}{step}\"{name}\": {it}"));
-                format!(
-                    "{start}\"{}\": {{{}{start}}}",
-                    self.key,
-                    Vec::from_iter(fields).join(",").replace("\",\"", "\", \"")
-                )
-            }
-            false => format!("\"{}\": {property}", self.key),
-        };
-        let comma = if properties.entries().is_empty() { "" } else { "," };
-        Some(spliced(schema, &[Splice::insert(after_brace, text + comma)]))
-            .filter(|_| properties.is_mapping())
-    }
+fn is_top_level_key(key: &str) -> bool {
+    key.replace('_', "").eq_ignore_ascii_case(TOP_LEVEL_KEY)
+}
+
+/// None if the chart requires 1.23 anyway. `-0` admits vendors' suffixes.
+fn version_gate(chart: &Chart, root: &str) -> Option<String> {
+    let is_required = chart.oldest_version().is_some_and(|oldest| oldest.guarantees_ttl());
+    (!is_required)
+        .then(|| format!(r#"semverCompare ">=1.23.0-0" {root}.Capabilities.KubeVersion.Version"#))
 }
 
 fn guarded(condition: &str, line: String) -> Vec<String> {
     vec![format!("{{{{- if {condition} }}}}"), line, "{{- end }}".into()]
+}
+
+fn own_templates(chart: &Chart) -> impl Iterator<Item = &SourceFile> {
+    chart.templates().filter(|file| !file.is_vendored)
+}
+
+/// The value that an earlier run has added.
+fn written_earlier(chart: &Chart) -> Option<ValuePath> {
+    let mut snippets = own_templates(chart).flat_map(|file| SNIPPET.captures_iter(&file.text));
+    let found = snippets.find(|it| &it[1] == "toJson" || is_top_level_key(&it[2]))?;
+    Some(found[2].split('.').map(Into::into).collect())
+}
+
+/// A block of the values that is about those Jobs. It has to be one that a Job's template reads
+/// already, or a user who has left it out could no longer render the chart.
+fn block_for_jobs(chart: &Chart, readers: &[&Section]) -> Option<ValuePath> {
+    let blocks_of = |section: &Section| {
+        let read = section.values_read();
+        let blocks =
+            read.iter().flat_map(|path| (1..path.len()).map(|length| path[..length].to_vec()));
+        let mut blocks: Vec<_> = blocks.filter(|block| is_for_job(chart, section, block)).collect();
+        blocks.sort_by_key(|block| !JOB_FIELDS.iter().any(|it| has_key(chart, block, it)));
+        blocks
+    };
+    let each: Vec<_> = readers.iter().map(|section| blocks_of(section)).collect();
+    let is_shared = |block: &&ValuePath| {
+        matches!(&block[..], [only] if only == "job" || only == "jobs")
+            || each.iter().all(|blocks| blocks.contains(block))
+    };
+    each.iter().flatten().find(is_shared).cloned()
+}
+
+fn has_key(chart: &Chart, block: &[String], key: &str) -> bool {
+    chart.default_value(block).is_some_and(|it| it.get(key).is_some())
+}
+
+fn is_for_job(chart: &Chart, section: &Section, block: &[String]) -> bool {
+    let letters = |text: &str| text.to_lowercase().replace(['-', '_'], "");
+    let name = letters(block.last().map_or("", String::as_str));
+    let is_plain = |key: &String| key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let read_as = format!(".Values.{}.", block.join("."));
+    let serves_other_workload = own_templates(chart).any(|file| {
+        let has_kind = |kind| file.text.contains(&format!("kind: {kind}"));
+        ["Deployment", "StatefulSet", "DaemonSet", "CronJob"].into_iter().any(has_kind)
+            && file.text.contains(&read_as)
+    });
+    let is_named_for_it = name.contains("job") && !name.contains("cron")
+        || !serves_other_workload
+            && (has_key(chart, block, JOB_FIELDS[0])
+                || name.len() > 3 && letters(&section.file.name).contains(&name));
+    is_named_for_it
+        && block.iter().all(is_plain)
+        && chart.default_value(block).is_some_and(|it| it.is_object())
+}
+
+/// The named template that holds the lines once, where several Jobs need them.
+pub(super) struct TtlHelper {
+    pub value: TtlValue,
+    name: String,
+    /// The file to add it to, and its lines. None if the chart has it from an earlier run.
+    pub definition: Option<(&'static str, Vec<String>)>,
+}
+
+impl TtlHelper {
+    pub fn for_edits(chart: &Chart, edits: &[Edit]) -> Option<Self> {
+        let readers = edits.iter().filter_map(|edit| match edit {
+            Edit::ReadTtl { place, value } => Some(((&place.file.name, place.offset), value)),
+            _ => None,
+        });
+        let readers: Vec<_> = readers.collect();
+        let (first_place, value) = *readers.first()?;
+        let name = format!("{}.jobTtl", helper_prefix(chart));
+        let opening = format!(r#"define "{name}""#);
+        if let Some(file) = chart.templates().find(|file| file.text.contains(&opening)) {
+            let is_ours = file.text.contains(&value.lines(chart, "")[1]);
+            return is_ours.then(|| Self { value: value.clone(), name, definition: None });
+        }
+        readers.iter().find(|(place, it)| *it == value && *place != first_place)?;
+        let is_editable = chart.text_of(HELPERS_FILE).is_some_and(|it| !says_it_is_generated(it))
+            && !chart.foreign_files.contains(HELPERS_FILE);
+        let file = if is_editable || !chart.files.contains_key(HELPERS_FILE) {
+            HELPERS_FILE
+        } else {
+            "templates/_job-ttl.tpl"
+        };
+        let [condition, line, end] = value.lines(chart, "").try_into().ok()?;
+        let lines = [
+            "{{/*".into(),
+            format!("The {TTL_KEY} of a Job's spec. 0 is a TTL too, and null leaves it out."),
+            "*/}}".into(),
+            format!("{{{{- {opening} -}}}}"),
+            condition.replace(" }}", " -}}"),
+            line,
+            end,
+            "{{- end -}}".into(),
+        ];
+        Some(Self { value: value.clone(), name, definition: Some((file, lines.into())) })
+    }
+
+    pub fn call(&self, place: &Place) -> String {
+        format!(
+            r#"{{{{- include "{}" {} | nindent {} }}}}"#,
+            self.name,
+            place.root,
+            place.indent.len()
+        )
+    }
+}
+
+/// What the names of the chart's own helpers start with.
+fn helper_prefix(chart: &Chart) -> &str {
+    let names = own_templates(chart).flat_map(|file| file.text.split("define \"").skip(1));
+    let mut prefixes = names.filter_map(|rest| rest.split('"').next()?.strip_suffix(".fullname"));
+    prefixes.find(|it| !it.contains('.')).unwrap_or(chart.name())
 }

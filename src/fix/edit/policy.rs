@@ -1,0 +1,118 @@
+//! Writes a hook's delete policy where its template states the hook.
+
+use super::template::indent_made_by;
+use super::{Edit, Editor};
+use crate::chart::{Chart, Region, Section, Template};
+use crate::text::source::Splice;
+
+/// The annotation, its value as rendered, and the value that it is to have.
+#[derive(Clone, Copy)]
+struct Policy<'p> {
+    key: &'p str,
+    hook_key: &'p str,
+    old: Option<&'p str>,
+    new: &'p str,
+}
+
+/// In the object's own lines, beside a helper's annotations, and last in that helper itself. A
+/// policy that only other values bring out is the chart's own switch, and stays as it is.
+pub fn policy_edits<'c>(
+    chart: &'c Chart,
+    section: &Section<'c>,
+    key: &str,
+    (old, new): (Option<&str>, &str),
+) -> Vec<Edit<'c>> {
+    let policy = Policy { key, hook_key: key.trim_end_matches("-delete-policy"), old, new };
+    let Some(own) = Editor::new(section) else { return Vec::new() };
+    let mut bodies = section.helpers(chart);
+    bodies.retain(|body| body.contains(policy.hook_key));
+    let is_stated = bodies.iter().chain([&section.text()]).any(|text| text.contains(key));
+    let may_add = old.is_none() && !is_stated;
+
+    let mut ways = vec![(own.file, own.set(policy, may_add))];
+    if may_add {
+        ways.push((own.file, own.add_beside_helper(policy, chart)));
+    }
+    for helper in bodies.into_iter().filter_map(|body| helper_editor(chart, body)) {
+        ways.push((helper.file, helper.set(policy, may_add)));
+    }
+    let ways = ways.into_iter().filter(|(_, splices)| !splices.is_empty());
+    ways.map(|(file, splices)| Edit::Template { file, splices }).collect()
+}
+
+fn helper_editor<'c>(chart: &'c Chart, body: &str) -> Option<Editor<'c>> {
+    let (file, start) = chart.partials().find_map(|file| Some((file, file.text.find(body)?)))?;
+    let first = file.text[..start].matches('\n').count();
+    let region = Region { lines: first..first + body.lines().count(), kind_line: first };
+    Some(Editor { file, template: Template::new(&file.text), region })
+}
+
+fn quote_of(text: &str) -> &'static str {
+    ["\"", "'"].into_iter().find(|quote| text.starts_with(quote)).unwrap_or_default()
+}
+
+impl Editor<'_> {
+    fn set(&self, policy: Policy, may_add: bool) -> Vec<Splice> {
+        let lines = self.region.lines.clone();
+        match may_add {
+            true => lines
+                .filter_map(|line| self.add_below(line, policy).or(self.add_to_dict(line, policy)))
+                .collect(),
+            false => lines.filter_map(|line| self.rewrite(line, policy)).collect(),
+        }
+    }
+
+    /// For an entry of YAML, or of a `dict`.
+    fn rewrite(&self, line: usize, Policy { key, old, new, .. }: Policy) -> Option<Splice> {
+        let (old, (before, after)) = (old?, self.template.line(line).split_once(key)?);
+        let value = after.trim_start_matches(['"', '\'', ':', ' ']);
+        let rest = value.strip_prefix(old).filter(|_| !before.contains('#'))?.trim_start();
+        (rest.is_empty() || rest.starts_with(['"', '\'', '#'])).then_some(())?;
+        let start = self.template.span(line).end - value.len();
+        // What the author wrote stays, in their order and spacing.
+        let is_missing =
+            |word: &&str| !old.split(',').any(|it| it.trim().eq_ignore_ascii_case(word));
+        let comma = if old.contains(", ") { ", " } else { "," };
+        let added = new.split(',').filter(is_missing);
+        let (first, last): (Vec<_>, Vec<_>) = added.partition(|word| new.starts_with(word));
+        let words = [first, Vec::from_iter(Some(old).filter(|it| !it.is_empty())), last].concat();
+        Some(Splice { span: start..start + old.len(), text: words.join(comma) })
+    }
+
+    fn add_below(&self, line: usize, Policy { key, hook_key, new, .. }: Policy) -> Option<Splice> {
+        let around_value =
+            quote_of(self.template.value(line, hook_key).filter(|it| !it.is_empty())?);
+        let around_key = quote_of(self.template.line(line).trim());
+        let text = format!("{around_key}{key}{around_key}: {around_value}{new}{around_value}");
+        Some(self.below(line, self.template.indent(line).into()).insert(&[text]))
+    }
+
+    fn add_to_dict(
+        &self,
+        line: usize,
+        Policy { key, hook_key, new, .. }: Policy,
+    ) -> Option<Splice> {
+        let (before, after) = self.template.line(line).split_once(&format!("\"{hook_key}\" \""))?;
+        let (_, rest) = after.split_once('"').filter(|_| before.contains("dict "))?;
+        Some(Splice::insert(
+            self.template.span(line).end - rest.len(),
+            format!(" \"{key}\" \"{new}\""),
+        ))
+    }
+
+    fn add_beside_helper(
+        &self,
+        Policy { key, hook_key, new, .. }: Policy,
+        chart: &Chart,
+    ) -> Vec<Splice> {
+        let add = |line: usize| {
+            let text = self.template.line(line);
+            let indent = indent_made_by(text)?;
+            let prints_hook =
+                chart.helpers_called_by(text).iter().any(|body| body.contains(hook_key));
+            prints_hook.then(|| self.below(line, indent).insert(&[format!("{key}: {new}")]))
+        };
+        // The Pod's annotations, further down, may come from the same helper.
+        Vec::from_iter(self.region.lines.clone().find_map(add))
+    }
+}

@@ -1,0 +1,108 @@
+//! Keeps a README's table of values true, where that table is written by hand.
+
+use super::{NewValue, VALUES_FILE, says_it_is_generated};
+use crate::chart::{Assignment, Chart, Template};
+use crate::text::source::{Splice, line_break, spliced};
+
+pub const FILE: &str = "README.md";
+/// The template from which helm-docs makes it.
+const SOURCE: &str = "README.md.gotmpl";
+const HELM_DOCS_HEADER: &str = "| Key | Type | Default | Description |";
+
+pub fn is_generated(chart: &Chart) -> bool {
+    let [readme, values] = [FILE, VALUES_FILE].map(|it| chart.text_of(it).unwrap_or_default());
+    chart.files.contains_key(SOURCE)
+        || says_it_is_generated(readme)
+        || readme.contains("helm-docs")
+        || readme.contains(HELM_DOCS_HEADER)
+        || values.contains("# @param ")
+}
+
+/// A row of a table that has a column of defaults.
+struct Row<'t> {
+    line: usize,
+    cells: Vec<&'t str>,
+    /// The table's headings, in lower case.
+    columns: Vec<String>,
+    key_column: usize,
+}
+
+impl Row<'_> {
+    fn path(&self) -> Vec<String> {
+        self.cells[self.key_column].trim().trim_matches('`').split('.').map(Into::into).collect()
+    }
+
+    /// The line with other cells, each as wide as before where it fits.
+    fn rewritten(&self, text_for: impl Fn(usize, &str) -> Option<String>) -> String {
+        let is_aligned = self.cells.iter().any(|cell| cell.ends_with("  "));
+        let cell = |(column, old): (usize, &&str)| match text_for(column, &self.columns[column]) {
+            Some(new) => {
+                let before = if old.starts_with(' ') { " " } else { "" };
+                let after = if old.ends_with(' ') { " " } else { "" };
+                let width = if is_aligned && !after.is_empty() { old.chars().count() } else { 0 };
+                format!("{:width$}", format!("{before}{new}{after}"))
+            }
+            None => (*old).into(),
+        };
+        Vec::from_iter(self.cells.iter().enumerate().map(cell)).join("|")
+    }
+}
+
+fn is_default(heading: &str) -> bool {
+    heading.contains("default") || heading == "value"
+}
+
+fn rows<'t>(text: &Template<'t>) -> Vec<Row<'t>> {
+    let (mut rows, mut columns) = (Vec::new(), Vec::new());
+    for line in 0..text.line_count() {
+        let cells: Vec<_> = text.line(line).split('|').collect();
+        let is_rule =
+            text.line(line).contains("--") && text.line(line).chars().all(|c| "|-: ".contains(c));
+        if cells.len() == 1 {
+            columns.clear();
+        } else if is_rule && line > 0 {
+            columns = text.line(line - 1).split('|').map(|it| it.trim().to_lowercase()).collect();
+        } else if cells.len() == columns.len() && columns.iter().any(|it| is_default(it)) {
+            let key_column = usize::from(columns[0].is_empty());
+            rows.push(Row { line, cells, columns: columns.clone(), key_column });
+        }
+    }
+    rows
+}
+
+pub fn with_default(readme: String, Assignment { path, value }: &Assignment) -> String {
+    let text = Template::new(&readme);
+    let default = format!("`{}`", value.as_str().map_or_else(|| value.to_string(), Into::into));
+    let rewrite = |row: Row| Splice {
+        span: text.span(row.line),
+        text: row.rewritten(|_, heading| is_default(heading).then(|| default.clone())),
+    };
+    let splices: Vec<_> =
+        rows(&text).into_iter().filter(|row| row.path() == *path).map(rewrite).collect();
+    spliced(&readme, &splices)
+}
+
+/// The row goes below the last one of the value's own block, or else below the last of any value.
+pub fn with_row(readme: String, value: &NewValue, chart: &Chart) -> String {
+    let text = Template::new(&readme);
+    let is_sibling = |row: &Row| row.path().starts_with(&value.path[..value.path.len().max(2) - 1]);
+    let is_of_values =
+        |row: &Row| is_sibling(row) || chart.default_value(&row.path()[..1]).is_some();
+    let rows = rows(&text).into_iter().filter(is_of_values);
+    let Some(above) = rows.max_by_key(|row| (is_sibling(row), row.line)) else { return readme };
+    let default = &value.default;
+    let row = above.rewritten(|column, heading| match heading {
+        _ if column == above.key_column => {
+            let quote = if above.cells[column].contains('`') { "`" } else { "" };
+            Some(format!("{quote}{}{quote}", value.path.join(".")))
+        }
+        "" => None,
+        "type" if default.is_number() => Some("int".into()),
+        "type" => Some(if default.is_boolean() { "bool" } else { "string" }.into()),
+        _ if is_default(heading) => Some(format!("`{}`", default.to_string().trim_matches('"'))),
+        _ if heading.contains("descr") => Some(value.description.into()),
+        _ => Some(String::new()),
+    });
+    let end = text.span(above.line).end;
+    spliced(&readme, &[Splice::insert(end, format!("{}{row}", line_break(&readme, 0)))])
+}

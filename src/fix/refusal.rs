@@ -1,0 +1,82 @@
+//! Why an edit is not made.
+
+use crate::fate::Keep;
+
+/// Why an object must not be deleted. Completes "it stays, because …".
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Hold {
+    #[error("{0}")]
+    Keep(Keep),
+    #[error("its finding is silenced")]
+    Silenced,
+    #[error("it is unsafe to rerun, and a value can give it a fixed name")]
+    NameFromValue,
+    #[error("{0} needs it after its own event")]
+    NeededBy(String),
+    #[error("it may be needed after its own event")]
+    MayBeNeeded,
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0}")]
+    Held(Hold),
+    #[error("the edit would also reach {object}, which has to stay: {hold}")]
+    ReachesHeld { object: String, hold: Hold },
+    #[error("the edit would also reach the Job at {0}, which no render produced")]
+    ReachesUnrendered(String),
+    #[error("with {values}, {refusal}")]
+    Under { values: String, refusal: Box<Refusal> },
+    #[error("with the edit, the chart no longer renders")]
+    NoLongerRenders,
+    #[error("the edit would change which objects the chart makes")]
+    ChangesObjects,
+    #[error("the edit would also change `{field}` of {object}")]
+    ChangesField { field: String, object: String },
+    #[error("the edit would bring the finding {0}")]
+    BringsFinding(&'static str),
+    #[error("the hook would name a Job that does not exist then")]
+    NamesMissingJob,
+    #[error("its values or a helper overrule the edit")]
+    HasNoEffect,
+    #[error("values.yaml has no clear place for the edit")]
+    NoPlaceInValues,
+    #[error("its template has no clear place for the edit, so try its values or helpers")]
+    NoPlaceInTemplate,
+    #[error("a helper builds it")]
+    BuiltByHelper,
+    #[error("it belongs to a dependency, and no key of the values reaches it")]
+    InDependency,
+    #[error("no key of the values reaches it")]
+    NoKey,
+    #[error("{sign} at {file}:{line} shows that `{key}` is off on purpose")]
+    OffOnPurpose { key: String, file: String, line: usize, sign: &'static str },
+    #[error("{file} {reason}")]
+    Unwritable { file: String, reason: &'static str },
+    #[error("a patch cannot tell it from `{0}`, which must not get the same")]
+    PatchMatchesOther(String),
+    #[error("it has no name for a patch to match")]
+    HasNoName,
+    #[error("a patch only sets a TTL, or takes one away")]
+    NotPatchable,
+}
+
+impl Refusal {
+    pub fn is_new_finding(&self) -> bool {
+        matches!(self.cause(), Self::BringsFinding(_))
+    }
+
+    /// Whether the object itself has to stay, so that no edit by hand would be sound either.
+    pub fn is_hold(&self) -> bool {
+        matches!(self.cause(), Self::Held(_))
+    }
+
+    pub fn is_users_wish(&self) -> bool {
+        let wishes = [Keep::Named, Keep::ResourcePolicy, Keep::NeverAnnotation];
+        matches!(self, Self::Held(Hold::Keep(keep)) if wishes.contains(keep))
+    }
+
+    fn cause(&self) -> &Self {
+        if let Self::Under { refusal, .. } = self { refusal } else { self }
+    }
+}

@@ -1,0 +1,175 @@
+//! Values that nobody gave us, but that a user may choose: every Job switched on, with all that may
+//! wait for it, and hooks moved to other events.
+
+use serde_json::{Value, json};
+
+use super::task::Task;
+use super::{FixError, Fixer};
+use crate::analysis::Case;
+use crate::chart::{Assignment, Branch, ExtraValues, Variant, read_values};
+use crate::finding::Change;
+use crate::text::wording;
+
+/// Switches that rule each other out need a render for each side.
+const MAX_SCENARIOS: usize = 8;
+/// How many more renders may go into finding which of many switches the chart refuses.
+const MAX_RETRIES: usize = 24;
+/// A hook and its user cannot stay together through all of these, unless one value moves both.
+const EVENTS: [&str; 3] = ["post-install", "pre-upgrade", "post-delete"];
+
+/// Branches that one set of values leads into.
+type Scenario<'b> = Vec<&'b Branch>;
+
+impl<'c> Fixer<'_, 'c> {
+    /// The renders on top of `base`, as far as the chart accepts their values.
+    pub(super) fn scenarios(
+        &self,
+        base: &Variant,
+        tasks: &[Task<'c>],
+    ) -> Result<Vec<Case>, FixError> {
+        let branches = self.branches(tasks);
+        let moves = self.event_moves(tasks);
+        let (mut cases, mut accepted) = (Vec::new(), Scenario::new());
+        let mut pending = pack(&Vec::from_iter(&branches));
+        let (mut retries, mut was_refused) = (0, false);
+        while !pending.is_empty() {
+            let results = self.render_scenarios(base, &pending)?;
+            for (scenario, rendered) in std::mem::take(&mut pending).into_iter().zip(results) {
+                if !rendered.is_empty() {
+                    cases.extend(rendered);
+                    accepted.extend(scenario);
+                    continue;
+                }
+                was_refused = true;
+                for part in split(scenario) {
+                    retries += usize::from(!part[0].makes_job);
+                    pending.extend((part[0].makes_job || retries <= MAX_RETRIES).then_some(part));
+                }
+            }
+        }
+        accepted.extend(branches.iter().filter(|branch| branch.changed.is_empty()));
+        // A waiter shows only beside its Job, so what was tried apart comes together again.
+        let together = pack(&accepted);
+        let with_move = |branch| {
+            let widest = together.first().into_iter().flatten().copied();
+            widest.filter(|it| it.agrees_with(branch)).chain([branch]).collect()
+        };
+        let mut last: Vec<Scenario> = moves.iter().map(with_move).collect();
+        last.extend(together.iter().filter(|_| was_refused).cloned());
+        cases.extend(self.render_scenarios(base, &last)?.concat());
+        Ok(cases)
+    }
+
+    fn branches(&self, tasks: &[Task<'c>]) -> Vec<Branch> {
+        let names: Vec<_> =
+            tasks.iter().filter_map(|it| it.item.section.as_ref()?.name_clue()).collect();
+        // A scenario that set the value which an edit changes would hide what the edit does.
+        let edited: Vec<_> = tasks.iter().flat_map(|task| self.all_own_values(task)).collect();
+        let is_free = |it: &Assignment| !edited.iter().any(|edit| edit.path == it.path);
+        let mut branches = Vec::new();
+        for mut branch in self.chart().branches(&names) {
+            branch.changed.retain(is_free);
+            branch.unchanged.retain(is_free);
+            if !branches.contains(&branch) {
+                branches.push(branch);
+            }
+        }
+        branches
+    }
+
+    /// Only a delete policy depends on events.
+    fn event_moves(&self, tasks: &[Task]) -> Vec<Branch> {
+        let is_policy = |change: &Change| matches!(change, Change::SetDeletePolicy { .. });
+        if !tasks.iter().flat_map(|task| &task.changes).any(is_policy) {
+            return Vec::new();
+        }
+        let moves_of = |path: Vec<String>| {
+            let is_list = self.chart().default_value(&path).is_some_and(Value::is_array);
+            EVENTS.map(|event| {
+                let value = if is_list { json!([event]) } else { json!(event) };
+                Branch {
+                    changed: vec![Assignment { path: path.clone(), value }],
+                    ..Branch::default()
+                }
+            })
+        };
+        self.chart().event_values().into_iter().flat_map(moves_of).collect()
+    }
+
+    fn render_scenarios(
+        &self,
+        base: &Variant,
+        scenarios: &[Scenario],
+    ) -> Result<Vec<Vec<Case>>, FixError> {
+        Ok(self.renders.cases(scenarios.iter().map(|it| variant(base, it)).collect())?)
+    }
+}
+
+fn variant(base: &Variant, scenario: &Scenario) -> Variant {
+    let mut changed: Vec<_> = scenario.iter().rev().flat_map(|it| &it.changed).collect();
+    let mut seen = std::collections::HashSet::new();
+    changed.retain(|it| seen.insert(&it.path));
+    // The user's own values may differ from the defaults that a branch relies on.
+    let is_switch = |it: &&Assignment| {
+        it.value.is_boolean()
+            && it
+                .path
+                .iter()
+                .all(|key| key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)))
+    };
+    let switches = scenario.iter().flat_map(|it| it.values()).filter(is_switch);
+    let mut forced: Vec<_> = switches.map(ToString::to_string).collect();
+    forced.sort();
+    forced.dedup();
+
+    let underneath = base.values.as_ref().and_then(|it| read_values(&it.content));
+    let underneath = underneath.map(|value| Assignment { path: Vec::new(), value });
+    let content = Assignment::all_as_values(underneath.iter().chain(changed.iter().copied()));
+    let shown = wording::some_of(changed.iter().map(|it| format!("`{it}`")));
+    let values = ExtraValues { shown, content: content.to_string().into_bytes() };
+    Variant { values: Some(values), forced, ..base.clone() }
+}
+
+/// Few scenarios, in which each Job meets every branch that it can.
+fn pack<'b>(branches: &[&'b Branch]) -> Vec<Scenario<'b>> {
+    let mut scenarios = Vec::<Scenario>::new();
+    let mut anchors: Vec<_> = branches.iter().copied().filter(|it| it.makes_job).collect();
+    let anything = &Branch::default();
+    anchors.extend(anchors.is_empty().then_some(anything));
+    for anchor in anchors {
+        loop {
+            let has_met = |branch: &&Branch| {
+                scenarios
+                    .iter()
+                    .any(|it| it.contains(branch) && (anchor == anything || it.contains(&anchor)))
+            };
+            let fitting = branches.iter().copied().filter(|it| it.agrees_with(anchor));
+            let (met, unmet): (Vec<_>, Vec<_>) = fitting.partition(has_met);
+            let is_rendered = scenarios.iter().any(|it| it.contains(&anchor));
+            if unmet.is_empty()
+                || scenarios.len() >= MAX_SCENARIOS && (is_rendered || anchor == anything)
+            {
+                break;
+            }
+            let mut scenario = Scenario::new();
+            for branch in unmet.into_iter().chain(met) {
+                if !scenario.contains(&branch) && scenario.iter().all(|it| it.agrees_with(branch)) {
+                    scenario.push(branch);
+                }
+            }
+            scenarios.push(scenario);
+        }
+    }
+    scenarios
+}
+
+/// The Jobs apart from the rest, or else two halves. A single branch gives nothing.
+fn split(mut scenario: Scenario) -> Vec<Scenario> {
+    scenario.retain(|branch| !branch.changed.is_empty());
+    let (jobs, rest): (Scenario, Scenario) = scenario.iter().partition(|it| it.makes_job);
+    match scenario.len() {
+        ..=1 => Vec::new(),
+        _ if !jobs.is_empty() && !rest.is_empty() => vec![jobs, rest],
+        length => scenario.chunks(length.div_ceil(2)).map(Vec::from).collect(),
+    }
+}

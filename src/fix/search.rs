@@ -1,0 +1,276 @@
+//! Finds for each task the first of its edits that passes a trial together with the others.
+
+use super::choices::Choice;
+use super::edit::{Edit, Reach, edited_files};
+use super::repair::{Done, Made, Repair, Undone, names};
+use super::snapshot::{Item, Rendered, Snapshot, once_each};
+use super::survey::Survey;
+use super::task::Task;
+use super::trial::{Failure, Proof, Trial};
+use super::{FixError, Fixer, HookRefusal, Medium, Refusal};
+use crate::chart::{Assignment, Overlay};
+use crate::finding::Change;
+use crate::manifest::Ttl;
+
+/// Edits that have passed together.
+#[derive(Default)]
+struct Kept<'c> {
+    edits: Vec<Edit<'c>>,
+    proof: Proof<'c>,
+}
+
+/// What became of a task.
+#[derive(Clone)]
+enum Outcome<'c> {
+    Chosen(Choice<'c>),
+    /// Another task's edit has seen to it, since they share a value or a helper.
+    Shared,
+    Refused(Refusal),
+}
+
+struct Search<'s, 'c> {
+    fixer: &'s Fixer<'s, 'c>,
+    survey: &'s Survey<'c>,
+    trial: Trial<'s, 'c>,
+    /// The renders in which edits are tried while there is still a choice.
+    sample: Vec<usize>,
+    kept: Kept<'c>,
+}
+
+impl<'c> Fixer<'_, 'c> {
+    /// Chooses on a sample of the renders, and tries only the result on the rest. A render that
+    /// refutes it joins the sample, and the choice is made again.
+    pub(super) fn make_edits(
+        &self,
+        survey: &Survey<'c>,
+        tasks: &[Task<'c>],
+        repair: &mut Repair,
+    ) -> Result<(), FixError> {
+        let (samples, all) = (survey.samples(), 0..survey.snapshots.len());
+        let has_values_of = |others: &[&Snapshot], render: usize| {
+            others.iter().any(|it| it.has_values_of(&survey.snapshots[render]))
+        };
+        let sample = all.clone().filter(|&it| has_values_of(&samples, it)).collect();
+        let trial = Trial::new(self, survey);
+        let mut search = Search { fixer: self, survey, trial, sample, kept: Kept::default() };
+        let outcomes = loop {
+            search.kept = Kept::default();
+            repair.repaired_snippets = search.repair_snippets()?;
+            let outcomes = search.choose(tasks)?;
+            repair.cleanup_hook = search.add_cleanup_hook(tasks, &outcomes)?;
+
+            let rest: Vec<_> = all.clone().filter(|it| !search.sample.contains(it)).collect();
+            match search.prove(&search.kept.edits.clone(), &rest)? {
+                Ok(proof) => {
+                    repair.restarted = &proof.restarted | &search.kept.proof.restarted;
+                    break outcomes;
+                }
+                Err(Failure { render, .. }) => {
+                    let refuting = [&survey.snapshots[render]];
+                    search
+                        .sample
+                        .extend(rest.into_iter().filter(|&it| has_values_of(&refuting, it)));
+                }
+            }
+        };
+        for (task, outcome) in tasks.iter().zip(&outcomes) {
+            record(task, outcome, survey, repair);
+        }
+        repair.lingering_on_old_clusters = names(&search.lingering(tasks, &outcomes));
+        repair.overlay = search.overlay(&search.kept.edits).unwrap_or_default();
+        repair.outdated = super::edit::outdated_files(self.chart(), &repair.overlay.files);
+        Ok(())
+    }
+}
+
+impl<'c> Search<'_, 'c> {
+    fn repair_snippets(&mut self) -> Result<Option<Result<Vec<String>, Refusal>>, FixError> {
+        let Some(edits) = self.fixer.snippet_repair() else { return Ok(None) };
+        let files =
+            edits.iter().filter_map(Edit::template).map(|it| it.shown.to_string()).collect();
+        Ok(Some(self.try_adding(edits, &[])?.map(|()| files)))
+    }
+
+    fn choose(&mut self, tasks: &[Task<'c>]) -> Result<Vec<Outcome<'c>>, FixError> {
+        let choices = self.fixer.choices(tasks, self.survey);
+        let refused =
+            |it: &Result<_, Refusal>| it.as_ref().err().cloned().unwrap_or(Refusal::HasNoEffect);
+        let mut outcomes: Vec<_> = choices.iter().map(|it| Outcome::Refused(refused(it))).collect();
+        let choices_of = |place: usize| choices[place].as_deref().unwrap_or_default();
+
+        // Nearly always every first choice is good, which one round of renders shows.
+        let mut groups =
+            vec![Vec::from_iter((0..tasks.len()).filter(|&it| !choices_of(it).is_empty()))];
+        let mut refused = Vec::new();
+        while let Some(mut group) = groups.pop() {
+            group.retain(|&it| !self.is_done(&tasks[it], &self.kept.proof));
+            let edits = group.iter().map(|&it| choices_of(it)[0].edit.clone()).collect();
+            match group[..] {
+                [] => {}
+                [only] => {
+                    outcomes[only] = self.first_that_passes(&tasks[only], choices_of(only))?;
+                    refused.push((only, self.kept.edits.len()));
+                }
+                _ if self
+                    .try_adding(edits, &Vec::from_iter(group.iter().map(|&it| &tasks[it])))?
+                    .is_ok() =>
+                {
+                    for &place in &group {
+                        outcomes[place] = Outcome::Chosen(choices_of(place)[0].clone());
+                    }
+                }
+                _ => groups.extend(group.chunks(group.len().div_ceil(2)).rev().map(Vec::from)),
+            }
+        }
+        // An edit may pass only once a later one is made, as when that raises a shared TTL.
+        for (place, edits_then) in refused {
+            let hangs_on_others =
+                matches!(&outcomes[place], Outcome::Refused(it) if it.is_new_finding());
+            if hangs_on_others
+                && edits_then < self.kept.edits.len()
+                && !self.is_done(&tasks[place], &self.kept.proof)
+            {
+                outcomes[place] = self.first_that_passes(&tasks[place], choices_of(place))?;
+            }
+        }
+        for (task, outcome) in tasks.iter().zip(&mut outcomes) {
+            if matches!(outcome, Outcome::Refused(_)) && self.is_done(task, &self.kept.proof) {
+                *outcome = Outcome::Shared;
+            }
+        }
+        Ok(outcomes)
+    }
+
+    fn first_that_passes(
+        &mut self,
+        task: &Task<'c>,
+        choices: &[Choice<'c>],
+    ) -> Result<Outcome<'c>, FixError> {
+        let mut refusals = Vec::new();
+        for choice in choices {
+            match self.try_adding(vec![choice.edit.clone()], &[task])? {
+                Ok(()) => return Ok(Outcome::Chosen(choice.clone())),
+                Err(refusal) => refusals.push(refusal),
+            }
+        }
+        let telling = refusals.into_iter().find(|it| !matches!(it, Refusal::HasNoEffect));
+        Ok(Outcome::Refused(telling.unwrap_or(Refusal::HasNoEffect)))
+    }
+
+    fn add_cleanup_hook(
+        &mut self,
+        tasks: &[Task<'c>],
+        outcomes: &[Outcome],
+    ) -> Result<Option<Result<String, HookRefusal>>, FixError> {
+        let lingering = self.lingering(tasks, outcomes);
+        if !self.fixer.options.adds_cleanup_hook || lingering.is_empty() {
+            return Ok(None);
+        }
+        let hook = match self.fixer.cleanup_hook(&lingering, self.survey) {
+            Ok(hook) => hook,
+            Err(refusal) => return Ok(Some(Err(refusal))),
+        };
+        let key = hook.key().to_owned();
+        let tried = self.try_adding(vec![Edit::CleanupHook(hook)], &[])?;
+        Ok(Some(tried.map(|()| key).map_err(HookRefusal::Unproven)))
+    }
+
+    /// The plain Jobs that the kept edits leave on clusters before 1.23, unless that is on purpose.
+    fn lingering(&self, tasks: &[Task], outcomes: &[Outcome]) -> Vec<&Item<'c>> {
+        let mut jobs = match &self.kept.proof.after[..] {
+            [] => self.survey.lingering_on_old_clusters(self.survey.snapshots.iter()),
+            after => self.survey.lingering_on_old_clusters(after.iter().map(|(_, it)| it)),
+        };
+        for (task, outcome) in tasks.iter().zip(outcomes) {
+            if matches!(outcome, Outcome::Refused(Refusal::OffOnPurpose { .. })) {
+                jobs.retain(|job| job.section != task.item.section);
+            }
+        }
+        jobs
+    }
+
+    /// Keeps `edits`, if they do each of the tasks and no harm.
+    fn try_adding(
+        &mut self,
+        edits: Vec<Edit<'c>>,
+        tasks: &[&Task<'c>],
+    ) -> Result<Result<(), Refusal>, FixError> {
+        let edits = [self.kept.edits.clone(), edits].concat();
+        if self.overlay(&edits).is_none() {
+            return Ok(Err(Refusal::NoPlaceInValues));
+        }
+        Ok(match self.prove(&edits, &self.sample.clone())? {
+            Err(failure) => Err(failure.refusal),
+            Ok(proof) if !tasks.iter().all(|task| self.is_done(task, &proof)) => {
+                Err(Refusal::HasNoEffect)
+            }
+            Ok(proof) => {
+                self.kept = Kept { edits, proof };
+                Ok(())
+            }
+        })
+    }
+
+    fn prove(
+        &mut self,
+        edits: &[Edit<'c>],
+        renders: &[usize],
+    ) -> Result<Result<Proof<'c>, Failure>, FixError> {
+        let Some(overlay) = self.overlay(edits).filter(|_| !edits.is_empty()) else {
+            return Ok(Ok(Proof::default()));
+        };
+        let reach = Reach::of(edits, self.fixer.chart());
+        let may_notice = |object: &Rendered| object.template.is_none_or(|it| reach.includes(it));
+        self.trial.run(&overlay, &may_notice, renders)
+    }
+
+    fn is_done(&self, task: &Task<'c>, proof: &Proof<'c>) -> bool {
+        task.is_done(
+            proof.after.iter().map(|(render, after)| (&self.survey.snapshots[*render], after)),
+        )
+    }
+
+    /// None if the chart's values cannot take the edits.
+    fn overlay(&self, edits: &[Edit]) -> Option<Overlay> {
+        if self.fixer.options.medium == Medium::Chart {
+            return Some(Overlay { files: edited_files(self.fixer.chart(), edits)?, values: None });
+        }
+        let values = Assignment::all_as_values(edits.iter().flat_map(Edit::assignments));
+        Some(Overlay { values: Some(values), ..Overlay::default() })
+    }
+}
+
+fn record(task: &Task, outcome: &Outcome, survey: &Survey, repair: &mut Repair) {
+    let items: Vec<_> = once_each(survey.reported_items().filter(|it| task.is_for(it))).collect();
+    let (change, edit) = match outcome {
+        Outcome::Refused(refusal) => {
+            let is_listed = |item: &Item, repair: &Repair| {
+                refusal.is_hold()
+                    && repair.undone.iter().any(|it| it.object == item.name && it.refusal.is_hold())
+            };
+            for item in items {
+                if !is_listed(item, repair) {
+                    repair.undone.push(Undone::new(item, task.changes.first(), refusal.clone()));
+                }
+            }
+            return;
+        }
+        Outcome::Shared => (&task.changes[0], None),
+        Outcome::Chosen(Choice { change, edit }) => (change, Some(edit)),
+    };
+    let is_first_ttl = !matches!(change, Change::SetDeletePolicy { .. })
+        && !matches!(task.item.stated_ttl, Ttl::Seconds(_));
+    repair.done.push(Done {
+        location: task.item.location.clone(),
+        objects: names(&items),
+        made: match edit {
+            Some(Edit::Values(values)) => Made::Values(values.clone()),
+            Some(Edit::ReadTtl { value, .. }) => {
+                Made::TtlFromValue { key: value.path.join("."), seconds: value.seconds }
+            }
+            _ => Made::Change(change.clone()),
+        },
+        expires_old_job: is_first_ttl
+            && items.iter().filter_map(|it| it.job.as_ref()).any(|job| job.runs_again_once_deleted),
+    });
+}

@@ -1,0 +1,85 @@
+//! What lint wants changed, once for each place in a template.
+
+use super::Fixer;
+use super::snapshot::{Item, Purpose, Rendered, Snapshot};
+use super::survey::Survey;
+use crate::finding::Change;
+
+pub struct Task<'c> {
+    /// The first object that needs it.
+    pub item: Item<'c>,
+    pub rules: Vec<&'static str>,
+    /// Each would do, and the first is best.
+    pub changes: Vec<Change>,
+}
+
+impl<'c> Fixer<'_, 'c> {
+    pub(super) fn tasks(&self, survey: &Survey<'c>) -> Vec<Task<'c>> {
+        let mut tasks = Vec::<Task>::new();
+        for item in survey.reported_items() {
+            for (rule, changes) in item.wanted.iter().filter(|(rule, _)| self.options.repairs(rule))
+            {
+                let is_alike =
+                    |task: &&mut Task| task.is_at(item) && task.changes[0].is_like(&changes[0]);
+                match tasks.iter_mut().find(is_alike) {
+                    Some(task) => task.take_in(rule, changes),
+                    None => tasks.push(Task {
+                        item: item.clone(),
+                        rules: vec![rule],
+                        changes: changes.clone(),
+                    }),
+                }
+            }
+        }
+        tasks
+    }
+}
+
+impl<'c> Task<'c> {
+    /// Two findings may each advise a policy, and the longer one holds the other.
+    fn take_in(&mut self, rule: &'static str, changes: &[Change]) {
+        let length = |changes: &[Change]| match changes {
+            [Change::SetDeletePolicy { value, .. }, ..] => value.len(),
+            _ => 0,
+        };
+        if length(changes) > length(&self.changes) {
+            self.changes = changes.into();
+        }
+        if !self.rules.contains(&rule) {
+            self.rules.push(rule);
+        }
+    }
+
+    /// Whether the same lines make the item, with the same policy and TTL.
+    fn is_at(&self, item: &Item) -> bool {
+        let own = &self.item;
+        let is_same_section = item.section.is_some()
+            && (&item.section, &item.helper) == (&own.section, &own.helper)
+            && item.identity.2 == own.identity.2;
+        (is_same_section || item.identity == own.identity)
+            && (&item.stated_policy, item.stated_ttl) == (&own.stated_policy, own.stated_ttl)
+    }
+
+    pub fn is_for(&self, item: &Item) -> bool {
+        self.is_at(item) && item.wanted.iter().any(|(rule, _)| self.rules.contains(rule))
+    }
+
+    /// Whether one of lint's renders shows that an edit has ended its findings, or made them milder.
+    pub fn is_done<'s>(
+        &self,
+        mut renders: impl Iterator<Item = (&'s Snapshot<'c>, &'s Snapshot<'c>)>,
+    ) -> bool
+    where
+        'c: 's,
+    {
+        let is_mended = |(old, new): (&Rendered, &Rendered)| {
+            let mut findings = old.findings.iter().filter(|(rule, _)| self.rules.contains(rule));
+            old.item.as_ref().is_some_and(|item| self.is_for(item))
+                && findings.all(|finding| !new.findings.contains(finding))
+        };
+        renders.any(|(before, after)| {
+            before.purpose == Purpose::Lint
+                && super::comparison::pairs(before, after).into_iter().flatten().any(is_mended)
+        })
+    }
+}
