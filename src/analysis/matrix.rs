@@ -160,22 +160,39 @@ impl<'c> Renders<'c> {
 
     /// For each variant its install and its upgrade, as far as the chart renders them.
     pub fn cases(&self, variants: Vec<Variant>) -> Result<Vec<Vec<Case>>, RenderError> {
-        let results = self.both_operations(variants);
-        let is_machines = |error: &&RenderError| matches!(error, RenderError::Machine(_));
-        if let Some(error) =
-            results.iter().find_map(|(_, it)| it.as_ref().err().filter(is_machines))
-        {
-            return Err(error.clone());
-        }
-        let of_variant = |pair: &[(Request, Rendered)]| {
-            let case = |(request, result): &(Request, Rendered)| {
-                Some(Case::new(request.clone(), result.clone().ok()?))
+        let mut cases = vec![Vec::<Case>::new(); variants.len()];
+        for operation in Operation::BOTH {
+            let is_due =
+                |&place: &usize| operation == Operation::Install || !cases[place].is_empty();
+            let places: Vec<_> = (0..variants.len()).filter(is_due).collect();
+            let request = |&place: &usize| Request { variant: variants[place].clone(), operation };
+            let requests: Vec<_> = places.iter().map(request).collect();
+            let results = match operation == Operation::Install || self.may_tell_upgrade(&variants)
+            {
+                true => self.render(&Overlay::default(), &Vec::from_iter(&requests)),
+                false => {
+                    places.iter().map(|&place| Ok(cases[place][0].manifests.clone())).collect()
+                }
             };
-            let mut cases: Vec<_> = pair.iter().map_while(case).collect();
-            self.compare_with_later_runs(&mut cases);
-            cases
-        };
-        Ok(results.chunks(2).map(of_variant).collect())
+            for ((place, request), result) in places.into_iter().zip(requests).zip(results) {
+                match result {
+                    Ok(manifests) => cases[place].push(Case::new(request, manifests)),
+                    Err(error @ RenderError::Machine(_)) => return Err(error),
+                    Err(_) => {}
+                }
+            }
+        }
+        for variant in &mut cases {
+            self.compare_with_later_runs(variant);
+        }
+        Ok(cases)
+    }
+
+    fn may_tell_upgrade(&self, variants: &[Variant]) -> bool {
+        let values = variants.iter().filter_map(|it| it.values.as_ref());
+        let mut texts = values.map(|it| String::from_utf8_lossy(&it.content));
+        self.sensitivity.operation
+            || texts.any(|it| self.chart.sensitivity_of_values(&it).operation)
     }
 
     fn both_operations(&self, variants: Vec<Variant>) -> Vec<(Request, Rendered)> {

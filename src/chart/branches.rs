@@ -12,13 +12,18 @@ use super::values::{Assignment, Scope, ValuePath};
 use super::{Chart, SourceFile, Template};
 use crate::manifest::HELM_HOOK;
 
-/// Text that asks for a Job, or that decides how long one lives.
-static CONCERNS_JOB: LazyLock<Regex> = LazyLock::new(|| {
-    let command =
-        r"\bjobs?(\.batch)?/|\b(get|wait|delete|logs)\b.*\bjobs?\b|job-wr|job-name|_JOBS?\b";
+/// Text that asks for a Job.
+static ASKS_FOR_JOB: LazyLock<Regex> = LazyLock::new(|| {
+    let command = r"\bjobs?(\.batch)?/|\b(get|wait|delete|logs)\b.*\bjobs?\b|job-wr|job-name";
     let argument = r#"(?m:[-\[,]\s*["']?jobs?["']?\s*(,|$))"#;
-    let annotation = r"helm\.sh/(hook|resource-policy)|jobsweep/";
-    Regex::new(&format!("{command}|{argument}|{annotation}")).expect("a fixed pattern")
+    Regex::new(&format!(r"{command}|{argument}|_JOBS?\b|\bJOB_NAME")).expect("a fixed pattern")
+});
+/// Text of a Job's own that says how long it lives, or that may make it unsafe to rerun.
+static SHAPES_JOB: LazyLock<Regex> = LazyLock::new(|| {
+    let marks = r"helm\.sh/(hook|resource-policy)|jobsweep/|ownerReferences|command:|args:";
+    let harms =
+        "drop|reset|flush|restore|truncate|wipe|purge|clean|delete|install|downgrade|create|mkfs";
+    Regex::new(&format!(r"{marks}|(?i-u:(^|[\s:\[,'\x22-])({harms}))")).expect("a fixed pattern")
 });
 
 /// What the values have to be for some part of a template to render.
@@ -58,13 +63,17 @@ impl Chart {
             .collect();
         let mut seen_helpers = HashSet::new();
         for file in self.templates.values().filter(|file| file.makes_objects()) {
-            // Any switch in a Job may make it wait for another, or unsafe to rerun.
             let has_job = jobs.iter().any(|job| std::ptr::eq(job.file, file));
             let mut helpers = self.helpers_called_by(file.text.as_str());
             helpers.retain(|body| seen_helpers.insert((body.as_ptr(), &file.values_prefix)));
             branches.extend(self.branches_in(file, &file.text, names, has_job));
+            // What comes before the first action needs only its dependency switched on.
+            if ASKS_FOR_JOB.is_match(&file.text) {
+                branches.push(self.branch_at(file, &file.text, 0));
+            }
             for body in helpers {
-                branches.extend(self.branches_in(file, body, names, body.contains("kind: Job")));
+                let is_of_job = has_job && body.contains("command:") || body.contains("kind: Job");
+                branches.extend(self.branches_in(file, body, names, is_of_job));
             }
         }
         branches
@@ -77,35 +86,20 @@ impl Chart {
         names: &[&str],
         has_job: bool,
     ) -> Vec<Branch> {
+        let bears = |text: &str| {
+            ASKS_FOR_JOB.is_match(text)
+                || has_job && SHAPES_JOB.is_match(text)
+                || names.iter().any(|name| text.contains(name))
+        };
         let (mut branches, mut open, mut last_taken) = (Vec::new(), Vec::<Block>::new(), None);
         let mut actions = actions(text).peekable();
-        let mut start = 0;
-        while start < text.len() {
-            if let Some((_, code)) = actions.next_if(|(offset, _)| *offset == start) {
-                step(&mut open, code);
-            }
-            let end = actions.peek().map_or(text.len(), |(offset, _)| *offset);
-            let (piece, inside) =
-                (&text[start..end], start + usize::from(text[start..].starts_with("{{")));
-            start = end;
-            if last_taken.as_ref() == Some(&open) {
-                continue;
-            }
-            let helpers = self.helpers_called_by(piece);
-            let texts = || helpers.iter().copied().chain([piece]);
-            let concerns_job = texts().any(|text| CONCERNS_JOB.is_match(text));
-            if !concerns_job
-                && !has_job
-                && !texts().any(|it| names.iter().any(|name| it.contains(name)))
-            {
-                continue;
-            }
-            // A made-up text or map easily fails the render, so only a plain sign is worth one.
-            let branch = self.branch_at(file, text, inside);
-            let is_switch = open.last().is_none_or(|block| block.keyword == "if")
-                && branch.changed.iter().all(|it| it.value.is_boolean());
-            if concerns_job || is_switch {
-                branches.push(branch);
+        // Each piece is an action with the text that follows it.
+        while let Some((start, code)) = actions.next() {
+            step(&mut open, code);
+            let piece = &text[start..actions.peek().map_or(text.len(), |(next, _)| *next)];
+            let is_new = last_taken.as_ref() != Some(&open);
+            if is_new && (bears(piece) || self.helpers_called_by(piece).into_iter().any(&bears)) {
+                branches.push(self.branch_at(file, text, start + 1));
                 last_taken = Some(open.clone());
             }
         }

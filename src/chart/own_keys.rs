@@ -72,9 +72,10 @@ impl<'c> Section<'c> {
     pub fn name_clue(&self) -> Option<&'c str> {
         let name = Template::new(&self.file.text).name_in(self.region.as_ref()?)?;
         let ending = name.rsplit("}}").next().filter(|ending| ending.len() > 3);
-        ending
-            .or_else(|| name.split('"').nth(1).map(|quoted| quoted.trim_start_matches("%s")))
-            .or(Some(name))
+        let quoted = || name.split('"').nth(1).map(|quoted| quoted.trim_start_matches("%s"));
+        // Nearly every template of a chart has its full name.
+        Some(ending.or_else(quoted).unwrap_or(name))
+            .filter(|clue| !clue.ends_with(".fullname") && clue.len() > 3)
     }
 
     /// The values that its own lines refer to.

@@ -1,5 +1,5 @@
 //! Renders a chart with keys that are quick to make. Helm spends up to seconds on each RSA key that
-//! a template generates, and lint throws them all away.
+//! a template generates, and lint and fix throw them all away.
 
 use std::sync::LazyLock;
 
@@ -41,6 +41,8 @@ impl Renderer for QuickKeys<'_> {
         let some_work = results.iter().any(Result::is_ok);
         let is_suspect = |result: &Result<_, _>, request: &Request| match result {
             Ok(_) | Err(RenderError::VersionRefused(_)) => false,
+            // Made-up values are often refused, and nothing fails for that.
+            Err(RenderError::ValuesRefused(_)) if request.variant.forced.is_some() => false,
             Err(RenderError::ValuesRefused(_)) => {
                 !(some_work && request.operation == Operation::Upgrade && self.chart.uses_lookup())
             }

@@ -18,8 +18,8 @@ pub struct Variant {
     pub version: KubeVersion,
     pub version_source: VersionSource,
     pub values: Option<ExtraValues>,
-    /// As `KEY=VALUE`. These win even over the user's `--set`.
-    pub forced: Vec<String>,
+    /// For values that fix has made up: its switches as `KEY=VALUE`, which win even over `--set`.
+    pub forced: Option<Vec<String>>,
     /// Renders a later revision, of a release with this name.
     pub other_release: Option<String>,
 }
@@ -27,7 +27,7 @@ pub struct Variant {
 impl Variant {
     /// With the user's values and release name.
     pub fn new(version: KubeVersion, version_source: VersionSource) -> Self {
-        Self { version, version_source, values: None, forced: Vec::new(), other_release: None }
+        Self { version, version_source, values: None, forced: None, other_release: None }
     }
 }
 

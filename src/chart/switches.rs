@@ -73,6 +73,21 @@ impl<'c> Switches<'c> {
                 let equal = wanted == (function == "eq");
                 self.compare(left, right, equal, scope) || self.compare(right, left, equal, scope)
             }
+            ("gt" | "ge", [term, Term::Word(bound)]) if wanted => {
+                let Some((path, bound)) = scope.path(term).zip(bound.parse::<u32>().ok()) else {
+                    return false;
+                };
+                let least = u64::from(bound) + u64::from(function == "gt");
+                if self
+                    .chart
+                    .default_value(&path)
+                    .and_then(Value::as_u64)
+                    .is_none_or(|it| it < least)
+                {
+                    self.assign(path, least.into());
+                }
+                true
+            }
             ("hasKey", [map, Term::Text(key)]) => scope
                 .path(map)
                 .map(|path| self.switch([path, vec![(*key).into()]].concat(), wanted))

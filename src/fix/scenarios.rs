@@ -1,6 +1,8 @@
 //! Values that nobody gave us, but that a user may choose: every Job switched on, with all that may
 //! wait for it, and hooks moved to other events.
 
+use std::collections::{HashSet, VecDeque};
+
 use serde_json::{Value, json};
 
 use super::task::Task;
@@ -13,7 +15,7 @@ use crate::text::wording;
 /// Switches that rule each other out need a render for each side.
 const MAX_SCENARIOS: usize = 8;
 /// How many more renders may go into finding which of many switches the chart refuses.
-const MAX_RETRIES: usize = 24;
+const MAX_RETRIES: usize = 16;
 /// A hook and its user cannot stay together through all of these, unless one value moves both.
 const EVENTS: [&str; 3] = ["post-install", "pre-upgrade", "post-delete"];
 
@@ -28,36 +30,67 @@ impl<'c> Fixer<'_, 'c> {
         tasks: &[Task<'c>],
     ) -> Result<Vec<Case>, FixError> {
         let branches = self.branches(tasks);
-        let moves = self.event_moves(tasks);
-        let (mut cases, mut accepted) = (Vec::new(), Scenario::new());
-        let mut pending = pack(&Vec::from_iter(&branches));
-        let (mut retries, mut was_refused) = (0, false);
-        while !pending.is_empty() {
-            let results = self.render_scenarios(base, &pending)?;
-            for (scenario, rendered) in std::mem::take(&mut pending).into_iter().zip(results) {
-                if !rendered.is_empty() {
-                    cases.extend(rendered);
-                    accepted.extend(scenario);
-                    continue;
-                }
-                was_refused = true;
-                for part in split(scenario) {
-                    retries += usize::from(!part[0].makes_job);
-                    pending.extend((part[0].makes_job || retries <= MAX_RETRIES).then_some(part));
-                }
+        let mut scenarios = pack(&Vec::from_iter(&branches));
+        let mut rendered = self.render_scenarios(base, &scenarios)?;
+        if rendered.iter().any(Vec::is_empty) {
+            let (accepted, apart) = self.sift(base, &scenarios, rendered)?;
+            // A waiter shows only beside its Job, so what was tried apart comes together again.
+            let is_accepted = |it: &&Branch| {
+                it.changed.is_empty() || accepted.iter().any(|known| known.changed == it.changed)
+            };
+            scenarios = pack(&Vec::from_iter(branches.iter().filter(is_accepted)));
+            rendered = self.render_scenarios(base, &scenarios)?;
+            if rendered.iter().any(Vec::is_empty) {
+                let results = scenarios.into_iter().zip(&rendered);
+                scenarios = results.filter(|(_, it)| !it.is_empty()).map(|(it, _)| it).collect();
+                rendered.push(apart);
             }
         }
-        accepted.extend(branches.iter().filter(|branch| branch.changed.is_empty()));
-        // A waiter shows only beside its Job, so what was tried apart comes together again.
-        let together = pack(&accepted);
+        let moves = self.event_moves(tasks);
         let with_move = |branch| {
-            let widest = together.first().into_iter().flatten().copied();
+            let widest = scenarios.first().into_iter().flatten().copied();
             widest.filter(|it| it.agrees_with(branch)).chain([branch]).collect()
         };
-        let mut last: Vec<Scenario> = moves.iter().map(with_move).collect();
-        last.extend(together.iter().filter(|_| was_refused).cloned());
-        cases.extend(self.render_scenarios(base, &last)?.concat());
-        Ok(cases)
+        rendered.extend(self.render_scenarios(base, &Vec::from_iter(moves.iter().map(with_move)))?);
+        Ok(rendered.concat())
+    }
+
+    /// Halves the scenarios that the chart has refused. Returns the branches that it accepts, and
+    /// the renders that show it.
+    fn sift<'b>(
+        &self,
+        base: &Variant,
+        scenarios: &[Scenario<'b>],
+        rendered: Vec<Vec<Case>>,
+    ) -> Result<(Scenario<'b>, Vec<Case>), FixError> {
+        let (mut accepted, mut refused) = (Scenario::new(), Scenario::new());
+        let mut pending = VecDeque::new();
+        for (scenario, cases) in scenarios.iter().zip(&rendered) {
+            match cases.is_empty() {
+                true => pending.extend(split(scenario.clone())),
+                false => accepted.extend(scenario),
+            }
+        }
+        let (mut cases, mut retries) = (rendered.concat(), 0);
+        while let Some(mut part) = pending.pop_front() {
+            part.retain(|it| {
+                !accepted.iter().chain(&refused).any(|known| known.changed == it.changed)
+            });
+            let Some(first) = part.first() else { continue };
+            retries += usize::from(!first.makes_job);
+            if retries > MAX_RETRIES && !first.makes_job {
+                continue;
+            }
+            match self.render_scenarios(base, std::slice::from_ref(&part))?.concat() {
+                found if !found.is_empty() => {
+                    cases.extend(found);
+                    accepted.extend(part);
+                }
+                _ if part.len() == 1 => refused.extend(part),
+                _ => pending.extend(split(part)),
+            }
+        }
+        Ok((accepted, cases))
     }
 
     fn branches(&self, tasks: &[Task<'c>]) -> Vec<Branch> {
@@ -107,7 +140,7 @@ impl<'c> Fixer<'_, 'c> {
 
 fn variant(base: &Variant, scenario: &Scenario) -> Variant {
     let mut changed: Vec<_> = scenario.iter().rev().flat_map(|it| &it.changed).collect();
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     changed.retain(|it| seen.insert(&it.path));
     // The user's own values may differ from the defaults that a branch relies on.
     let is_switch = |it: &&Assignment| {
@@ -127,7 +160,7 @@ fn variant(base: &Variant, scenario: &Scenario) -> Variant {
     let content = Assignment::all_as_values(underneath.iter().chain(changed.iter().copied()));
     let shown = wording::some_of(changed.iter().map(|it| format!("`{it}`")));
     let values = ExtraValues { shown, content: content.to_string().into_bytes() };
-    Variant { values: Some(values), forced, ..base.clone() }
+    Variant { values: Some(values), forced: Some(forced), ..base.clone() }
 }
 
 /// Few scenarios, in which each Job meets every branch that it can.

@@ -11,7 +11,7 @@ use crate::chart::{ExtraValues, Variant};
 use crate::finding::Change;
 use crate::finding::location::FileLocation;
 use crate::manifest::version::{KubeVersion, VersionSource};
-use crate::manifest::{Gitops, Policy, Ttl};
+use crate::manifest::{ARGO_HOOK, Gitops, Policy, Ttl};
 use crate::parallel;
 
 /// The annotations by which a chart steers Argo CD's syncs.
@@ -45,7 +45,9 @@ impl<'c> Fixer<'_, 'c> {
         let is_written_for_argo_cd =
             self.options.infers_gitops && snapshots.iter().any(has_argo_cd_annotation);
         if is_written_for_argo_cd {
-            snapshots = self.snapshots(&matrix.cases, Purpose::Lint, Gitops::ArgoCd)?;
+            let under_argo_cd = self.snapshots(&matrix.cases, Purpose::Lint, Gitops::ArgoCd)?;
+            let under_helm = std::mem::replace(&mut snapshots, under_argo_cd);
+            snapshots.extend(under_helm.into_iter().map(|it| self.with_helms_policies_only(it)));
         }
         let unchecked = matrix.unrendered.iter().map(|(template, _)| template.location()).collect();
         Ok(Survey { snapshots, is_written_for_argo_cd, unchecked, unrendered: matrix.unrendered })
@@ -57,14 +59,8 @@ impl<'c> Fixer<'_, 'c> {
         survey: &mut Survey<'c>,
         tasks: &[Task<'c>],
     ) -> Result<(), FixError> {
-        let lint_cases: Vec<_> = survey.snapshots.iter().map(|it| it.case.clone()).collect();
-        let Some(newest) = lint_cases
-            .iter()
-            .map(|it| &it.request.variant)
-            .reduce(|best, it| if it.version > best.version { it } else { best })
-        else {
-            return Ok(());
-        };
+        let variants = survey.snapshots.iter().rev().map(|it| it.case.request.variant.clone());
+        let Some(newest) = &variants.max_by_key(|it| it.version.clone()) else { return Ok(()) };
         let with_values =
             |values: &ExtraValues| Variant { values: Some(values.clone()), ..newest.clone() };
         let other_values = self.options.other_values.iter().map(with_values).collect();
@@ -106,11 +102,28 @@ impl<'c> Fixer<'_, 'c> {
 
         // Somebody may deploy the chart with Helm all the same.
         if survey.is_written_for_argo_cd {
-            let cases: Vec<_> = survey.snapshots.iter().map(|it| it.case.clone()).collect();
+            let added = survey.snapshots.iter().filter(|it| it.purpose != Purpose::Lint);
+            let cases: Vec<_> = added.map(|it| it.case.clone()).collect();
             let under_helm = self.snapshots(&cases, Purpose::Proof, self.analysis.target.gitops)?;
             survey.snapshots.extend(under_helm);
         }
         Ok(())
+    }
+
+    /// A Job may be a hook to both, each by its own annotations, and then needs both policies.
+    fn with_helms_policies_only(&self, mut snapshot: Snapshot<'c>) -> Snapshot<'c> {
+        if self.options.medium == Medium::Patches {
+            snapshot.purpose = Purpose::Proof;
+        }
+        for object in &mut snapshot.objects {
+            let is_argo_hook =
+                object.fields["metadata"]["annotations"].get(ARGO_HOOK.annotation).is_some();
+            let Some(item) = &mut object.item else { continue };
+            let is_hook_of_both = is_argo_hook && item.hook.is_some() && item.job.is_some();
+            item.wanted.retain(|_| is_hook_of_both);
+            item.lingering_rule = None;
+        }
+        snapshot
     }
 
     /// A render that made-up values have left unreadable proves nothing, and is dropped.

@@ -57,6 +57,7 @@ impl<'c> Task<'c> {
             && (&item.section, &item.helper) == (&own.section, &own.helper)
             && item.identity.2 == own.identity.2;
         (is_same_section || item.identity == own.identity)
+            && item.hook.map(|it| it.is_argo) == own.hook.map(|it| it.is_argo)
             && (&item.stated_policy, item.stated_ttl) == (&own.stated_policy, own.stated_ttl)
     }
 

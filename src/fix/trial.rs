@@ -185,7 +185,7 @@ impl<'t, 'c> Trial<'t, 'c> {
     }
 
     /// What one render wants of a template, another may get too.
-    fn is_wanted(&self, item: &Item, is_such: fn(&Change) -> bool) -> bool {
+    fn is_wanted(&self, item: &Item, is_such: impl Fn(&Change) -> bool) -> bool {
         self.twins(item).flat_map(|twin| &twin.wanted).flat_map(|(_, changes)| changes).any(is_such)
     }
 
@@ -198,11 +198,16 @@ impl<'t, 'c> Trial<'t, 'c> {
             ([.., key], ..) if key.eq_ignore_ascii_case(TTL_KEY) => {
                 self.is_wanted(old, |change| matches!(change, Change::RepairTtl { .. }))
             }
-            (["metadata", "annotations", key], ..) => {
+            // The other deployer's policy, which the renders as that one reads them judge.
+            (["metadata", "annotations", key], ..)
+                if old.hook.is_none_or(|hook| hook.policy_vocabulary().annotation != *key) =>
+            {
+                self.is_wanted(old, |it| matches!(it, Change::SetDeletePolicy { annotation, .. } if annotation == key))
+            }
+            (["metadata", "annotations", _], ..) => {
                 old.hook.zip(new.hook).is_some_and(|(before, after)| {
                     let is_kept = |policy| !before.has(policy) || after.has(policy);
-                    *key == before.policy_vocabulary().annotation
-                        && [Policy::BeforeCreation, Policy::Succeeded, Policy::Failed]
+[Policy::BeforeCreation, Policy::Succeeded, Policy::Failed]
                             .into_iter()
                             .all(is_kept)
                         && before.has(Policy::Failed) == after.has(Policy::Failed)

@@ -92,9 +92,10 @@ impl Helm {
             .chain(extra.map(|_| Path::new("-")))
             .chain(overrides);
         command.args(files.map(|path| flag("values", as_csv(path))));
+        let forced = &request.variant.forced.clone().unwrap_or_default();
         let lists = [
             ("set", &values.assignments),
-            ("set", &request.variant.forced),
+            ("set", forced),
             ("set-string", &values.string_assignments),
             ("api-versions", &values.api_versions),
         ];

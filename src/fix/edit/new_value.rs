@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{VALUES_FILE, values_file};
-use crate::chart::{Assignment, Chart, ValuePath};
+use crate::chart::{Assignment, Chart, ValuePath, read_values};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct NewValue {
@@ -39,11 +39,13 @@ impl NewValue {
 
 /// A camelCase key, or its snake_case form if the chart writes most of its keys so.
 pub fn key_in_style(chart: &Chart, key: &str) -> String {
-    let lines = chart.text_of(VALUES_FILE).unwrap_or_default().lines();
-    let keys = lines.filter_map(|line| Some(line.trim_start().split_once(':')?.0));
-    let keys: Vec<_> = keys
-        .filter(|key| key.starts_with(|c: char| c.is_ascii_lowercase()) && !key.contains(' '))
-        .collect();
+    let own =
+        chart.text_of(VALUES_FILE).and_then(|it| read_values(it.as_bytes())).unwrap_or_default();
+    // Keys further down often belong to an application's own configuration.
+    let blocks = own.as_object().into_iter().flat_map(|it| it.values()).chain([&own]);
+    let keys = blocks.filter_map(Value::as_object).flat_map(|block| block.keys());
+    let keys: Vec<_> =
+        keys.filter(|key| key.starts_with(|c: char| c.is_ascii_lowercase())).collect();
     let count = |sign: fn(char) -> bool| keys.iter().filter(|key| key.contains(sign)).count();
     let is_snake_case = count(|c| c == '_') > count(|c| c.is_ascii_uppercase());
     let spell = |c: char| match is_snake_case && c.is_ascii_uppercase() {

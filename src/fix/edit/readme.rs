@@ -85,7 +85,11 @@ pub fn with_default(readme: String, Assignment { path, value }: &Assignment) -> 
 /// The row goes below the last one of the value's own block, or else below the last of any value.
 pub fn with_row(readme: String, value: &NewValue, chart: &Chart) -> String {
     let text = Template::new(&readme);
-    let is_sibling = |row: &Row| row.path().starts_with(&value.path[..value.path.len().max(2) - 1]);
+    let block = &value.path[..value.path.len() - 1];
+    let is_sibling = |row: &Row| match block {
+        [] => row.path().len() == 1 && chart.default_value(&row.path()).is_some(),
+        _ => row.path().starts_with(block),
+    };
     let is_of_values =
         |row: &Row| is_sibling(row) || chart.default_value(&row.path()[..1]).is_some();
     let rows = rows(&text).into_iter().filter(is_of_values);

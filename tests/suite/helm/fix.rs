@@ -5,7 +5,7 @@ use crate::support::*;
 
 const TEMPLATE: &str = "shop/templates/all.yaml";
 const GATED_TTL: &str = r#"  {{- if and (semverCompare ">=1.23.0-0" $.Capabilities.KubeVersion.Version) (not (kindIs "invalid" $.Values.jobTtlSecondsAfterFinished)) }}
-  ttlSecondsAfterFinished: {{ int $.Values.jobTtlSecondsAfterFinished }}
+  ttlSecondsAfterFinished: {{ toJson $.Values.jobTtlSecondsAfterFinished }}
   {{- end }}
 "#;
 
@@ -50,7 +50,8 @@ fn gates_a_ttl_unless_the_chart_requires_1_23() {
 
 #[test]
 #[ignore = "needs Helm"]
-fn adds_one_value_in_the_charts_style_that_takes_zero_and_null_and_may_be_missing() {
+fn adds_one_value_in_the_charts_style_that_takes_zero_and_null_hands_a_word_on_and_may_be_missing()
+{
     under_each_helm(|sandbox, _| {
         let values = "# Ours.\nreplica_count:   1 # spaced\nimage_tag: 'a'\n";
         let schema = r#"{"additionalProperties": false, "properties": {"replica_count": {}, "image_tag": {}}}"#;
@@ -67,6 +68,14 @@ fn adds_one_value_in_the_charts_style_that_takes_zero_and_null_and_may_be_missin
                 ttl_of(&rendered(sandbox, "--kube-version 1.34 -f mine.yaml"), "other"),
                 ttl
             );
+        }
+        sandbox.write("mine.yaml", format!("{key}: never"));
+        assert_says(&sandbox.helm("template r shop -f mine.yaml").run().exits(1).stderr, key);
+        std::fs::remove_file(sandbox.path("shop/values.schema.json")).unwrap();
+        for word in ["never", "1h", "false", "''"] {
+            sandbox.write("mine.yaml", format!("{key}: {word}"));
+            let refused = lint("", rendered(sandbox, "--kube-version 1.34 -f mine.yaml"));
+            assert_eq!(refused.rules_for("seed"), ["ttl-invalid"], "{word}");
         }
         // As with `--reuse-values`, which renders with the old chart's defaults.
         sandbox.write("shop/values.yaml", values);
@@ -94,8 +103,7 @@ fn works_inside_blocks_beside_random_values_and_keeps_line_endings() {
 fn a_hook_gets_a_policy_that_keeps_before_hook_creation() {
     under_each_helm(|sandbox, _| {
         let hook = || job("setup").hook("pre-install");
-        let fixed =
-            with_ttl(&stream([hook().policy("before-hook-creation,hook-succeeded")]), GATED_TTL);
+        let fixed = stream([hook().policy("before-hook-creation,hook-succeeded")]);
         sandbox.describe_chart("shop", "kubeVersion: '>=1.20.0-0'");
         assert_fixes(sandbox, &stream([hook()]), &fixed);
         assert_fixes(sandbox, &stream([hook().policy("before-hook-creation")]), &fixed);
@@ -177,11 +185,11 @@ fn a_waiter_that_only_an_upgrade_has_holds_the_job() {
 #[ignore = "needs Helm"]
 fn drops_an_edit_that_changes_anything_else() {
     under_each_helm(|sandbox, _| {
-        let checksum = r#"{{ include "shop/templates/all.yaml" . | sha256sum }}"#;
+        let length = r#"{{ include "shop/templates/all.yaml" . | len }}"#;
         sandbox.chart("shop", stream([job("seed")]));
         sandbox.write(
             "shop/templates/web.yaml",
-            stream([deployment("web").annotated("sum", checksum)]),
+            stream([deployment("web").annotated("length", length)]),
         );
         let said = sandbox.jobsweep("fix shop").run().success().stdout;
         assert_says(&said, "Could not fix `seed`");

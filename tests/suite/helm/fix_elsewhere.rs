@@ -1,7 +1,19 @@
 //! `jobsweep fix --as values` and `--as patches`, for a chart that cannot be edited.
 
-use super::under_each_helm;
+use super::{under_each_helm, under_one_helm};
 use crate::support::*;
+
+fn patches(sandbox: &Sandbox, chart: &str, flags: &str) -> Outcome {
+    sandbox.jobsweep("fix --as patches").arg(chart).args(flags).run().success()
+}
+
+/// What kustomize makes of the manifests.
+fn patched(sandbox: &Sandbox, patches: &str, manifests: &str) -> String {
+    sandbox.write("overlay/kustomization.yaml", format!("resources: [all.yaml]\n{patches}"));
+    sandbox.write("overlay/all.yaml", manifests);
+    let kustomize = sandbox.call(tools::find("kustomize", "kustomize"));
+    kustomize.args("build overlay").run().success().stdout
+}
 
 #[test]
 #[ignore = "needs Helm"]
@@ -35,24 +47,56 @@ fn patches_reach_hooks_and_versioned_names_and_spare_what_must_stay() {
         ];
         sandbox.chart("shop", stream(jobs));
         let ttls = |flags| {
-            let patches =
-                sandbox.jobsweep("fix --as patches shop").args(flags).run().success().stdout;
-            sandbox
-                .write("overlay/kustomization.yaml", format!("resources: [all.yaml]\n{patches}"));
             sandbox.helm("package shop --version 2.10.3").run().success();
-            sandbox.write(
-                "overlay/all.yaml",
-                sandbox.helm("template prod shop-2.10.3.tgz").run().success().stdout,
-            );
-            let kustomize = tools::find("kustomize", "kustomize");
-            let built = sandbox
-                .shell(&format!("'{}' build overlay", kustomize.display()))
-                .run()
-                .success()
-                .stdout;
+            let manifests = sandbox.helm("template prod shop-2.10.3.tgz").run().success().stdout;
+            let built = patched(sandbox, &patches(sandbox, "shop", flags).stdout, &manifests);
             ["prod-seed-2.10.3", "setup", "own", "awaited"].map(|name| ttl_of(&built, name))
         };
         assert_eq!(ttls(""), [Some(600), Some(600), Some(5000), None]);
-        assert_eq!(ttls("--gitops"), [None, Some(600), Some(5000), None]);
+        assert_eq!(ttls("--gitops"), [None, Some(600), None, None]);
     });
+}
+
+#[test]
+#[ignore = "needs Helm and kustomize"]
+fn patches_match_any_release_and_revision_but_no_neighbour_and_name_what_they_skip() {
+    let sandbox = under_one_helm();
+    sandbox.copy("fixtures/fix/.");
+    let printed = patches(&sandbox, "release-named-like-chart", "").stdout;
+    for (release, name) in
+        [("kiln", "kiln-fire"), ("kiln-eu", "kiln-eu-fire"), ("a", "a-kiln-fire")]
+    {
+        let manifests = sandbox.helm("template").arg(release).arg("release-named-like-chart").run();
+        assert_eq!(
+            ttl_of(&patched(&sandbox, &printed, &manifests.success().stdout), name),
+            Some(600)
+        );
+    }
+
+    let printed = patches(&sandbox, "revision-in-patch", "").stdout;
+    let names = ["a-db-1", "a-db-27", "a-db-schema", "a-db-wipe"];
+    let built = patched(&sandbox, &printed, &stream(names.map(job)));
+    assert_eq!(names.map(|name| ttl_of(&built, name)), [Some(600), Some(600), None, None]);
+
+    assert_says(&patches(&sandbox, "patches-skip-a-job", "").stderr, "Could not fix `first`");
+}
+
+#[test]
+#[ignore = "needs Helm and kustomize"]
+fn under_a_named_controller_patches_take_away_a_ttl_that_loops() {
+    let sandbox = under_one_helm();
+    let hook = || job("setup").hook("pre-install").ttl(900);
+    let looping = job("seed").ttl(900).annotated("argocd.argoproj.io/sync-wave", "1");
+    let manifests = stream([looping, hook()]);
+    sandbox.chart("shop", &manifests);
+    assert_eq!(patches(&sandbox, "shop", "").stdout, "patches: []\n");
+
+    let printed = patches(&sandbox, "shop", "--gitops=argocd");
+    assert_says(&printed.stderr, "immutable");
+    // The build has to go on working once the chart drops the field.
+    for manifests in [manifests, stream([job("seed"), hook()])] {
+        let built = patched(&sandbox, &printed.stdout, &manifests);
+        assert_eq!([ttl_of(&built, "seed"), ttl_of(&built, "setup")], [None, Some(900)]);
+        assert_omits(&built, "null");
+    }
 }

@@ -1,9 +1,13 @@
 //! Tests that run real Helm 3 and Helm 4, with no cluster.
 
+mod advice;
 mod chart_lint;
 mod examples;
 mod fix;
+mod fix_diffs;
 mod fix_elsewhere;
+mod fix_proof;
+mod fix_property;
 mod monorepo;
 mod plugin;
 mod post_renderer;
@@ -18,6 +22,12 @@ fn under_each_helm(test: impl Fn(&Sandbox, &Helm)) {
         println!("Helm {}", helm.major);
         test(&Sandbox::with(&helm), &helm);
     }
+}
+
+/// For what does not depend on Helm's version, and takes many renders.
+fn under_one_helm() -> Sandbox {
+    let [helm3, _] = helms();
+    Sandbox::with(&helm3)
 }
 
 /// A template that renders `manifest` only if the condition holds.

@@ -74,3 +74,59 @@ fn a_hook_that_only_a_later_one_awaits_may_go_on_success() {
     };
     assert_eq!([changes("post-install"), changes("post-install,post-upgrade")], [1, 0]);
 }
+
+#[test]
+fn the_last_of_many_waiters_counts_too() {
+    let report = lint("", fixture("advice/many-waiters.yaml"));
+    let held: Vec<_> = report.findings().filter(|it| it["rule"] == "job-held-by-waiter").collect();
+    assert!(!held.is_empty());
+    assert_omits(&fields(held.into_iter(), "help").concat(), "hook-succeeded");
+}
+
+#[test]
+fn a_job_that_a_workload_may_wait_for_is_not_advised_to_run_after_it() {
+    let report = lint("--gitops=argocd", fixture("advice/advice-under-argo.yaml"));
+    assert_says(text(&report.finding("ttl-reruns-job")["help"]), "hook: Sync`");
+
+    let claim = json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
+    let help = |workload| {
+        let hook = job("migrate").hook("pre-install").pod("volumes", claim.clone());
+        advice(
+            "",
+            "job-cannot-run",
+            [hook, object("v1", "PersistentVolumeClaim", "data"), workload],
+        )
+        .0
+    };
+    let gate = json!([{"name": "wait-for-schema", "image": "example/shop:1"}]);
+    assert_says(&help(deployment("web")), "post-install");
+    assert_omits(&help(deployment("web").pod("initContainers", gate)), "post-install");
+}
+
+#[test]
+fn an_edit_that_would_bring_a_warning_is_withdrawn_and_the_others_stay() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old.yaml", stream([job("old")]));
+    let linted =
+        sandbox.jobsweep("lint --previous old.yaml").stdin(stream([job("old"), job("new")]));
+    let report = linted.report();
+    let [old, new] = Vec::from_iter(report.findings())[..] else { panic!("{}", report.0) };
+    assert_says(text(&old["help"]), "ttl-expires-during-upgrade");
+    assert_eq!([old, new].map(|it| items(&it["changes"]).count()), [0, 1]);
+}
+
+#[test]
+fn advised_rights_reach_no_further_than_the_call() {
+    let help = |verbs| {
+        let tidy = job("tidy").hook("pre-delete").pod("serviceAccountName", "tidy");
+        let tidy = tidy.kubectl("delete deployment web");
+        advice(
+            "",
+            "job-cannot-run",
+            rights("tidy", "apps", "deployments", verbs).into_iter().chain([tidy]),
+        )
+        .0
+    };
+    assert_says(&help("list watch"), "grant `delete` on `deployments` with `resourceNames: [web]`");
+    assert_says(&help("delete"), "pass `--wait=false`, or grant");
+}

@@ -26,7 +26,8 @@ pub fn assert_advice_is_safe(flags: &str, objects: &[Value]) -> usize {
     advised.len()
 }
 
-fn problems(report: &Report) -> BTreeSet<String> {
+/// Each warning and error, with its object.
+pub fn problems(report: &Report) -> BTreeSet<String> {
     let findings = report.findings().filter(|finding| finding["severity"] != "note");
     findings
         .flat_map(|it| items(&it["objects"]).map(move |object| format!("{} {object}", it["rule"])))

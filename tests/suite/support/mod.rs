@@ -12,7 +12,7 @@ pub mod tools;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub use advice::assert_advice_is_safe;
+pub use advice::{assert_advice_is_safe, problems};
 pub use call::{Call, Outcome};
 pub use manifests::*;
 pub use pages::*;

@@ -1,0 +1,162 @@
+//! An edit is kept only if it is sound under values, names and revisions that fix was not given.
+
+use serde_json::json;
+
+use super::{only_if, under_one_helm};
+use crate::support::*;
+
+/// A chart of `fixtures/fix`, fix's flags, what it says, and the lines that it adds.
+const CHARTS: &[(&str, &str, &str, &[&str])] = &[
+    ("value-shared-with-held-job", "", "would also reach Job `migrate`, which has to stay", &[]),
+    ("value-shared-with-held-job", "--set migrate=false", "would also reach Job `migrate`", &[]),
+    ("kept-job-misplaced-ttl", "", "it has `jobsweep/ttl: never`", &[]),
+    ("destructive-named-by-value", "--all-jobs", "a value can give it a fixed name", &[]),
+    ("event-is-a-value", "", "Job `stoke` needs it after its own event", &[]),
+    ("written-for-argo", "", "Argo CD deploys it", &[]),
+    ("hook-keeps-its-log", "", "Nothing to fix", &[]),
+    ("ttl-is-not-off", "", "`keepFor=600`", &["keepFor: 600", "hookTtl: 600"]),
+    (
+        "hook-from-helper",
+        "",
+        "the delete policy for `fire`",
+        &[
+            r#"  {{- $a := dict "helm.sh/hook" "pre-upgrade" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}"#,
+            "    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded",
+        ],
+    ),
+];
+
+#[test]
+#[ignore = "needs Helm"]
+fn each_chart_gets_just_the_edits_that_are_sound() {
+    let sandbox = under_one_helm();
+    sandbox.copy("fixtures/fix/.");
+    for (chart, flags, said, added) in CHARTS {
+        let fixed = sandbox.jobsweep("fix --diff").args(flags).arg(chart).run().success();
+        assert_says(&fixed.stderr, said);
+        let lines = fixed.stdout.lines().filter(|line| !line.starts_with("+++"));
+        assert_eq!(Vec::from_iter(lines.filter_map(|it| it.strip_prefix('+'))), *added, "{chart}");
+    }
+    let overruled = sandbox.jobsweep("fix written-for-argo --gitops=false").run().success();
+    assert_says(&overruled.stdout, "Set a TTL");
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_changed_checksum_restarts_a_workload_but_must_not_change_a_plain_job() {
+    let (sandbox, chart) = (under_one_helm(), "checksum-under-ci-values");
+    sandbox.copy(&format!("fixtures/fix/{chart}"));
+    let said = || sandbox.jobsweep("fix --diff").arg(chart).run().success().stderr;
+    assert_says(&said(), "Deployment `web` restarts once");
+
+    let web = format!("{chart}/templates/web.yaml");
+    let as_job = sandbox.read(&web).replace("apps/v1", "batch/v1").replace("Deployment", "Job");
+    sandbox.write(&web, as_job);
+    assert_says(&said(), "would also change `spec.template.metadata.annotations.sum` of Job `web`");
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn the_order_of_a_map_never_decides() {
+    let sandbox = under_one_helm();
+    sandbox.copy("fixtures/fix/random-map-order");
+    // In the edited template itself, the order has to be seen through.
+    let templates = "random-map-order/templates";
+    let by_key = r#"{{- range keys .Values.ports }}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ . }}}, data: {all: {{ keys $.Values.ports | join "," | quote }}}}
+{{- end }}"#;
+    sandbox
+        .shell(&format!("cd {templates} && cat s.yaml >> a.yaml && cat >> a.yaml"))
+        .stdin(by_key)
+        .run()
+        .success();
+    for _ in 0..3 {
+        let fixed = sandbox.jobsweep("fix --diff random-map-order").run().success();
+        assert_says(&fixed.stderr, "Would set the delete policy for `fire`");
+    }
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_waiter_holds_the_job_under_whichever_name_revision_or_values_it_shows() {
+    let sandbox = under_one_helm();
+    let waiter = || deployment("web").waiting_for("{{.Release.Name}}-migrate");
+    let refusing = "{{- if .Values.other }}\n# kubectl get job/x\n{{ fail \"no\" }}{{- end }}\n";
+    sandbox.write("shop/values.yaml", "mode: single\nother: false");
+    sandbox.write("shop/ci/many-values.yaml", "replicas: 2");
+    sandbox.write("mine.yaml", "{}");
+    for (waiting, flags) in [
+        (stream([deployment("web").waiting_for("shop-migrate")]), ""),
+        (only_if("gt .Release.Revision 1", waiter()), ""),
+        (only_if(r#"eq .Values.mode "cluster""#, waiter()) + refusing, ""),
+        (only_if("gt (int .Values.replicas) 4", waiter()), ""),
+        (only_if("eq (int .Values.replicas) 2", waiter()), "-f mine.yaml"),
+    ] {
+        sandbox.chart("shop", stream([job("{{ .Release.Name }}-migrate")]));
+        sandbox.write("shop/templates/web.yaml", &waiting);
+        let fixed = sandbox.jobsweep("fix --diff shop").args(flags).run().success();
+        assert_eq!(fixed.stdout, "", "{waiting}");
+        assert_says(&fixed.stderr, "Deployment `web` waits for it");
+    }
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_value_stays_if_a_job_that_never_renders_reads_it_too() {
+    let sandbox = under_one_helm();
+    sandbox.copy("fixtures/fix/value-shared-with-held-job");
+    let migrate = "value-shared-with-held-job/templates/migrate.yaml";
+    let hidden =
+        sandbox.read(migrate).replace(".Values.migrate", r#".Capabilities.APIVersions.Has "x/v1""#);
+    sandbox.write(migrate, hidden);
+    let fixed = sandbox.jobsweep("fix --diff value-shared-with-held-job").run().success();
+    assert_eq!(fixed.stdout, "");
+    assert_says(&fixed.stderr, "migrate.yaml:4, which no render produced");
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn the_cleanup_hook_follows_the_revision_and_its_values() {
+    let (sandbox, chart) = (under_one_helm(), "cleanup-across-revisions");
+    sandbox.copy(&format!("fixtures/fix/{chart}"));
+    sandbox.jobsweep("fix --cleanup-hook").arg(chart).run().success();
+    assert!(sandbox.read(&format!("{chart}/templates/jobsweep-cleanup.yaml")).lines().count() < 75);
+
+    // `helm template` cannot be told a revision.
+    let jobs = format!("{chart}/templates/jobs.yaml");
+    sandbox.write(&jobs, sandbox.read(&jobs).replace(".Release.Revision", "12"));
+    let rendered = |flags| {
+        let helm = sandbox.helm("template r --kube-version 1.22").arg(chart);
+        helm.args(flags).run().success().stdout
+    };
+    let hooked = rendered("--set jobCleanup.image=mirror/kubectl:1");
+    let role = documents(&hooked).into_iter().find(|it| it["kind"] == "Role").unwrap();
+    assert_eq!(role["rules"][0]["resourceNames"], json!(["kiln-second-12"]));
+    assert_eq!(
+        lint("--kube-version 1.22", &hooked).job("kiln-second-12")["on_success"],
+        "cleanup-job"
+    );
+    assert_says(&hooked, "mirror/kubectl:1");
+    assert_omits(&rendered("--set jobCleanup.enabled=false"), "job-cleanup");
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn each_ci_file_costs_one_more_render_than_in_lint() {
+    const FILES: usize = 8;
+    let sandbox = under_one_helm();
+    let settings = config_map("settings").set(&["data", "size"], "{{ .Values.size }}");
+    sandbox.chart("shop", stream([job("seed"), settings]));
+    let counting = sandbox.script("counting", "echo >> calls; exec helm \"$@\"");
+    let renders = || {
+        sandbox.write("calls", "");
+        sandbox.jobsweep("fix --diff shop").env("HELM_BIN", &counting).run().success();
+        sandbox.read("calls").len()
+    };
+    let without = renders();
+    for size in 0..FILES {
+        sandbox.write(&format!("shop/ci/{size}-values.yaml"), format!("size: {size}"));
+    }
+    assert_eq!(renders() - without, 2 * FILES);
+}
