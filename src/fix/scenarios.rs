@@ -16,8 +16,9 @@ use crate::text::wording;
 const MAX_SCENARIOS: usize = 8;
 /// How many more renders may go into finding which of many switches the chart refuses.
 const MAX_RETRIES: usize = 16;
-/// A hook and its user cannot stay together through all of these, unless one value moves both.
-const EVENTS: [&str; 3] = ["post-install", "pre-upgrade", "post-delete"];
+/// No other hook is likely to share these, so whatever is moved there has parted from the rest.
+const ODD_EVENTS: &str = "pre-rollback,post-delete";
+const USUAL_EVENTS: [&str; 4] = ["pre-install", "post-install", "pre-upgrade", "post-upgrade"];
 
 /// Branches that one set of values leads into.
 type Scenario<'b> = Vec<&'b Branch>;
@@ -46,12 +47,13 @@ impl<'c> Fixer<'_, 'c> {
                 rendered.push(apart);
             }
         }
-        let moves = self.event_moves(tasks);
-        let with_move = |branch| {
-            let widest = scenarios.first().into_iter().flatten().copied();
-            widest.filter(|it| it.agrees_with(branch)).chain([branch]).collect()
-        };
-        rendered.extend(self.render_scenarios(base, &Vec::from_iter(moves.iter().map(with_move)))?);
+        // Only a delete policy depends on events.
+        let is_policy = |change: &Change| matches!(change, Change::SetDeletePolicy { .. });
+        if tasks.iter().flat_map(|task| &task.changes).any(is_policy) {
+            rendered.push(
+                self.with_hooks_moved(base, &scenarios.into_iter().next().unwrap_or_default())?,
+            );
+        }
         Ok(rendered.concat())
     }
 
@@ -97,8 +99,10 @@ impl<'c> Fixer<'_, 'c> {
         let names: Vec<_> =
             tasks.iter().filter_map(|it| it.item.section.as_ref()?.name_clue()).collect();
         // A scenario that set the value which an edit changes would hide what the edit does.
-        let edited: Vec<_> = tasks.iter().flat_map(|task| self.all_own_values(task)).collect();
-        let is_free = |it: &Assignment| !edited.iter().any(|edit| edit.path == it.path);
+        let edited = tasks.iter().flat_map(|task| self.all_own_values(task)).map(|it| it.path);
+        // And a made-up event would have Helm skip the hook.
+        let spared: Vec<_> = edited.chain(self.chart().event_values()).collect();
+        let is_free = |it: &Assignment| !spared.contains(&it.path);
         let mut branches = Vec::new();
         for mut branch in self.chart().branches(&names) {
             branch.changed.retain(is_free);
@@ -110,23 +114,30 @@ impl<'c> Fixer<'_, 'c> {
         branches
     }
 
-    /// Only a delete policy depends on events.
-    fn event_moves(&self, tasks: &[Task]) -> Vec<Branch> {
-        let is_policy = |change: &Change| matches!(change, Change::SetDeletePolicy { .. });
-        if !tasks.iter().flat_map(|task| &task.changes).any(is_policy) {
-            return Vec::new();
-        }
-        let moves_of = |path: Vec<String>| {
+    /// The scenario once for each value that names a hook's events, with other events in it.
+    fn with_hooks_moved(&self, base: &Variant, scenario: &Scenario) -> Result<Vec<Case>, FixError> {
+        let mut cases = Vec::new();
+        for path in self.chart().event_values() {
             let is_list = self.chart().default_value(&path).is_some_and(Value::is_array);
-            EVENTS.map(|event| {
-                let value = if is_list { json!([event]) } else { json!(event) };
-                Branch {
+            let render = |events: &str| {
+                let value =
+                    if is_list { json!(Vec::from_iter(events.split(','))) } else { json!(events) };
+                let moved = Branch {
                     changed: vec![Assignment { path: path.clone(), value }],
                     ..Branch::default()
-                }
-            })
-        };
-        self.chart().event_values().into_iter().flat_map(moves_of).collect()
+                };
+                let others = scenario.iter().copied().filter(|it| it.agrees_with(&moved));
+                self.render_scenarios(base, &[others.chain([&moved]).collect()])
+                    .map(|it| it.concat())
+            };
+            let moved = render(ODD_EVENTS)?;
+            // A schema may allow only the usual ones.
+            for event in USUAL_EVENTS.iter().filter(|_| moved.is_empty()) {
+                cases.extend(render(event)?);
+            }
+            cases.extend(moved);
+        }
+        Ok(cases)
     }
 
     fn render_scenarios(

@@ -179,7 +179,17 @@ impl<'c> Survey<'c> {
         for snapshot in &self.snapshots {
             let state = |it: &Item| {
                 let holds = (it.ttl_hold.is_some(), it.policy_hold.is_some());
-                format!("{:?}", (&it.identity, it.hook, it.stated_ttl, &it.wanted, holds))
+                format!(
+                    "{:?}",
+                    (
+                        &it.identity,
+                        it.hook.is_some(),
+                        &it.stated_policy,
+                        it.stated_ttl,
+                        &it.wanted,
+                        holds
+                    )
+                )
             };
             let new_states = snapshot.items().filter(|it| states.insert(state(it))).count();
             if (new_states > 0 || samples.is_empty())

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use crate::finding::Change;
 use crate::finding::location::FileLocation;
 use crate::fix::{CleanupHook, Done, Made, Medium, Repair, Undone};
-use crate::manifest::TTL_KEY;
+use crate::manifest::{ARGO_POLICY, TTL_KEY};
 use crate::text::wording::{self, printable};
 
 const RERUN: &str =
@@ -102,6 +102,11 @@ impl FixSummary<'_> {
             }
             Made::Change(Change::SetTtl { seconds } | Change::RepairTtl { seconds }) => {
                 format!("{set} a TTL of {seconds} s")
+            }
+            Made::Change(Change::SetDeletePolicy { annotation, .. })
+                if *annotation == ARGO_POLICY.annotation =>
+            {
+                format!("{set} Argo CD's delete policy")
             }
             Made::Change(Change::SetDeletePolicy { .. }) => format!("{set} the delete policy"),
             Made::TtlRemoved => {
