@@ -16,7 +16,7 @@ mod ttl;
 
 use globset::GlobMatcher;
 
-pub use cleanup::{CleanupOptions, DEFAULT_IMAGE, DEFAULT_USER, Form, cleanup_template};
+pub use cleanup::{CleanupOptions, DEFAULT_IMAGE, DEFAULT_USER, Form};
 pub use history::{History, PastRevision, Standing};
 pub use live_job::{Address, LiveJob};
 pub use seen::{HelmMajor, Invocation, Purpose, Seen, Waiting};

@@ -8,7 +8,6 @@ mod options;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use earlier::AddedObject;
-pub use objects::cleanup_template;
 pub use options::{CleanupOptions, DEFAULT_IMAGE, DEFAULT_USER, Form};
 
 use super::{Draft, Plan, Planner, Purpose, Waiting};

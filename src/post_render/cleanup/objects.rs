@@ -333,28 +333,3 @@ fn present(mut object: Value) -> Value {
     }
     object
 }
-
-/// The hook's objects for one Job, as a template with `$job` for its name and `$name` for their own.
-pub fn cleanup_template(job: Member, release_namespace: &str) -> Option<String> {
-    if super::obstacle(job, Form::Hook).is_some() {
-        return None;
-    }
-    let planner = Planner::default();
-    let namespace = job.namespace.filter(|it| *it != release_namespace).unwrap_or("<namespace>");
-    let choice = super::form::choose(&planner, job.target())?;
-    let basis = Basis::new(&planner, job.release, choice, Some(namespace));
-    let basis = Basis { instance: Some("<release>"), ..basis };
-    let targets = [Target { job, name: "<job>".into() }];
-    let cleanup = Cleanup::new(&basis, &targets, &Earlier::default());
-    let cleanup = Cleanup { name: "<name>".into(), account: "<name>".into(), ..cleanup };
-    let actions = [
-        ("<name>", "{{ $name }}"),
-        ("- <job>", "- {{ quote $job }}"),
-        ("<job>", "{{ $job }}"),
-        ("<release>", "{{ quote $.Release.Name }}"),
-        ("<namespace>", "{{ quote $.Release.Namespace }}"),
-    ];
-    Some(
-        actions.iter().fold(cleanup.documents(), |text, (mark, action)| text.replace(mark, action)),
-    )
-}
