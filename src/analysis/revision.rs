@@ -76,8 +76,9 @@ impl<'a> Revision<'a> {
                 by_revision[place].or(by_chance[place]).map(|(number, _)| number);
             facts.has_volatile_name = by_chance[place].is_some();
             facts.is_log_pointed_to = object.is_job() && chart.notes_point_to_log_of(object);
-            facts.is_install_only = case.install_only.iter().any(|name| name == object.name);
-            facts.is_generated = object.kind == "Secret" && chart.generates(object);
+            facts.is_install_only = object.is_job() && case.install_only.contains(object.name);
+            facts.is_generated =
+                object.kind == "Secret" && object.hook.is_some() && chart.generates(object);
             if let Some(values) = chart.ttl_values_of(object, target) {
                 facts.shares_ttl_values = chart.job_templates_reading(&values) > 1;
                 facts.ttl_values =

@@ -18,6 +18,15 @@ impl Release<'_> {
         (object.hook, object.stated_ttl) = (hook, ttl);
         self.unseen_rights.take();
     }
+
+    fn has_polling_workload(&self) -> bool {
+        *self.has_polling_workload.get_or_init(|| {
+            let pods = self.lasting_workloads().flat_map(|workload| workload.pods());
+            let init_containers = pods.flat_map(|pod| pod.spec.items_at(&["initContainers"]));
+            let mut texts = init_containers.flat_map(Node::descendants).filter_map(Node::text);
+            texts.any(|text| SIGNS_OF_POLLING.iter().any(|sign| text.contains(sign)))
+        })
+    }
 }
 
 impl Member<'_, '_> {
@@ -41,11 +50,8 @@ impl Member<'_, '_> {
 
     /// Whether a workload waits for the Job, or polls for something that the Job may produce.
     pub fn may_delay_a_workload(self) -> bool {
-        let pods = self.release.lasting_workloads().flat_map(|workload| workload.pods());
-        let init_containers = pods.flat_map(|pod| pod.spec.items_at(&["initContainers"]));
-        let mut texts = init_containers.flat_map(Node::descendants).filter_map(Node::text);
         self.waits().iter().any(|wait| self.release.member(wait.by).hook.is_none())
-            || texts.any(|text| SIGNS_OF_POLLING.iter().any(|sign| text.contains(sign)))
+            || self.release.has_polling_workload()
     }
 
     /// Whether it holds data that may outlive the release, or a key to such data.

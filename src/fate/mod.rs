@@ -73,6 +73,7 @@ pub struct Release<'a> {
     /// For each event, what the hooks that we cannot follow may do then.
     unseen_rights: OnceLock<HashMap<Event, Rights<'a>>>,
     usage: OnceLock<Usage<'a>>,
+    has_polling_workload: OnceLock<bool>,
     lastingly_named_hooks: OnceLock<HashSet<&'a str>>,
 }
 
@@ -94,6 +95,7 @@ impl<'a> Release<'a> {
             facts,
             unseen_rights: OnceLock::new(),
             usage: OnceLock::new(),
+            has_polling_workload: OnceLock::new(),
             lastingly_named_hooks: OnceLock::new(),
         }
     }
