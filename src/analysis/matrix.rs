@@ -34,7 +34,7 @@ pub struct Case {
     /// The names that change with the revision, and those that change with time or chance.
     pub changing_names: Arc<[ChangingNames; 2]>,
     /// The Jobs of the install that its upgrade does not have.
-    pub install_only: Arc<[String]>,
+    pub install_only: Arc<BTreeSet<String>>,
 }
 
 impl Case {
@@ -299,9 +299,8 @@ impl<'c> Renders<'c> {
             if let [install, upgrade] = variant
                 && !Arc::ptr_eq(&install.manifests, &upgrade.manifests)
             {
-                let later = job_names(&upgrade.manifests);
-                let names = job_names(&install.manifests).into_iter();
-                install.install_only = names.filter(|name| !later.contains(name)).collect();
+                let names = &job_names(&install.manifests) - &job_names(&upgrade.manifests);
+                install.install_only = names.into();
             }
         }
     }

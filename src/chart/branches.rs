@@ -12,11 +12,13 @@ use super::values::{Assignment, Scope, ValuePath};
 use super::{Chart, SourceFile, Template};
 use crate::manifest::HELM_HOOK;
 
-/// Text that asks for a Job.
-static ASKS_FOR_JOB: LazyLock<Regex> = LazyLock::new(|| {
+/// Text that asks for a Job, or that would make one which runs it unsafe to rerun.
+static CONCERNS_JOB: LazyLock<Regex> = LazyLock::new(|| {
     let command = r"\bjobs?(\.batch)?/|\b(get|wait|delete|logs)\b.*\bjobs?\b|job-wr|job-name";
     let argument = r#"(?m:[-\[,]\s*["']?jobs?["']?\s*(,|$))"#;
-    Regex::new(&format!(r"{command}|{argument}|_JOBS?\b|\bJOB_NAME")).expect("a fixed pattern")
+    let harm = r"(?i-u:dropdb|drop (database|schema|table)|truncate |flush(all|db)|db[: ](drop|reset)|(pg_|mongo)restore)";
+    Regex::new(&format!(r"{command}|{argument}|_JOBS?\b|\bJOB_NAME|{harm}"))
+        .expect("a fixed pattern")
 });
 /// Text of a Job's own that says how long it lives, or that may make it unsafe to rerun.
 static SHAPES_JOB: LazyLock<Regex> = LazyLock::new(|| {
@@ -68,7 +70,7 @@ impl Chart {
             helpers.retain(|body| seen_helpers.insert((body.as_ptr(), &file.values_prefix)));
             branches.extend(self.branches_in(file, &file.text, names, has_job));
             // What comes before the first action needs only its dependency switched on.
-            if ASKS_FOR_JOB.is_match(&file.text) {
+            if CONCERNS_JOB.is_match(&file.text) {
                 branches.push(self.branch_at(file, &file.text, 0));
             }
             for body in helpers {
@@ -87,7 +89,7 @@ impl Chart {
         has_job: bool,
     ) -> Vec<Branch> {
         let bears = |text: &str| {
-            ASKS_FOR_JOB.is_match(text)
+            CONCERNS_JOB.is_match(text)
                 || has_job && SHAPES_JOB.is_match(text)
                 || names.iter().any(|name| text.contains(name))
         };

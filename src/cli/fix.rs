@@ -56,6 +56,10 @@ pub fn run(args: &FixArgs, settings: &Settings) -> Result<Status> {
 fn charts(args: &FixArgs) -> Result<Vec<PathBuf>> {
     let (excluded, mut charts) = (glob_set(&args.exclude).context("--exclude")?, Vec::new());
     for path in &args.paths {
+        if args.medium != Medium::Chart && !path.is_dir() {
+            charts.push(path.clone());
+            continue;
+        }
         let inputs = inputs::discover(path, &excluded, args.common.max_input_size);
         let inputs = inputs.with_context(|| files::shown(path))?;
         let found = inputs.iter().filter_map(|input| match input {

@@ -61,7 +61,10 @@ pub fn is_checksum((old, new): Pair, path: &Path) -> bool {
         let text = at(&object.fields, path).as_str().unwrap_or_default();
         text.len() >= LEAST_CHECKSUM && text.chars().all(|c| c.is_ascii_hexdigit())
     };
-    is_sum(old) && is_sum(new) && path.iter().any(|key| key == "annotations" || key == "env")
+    // A name or a selector may hold one too, but cannot change.
+    let is_mark = path.iter().any(|key| matches!(key.as_str(), "annotations" | "labels" | "env"))
+        && !path.iter().any(|key| key == "volumeClaimTemplates");
+    is_sum(old) && is_sum(new) && is_mark
 }
 
 fn at<'v>(value: &'v Value, path: &[String]) -> &'v Value {

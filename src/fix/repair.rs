@@ -62,7 +62,7 @@ pub struct Undone {
     pub location: FileLocation,
     pub object: String,
     pub is_job: bool,
-    /// What it lacks, unless it has to stay as it is.
+    /// What it lacks, unless making that edit by hand would do harm too.
     pub change: Option<Change>,
     pub refusal: Refusal,
 }
@@ -73,7 +73,7 @@ impl Undone {
             location: item.location.clone(),
             object: item.name.clone(),
             is_job: item.job.is_some(),
-            change: change.filter(|_| !refusal.is_hold()).cloned(),
+            change: change.filter(|_| !refusal.is_hold() && !refusal.is_new_finding()).cloned(),
             refusal,
         }
     }

@@ -118,7 +118,9 @@ impl<'t, 'c> Trial<'t, 'c> {
         if harm.is_some() {
             return Ok(harm);
         }
-        for pair in pairs.into_iter().filter(|(old, _)| may_notice(old)) {
+        for pair in
+            pairs.into_iter().filter(|(old, new)| old.fields != new.fields && may_notice(old))
+        {
             for path in differences(pair) {
                 if self.is_meant(pair, &path) || self.is_noise(render, field(pair.0, &path))? {
                     continue;

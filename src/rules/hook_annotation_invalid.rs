@@ -1,6 +1,6 @@
 use super::{Check, Draft, Example, Rule};
 use crate::fate::Member;
-use crate::finding::Severity;
+use crate::finding::{Change, Severity};
 use crate::manifest::{
     ARGO_HOOK, ARGO_POLICY, HELM_HOOK, HELM_POLICY, HELM_POLICY_IN_ARGO, Vocabulary,
 };
@@ -75,11 +75,20 @@ fn unknown_word<'a, T: Copy + PartialEq>(
     } else {
         format!("the unknown hook {what} `{word}`")
     };
-    let help = match wording::nearest(word, vocabulary.known()) {
-        Some((..=3, nearest)) if !word.is_empty() => format!("did you mean `{nearest}`?"),
-        _ => format!("choose from {}", vocabulary.known().collect::<Vec<_>>().join(", ")),
-    };
-    Some(Draft::new(format!("{object} has {problem}"), value.span(), effect).help(help))
+    let draft = Draft::new(format!("{object} has {problem}"), value.span(), effect);
+    Some(match wording::nearest(word, vocabulary.known()) {
+        Some((..=3, nearest)) if !word.is_empty() => {
+            let annotation = vocabulary.annotation;
+            let is_policy =
+                object.hook.is_some_and(|it| it.policy_vocabulary().annotation == annotation);
+            let offer =
+                is_policy.then(|| Change::SetDeletePolicy { annotation, value: nearest.into() });
+            draft.help(format!("did you mean `{nearest}`?")).offering(offer)
+        }
+        _ => {
+            draft.help(format!("choose from {}", vocabulary.known().collect::<Vec<_>>().join(", ")))
+        }
+    })
 }
 
 fn policy_without_hook<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {

@@ -56,6 +56,11 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
     let is_replaced =
         is_lost_when_replaced && is_run_again && (goes || hook.has(Policy::BeforeCreation));
     let succeeded = hook.policy_vocabulary().spell(Policy::Succeeded);
+    // Without a policy it would outlive the release.
+    let at_uninstall = match object.may_hold_lasting_data() {
+        true => "annotate it `helm.sh/resource-policy: keep`",
+        false => "delete it in a post-delete hook",
+    };
     if goes && object.is_lasting_workload() && !serves_a_later_hook(object) {
         let headline = format!("{object} is deleted as soon as its hook has run");
         let draft = Draft::new(headline, object.policy_span(), "this deletes any kind of object");
@@ -64,7 +69,9 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
         } else {
             ""
         };
-        return Some(draft.help(format!("take `{succeeded}` out of its policy{more}")));
+        return Some(
+            draft.help(format!("take `{succeeded}` out of its policy, {at_uninstall}{more}")),
+        );
     }
     let plain_job = || object.dependents().find(|(user, _)| goes && user.hook.is_none());
     let (user, span) =
@@ -72,17 +79,23 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
     let (headline, help) = match (goes, object.kind) {
         (_, "ServiceAccount") => (
             format!("{object} is deleted while {user} runs under it"),
-            format!("give {user} a plain ServiceAccount under a new name, and keep this one for the hooks"),
+            format!(
+                "give {user} a plain ServiceAccount under a new name, and keep this one for the hooks"
+            ),
         ),
         (true, _) if !is_replaced => (
             format!("{object} is deleted as soon as its hook has run, but {user} needs it"),
-            format!("take `{succeeded}` out of its policy"),
+            format!("take `{succeeded}` out of its policy, and {at_uninstall}"),
         ),
         _ => (
             format!("each run of its hook deletes {object} under {user}"),
             match hook.is_run_by_argo {
-                true => "make it a plain object, with an earlier `argocd.argoproj.io/sync-wave`".into(),
-                false => "make it a hook of `pre-install` only, with no delete policy, so that upgrades leave it alone".into(),
+                true => {
+                    "make it a plain object, with an earlier `argocd.argoproj.io/sync-wave`".into()
+                }
+                false => format!(
+                    "make it a hook of `pre-install` only, with no delete policy, so that upgrades leave it alone, and {at_uninstall}"
+                ),
             },
         ),
     };

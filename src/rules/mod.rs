@@ -150,6 +150,8 @@ struct Draft<'a> {
     help: Text,
     /// Each would do. Fix makes the first that it can.
     changes: Vec<Change>,
+    /// An edit that the help offers and fix does not make. It is tried like the changes.
+    offer: Option<Change>,
     /// Below the rule's own level, for a milder case.
     severity: Option<Severity>,
     /// Drafts of one rule with the same group become one finding.
@@ -165,6 +167,7 @@ impl<'a> Draft<'a> {
             related: Vec::new(),
             help: "".into(),
             changes: Vec::new(),
+            offer: None,
             severity: None,
             group: None,
         }
@@ -184,6 +187,14 @@ impl<'a> Draft<'a> {
         self
     }
 
+    fn offering(self, offer: Option<Change>) -> Self {
+        Self { offer, ..self }
+    }
+
+    fn edits(&self) -> impl Iterator<Item = &Change> {
+        self.changes.iter().chain(&self.offer)
+    }
+
     /// Advises the policy, as both the help and the change.
     fn with_policy(self, hook: Hook, policy: Policy) -> Self {
         self.help(format!("write `{}`", hook.policy_line(policy)))
@@ -192,7 +203,7 @@ impl<'a> Draft<'a> {
 
     /// Takes back advice that would bring a finding of `rule`.
     fn withdraw_changes(&mut self, rule: &str) {
-        self.changes.clear();
+        (self.changes, self.offer) = (Vec::new(), None);
         self.help = format!(
             "the usual edit would bring the finding {rule} here; `jobsweep explain {rule}` shows the way round that"
         )

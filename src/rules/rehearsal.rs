@@ -23,7 +23,7 @@ pub fn withdraw_harmful_advice<'a>(
     previous: Option<&Release<'a>>,
 ) {
     let advising: Vec<_> =
-        (0..found.len()).filter(|&it| !found[it].draft.changes.is_empty()).collect();
+        (0..found.len()).filter(|&it| found[it].draft.edits().next().is_some()).collect();
     if advising.is_empty() {
         return;
     }
@@ -70,7 +70,7 @@ impl<'a> Rehearsal<'_, 'a> {
             let member = self.release.member(*id);
             let (mut hook, mut ttl) = (member.hook, member.stated_ttl);
             originals.entry(*id).or_insert((hook, ttl));
-            for change in &draft.changes {
+            for change in draft.edits() {
                 match change {
                     Change::SetDeletePolicy { value, .. } => {
                         hook = hook.map(|hook| hook.with_policies(value));

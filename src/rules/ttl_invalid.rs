@@ -35,7 +35,9 @@ covers a CronJob's template, and a `jobsweep/ttl` annotation that is no duration
 fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
     let problems = object.ttl_problems();
     let change = repair(object, &problems);
-    let draft = match problems.into_iter().next()? {
+    let problem = problems.into_iter().next()?;
+    let is_field = !matches!(problem, TtlProblem::Annotation(..));
+    let draft = match problem {
         TtlProblem::Value(value, why) => Draft::new(
             format!("the TTL of {object} {why}"),
             value.span(),
@@ -58,7 +60,11 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
         )
         .help("write a duration such as `1h`, or `never`"),
     };
-    Some(draft.changed_by(change))
+    let keep = (is_field && object.is_job()).then(|| object.reason_to_keep()).flatten();
+    Some(match keep.filter(|keep| *keep != Keep::InvalidTtl) {
+        Some(keep) => draft.help(format!("remove it: the Job has to stay, because {keep}")),
+        None => draft.changed_by(change),
+    })
 }
 
 /// The TTL that the author meant, unless putting that into effect would do harm.

@@ -43,10 +43,10 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let draft =
         Draft::new(headline, job.ttl_span(), "the GitOps controller recreates what is missing");
     Some(draft.help(match job.target().gitops {
-        _ if job.rerun_hazard().is_some() || job.is_held() => "remove the TTL",
+        _ if job.rerun_hazard().is_some() || job.is_held() => "remove the TTL, and annotate it `jobsweep/ttl: never`",
         Gitops::Flux => "mark it `helm.toolkit.fluxcd.io/driftDetection: disabled`",
         // It runs when the plain Job did, so a workload that waits for it still becomes healthy.
-        Gitops::ArgoCd => "remove the TTL, or make it a hook with `argocd.argoproj.io/hook: Sync`",
-        _ => "remove the TTL, or name the controller with `--gitops=argocd` or `--gitops=flux`",
+        Gitops::ArgoCd => "make it a hook with `argocd.argoproj.io/hook: Sync`, or remove the TTL and annotate it `jobsweep/ttl: never`",
+        _ => "name the controller with `--gitops=argocd` or `--gitops=flux`, or remove the TTL and annotate it `jobsweep/ttl: never`",
     }))
 }

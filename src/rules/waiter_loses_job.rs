@@ -54,6 +54,6 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let headline = format!("{} {waits} for {job}, which gets deleted", job.release.member(wait.by));
     let draft = Draft::new(headline, wait.span, "a Pod that starts later hangs here")
         .also(span, cause)
-        .help("wait for what the Job produces instead, or stop deleting the Job");
+        .help("wait for what the Job produces instead, or stop deleting the Job and annotate it `jobsweep/ttl: never`");
     Some(if wait.is_certain { draft } else { draft.at_most(Severity::Warning) })
 }

@@ -32,15 +32,17 @@ impl TtlValue {
     pub fn choices(chart: &Chart, readers: &[&Section], seconds: u32) -> Vec<Self> {
         let in_block = block_for_jobs(chart, readers)
             .map(|block| [block, vec![key_in_style(chart, TTL_KEY)]].concat());
-        let paths =
-            [written_earlier(chart), in_block, Some(vec![key_in_style(chart, TOP_LEVEL_KEY)])];
+        let paths = match written_earlier(chart) {
+            Some(path) => vec![path],
+            None => {
+                in_block.into_iter().chain([vec![key_in_style(chart, TOP_LEVEL_KEY)]]).collect()
+            }
+        };
         let value = |path: ValuePath| {
             let stated = chart.default_value(&path).and_then(|it| it.as_u64()?.try_into().ok());
             Self { path, seconds: stated.unwrap_or(seconds) }
         };
-        let mut values: Vec<_> = paths.into_iter().flatten().map(value).collect();
-        values.dedup();
-        values
+        paths.into_iter().map(value).collect()
     }
 
     pub(super) fn new_value(&self) -> NewValue {
@@ -95,11 +97,19 @@ fn own_templates(chart: &Chart) -> impl Iterator<Item = &SourceFile> {
     chart.templates().filter(|file| !file.is_vendored)
 }
 
-/// The value that an earlier run has added.
+/// The value for all Jobs that an earlier run has added.
 fn written_earlier(chart: &Chart) -> Option<ValuePath> {
-    let mut snippets = own_templates(chart).flat_map(|file| SNIPPET.captures_iter(&file.text));
-    let found = snippets.find(|it| &it[1] == "toJson" || is_top_level_key(&it[2]))?;
-    Some(found[2].split('.').map(Into::into).collect())
+    let snippets = own_templates(chart).flat_map(|file| SNIPPET.captures_iter(&file.text));
+    let mut paths = snippets.map(|found| ValuePath::from_iter(found[2].split('.').map(Into::into)));
+    paths.find(|path| match &path[..] {
+        [key] => is_top_level_key(key),
+        [block @ .., _] => is_for_all_jobs(block),
+        [] => false,
+    })
+}
+
+fn is_for_all_jobs(block: &[String]) -> bool {
+    matches!(block, [only] if only == "job" || only == "jobs")
 }
 
 /// A block of the values that is about those Jobs. It has to be one that a Job's template reads
@@ -115,8 +125,7 @@ fn block_for_jobs(chart: &Chart, readers: &[&Section]) -> Option<ValuePath> {
     };
     let each: Vec<_> = readers.iter().map(|section| blocks_of(section)).collect();
     let is_shared = |block: &&ValuePath| {
-        matches!(&block[..], [only] if only == "job" || only == "jobs")
-            || each.iter().all(|blocks| blocks.contains(block))
+        is_for_all_jobs(block) || each.iter().all(|blocks| blocks.contains(block))
     };
     each.iter().flatten().find(is_shared).cloned()
 }

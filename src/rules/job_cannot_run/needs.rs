@@ -50,7 +50,7 @@ fn missing_object<'a>(
                 _ => "this has been deleted by then",
             },
             format!(
-                "give the Job a separate {kind} under another name, as {own_hook}; turning this one \
+                "give the Job a separate {kind} under another name, as {own_hook} and the policy `before-hook-creation,hook-succeeded`; turning this one \
                  into a hook would delete it at the next upgrade of an existing release"
             ),
         ),

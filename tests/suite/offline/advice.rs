@@ -130,3 +130,22 @@ fn advised_rights_reach_no_further_than_the_call() {
     assert_says(&help("list watch"), "grant `delete` on `deployments` with `resourceNames: [web]`");
     assert_says(&help("delete"), "pass `--wait=false`, or grant");
 }
+
+#[test]
+fn a_typo_is_not_to_be_mended_into_deleting_a_job_that_has_to_stay() {
+    let help = |rule, job: Manifest, is_awaited: bool| {
+        let waiter = is_awaited.then(|| deployment("web").waiting_for("migrate"));
+        advice("", rule, waiter.into_iter().chain([job])).0
+    };
+    let misspelt =
+        || job("migrate").hook("pre-install").policy("before-hook-creation,hook-succeded");
+    assert_says(&help("hook-annotation-invalid", misspelt(), false), "`hook-succeeded`");
+    assert_says(
+        &help("hook-annotation-invalid", misspelt(), true),
+        "would bring the finding waiter-loses-job",
+    );
+
+    let misplaced = || job("migrate").pod(TTL, 900);
+    assert_says(&help("ttl-invalid", misplaced(), false), "in the Job's own `spec`");
+    assert_says(&help("ttl-invalid", misplaced(), true), "remove it");
+}
