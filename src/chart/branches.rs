@@ -67,14 +67,17 @@ impl Chart {
         for file in self.templates.values().filter(|file| file.makes_objects()) {
             let has_job = jobs.iter().any(|job| std::ptr::eq(job.file, file));
             let mut helpers = self.helpers_called_by(file.text.as_str());
-            helpers.retain(|body| seen_helpers.insert((body.as_ptr(), &file.values_prefix)));
+            helpers
+                .retain(|body| seen_helpers.insert((body.as_ptr(), &file.values_prefix, has_job)));
             branches.extend(self.branches_in(file, &file.text, names, has_job));
             // What comes before the first action needs only its dependency switched on.
             if CONCERNS_JOB.is_match(&file.text) {
                 branches.push(self.branch_at(file, &file.text, 0));
             }
             for body in helpers {
-                let is_of_job = has_job && body.contains("command:") || body.contains("kind: Job");
+                let is_of_job = has_job
+                    && ["command:", HELM_HOOK.annotation].iter().any(|it| body.contains(it))
+                    || body.contains("kind: Job");
                 branches.extend(self.branches_in(file, body, names, is_of_job));
             }
         }
@@ -99,6 +102,14 @@ impl Chart {
         while let Some((start, code)) = actions.next() {
             step(&mut open, code);
             let piece = &text[start..actions.peek().map_or(text.len(), |(next, _)| *next)];
+            // Without its hook annotation, a Job is a plain one.
+            if has_job
+                && piece.contains(HELM_HOOK.annotation)
+                && code.starts_with("if")
+                && !piece.contains("kind:")
+            {
+                branches.extend(self.branch_beside(file, text, start + 1));
+            }
             let is_new = last_taken.as_ref() != Some(&open);
             if is_new && (bears(piece) || self.helpers_called_by(piece).into_iter().any(&bears)) {
                 branches.push(self.branch_at(file, text, start + 1));
@@ -109,12 +120,25 @@ impl Chart {
     }
 
     fn branch_at(&self, file: &SourceFile, text: &str, offset: usize) -> Branch {
+        self.branch_into(file, &Scope::at(file, text, offset).0)
+    }
+
+    /// The other side of the innermost `if` around `offset`.
+    fn branch_beside(&self, file: &SourceFile, text: &str, offset: usize) -> Option<Branch> {
+        let (mut blocks, _) = Scope::at(file, text, offset);
+        let (innermost, _) = blocks.last_mut().filter(|(block, _)| block.keyword == "if")?;
+        innermost.is_else = !innermost.is_else;
+        Some(self.branch_into(file, &blocks))
+    }
+
+    fn branch_into<'c>(&'c self, file: &SourceFile, blocks: &[(Block, Scope<'c>)]) -> Branch {
         let mut switches = Switches::new(self);
+        switches.fills_collections = true;
         for path in &file.switches {
             switches.switch(path.clone(), true);
         }
-        for (block, scope) in Scope::at(file, text, offset).0 {
-            switches.enter(&block, &scope);
+        for (block, scope) in blocks {
+            switches.enter(block, scope);
         }
         Branch { changed: switches.assignments, unchanged: switches.unchanged, makes_job: false }
     }

@@ -1,6 +1,6 @@
 //! Works out which values make a template's conditions hold. These are guesses, for a render to prove.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Chart;
 use super::actions::{Block, Term, actions, split_keyword};
@@ -14,12 +14,20 @@ pub struct Switches<'c> {
     pub assignments: Vec<Assignment>,
     /// The defaults that the conditions rely on.
     pub unchanged: Vec<Assignment>,
+    /// Whether to fill an empty list or map with an example, which the chart may well refuse.
+    pub fills_collections: bool,
     depth: usize,
 }
 
 impl<'c> Switches<'c> {
     pub fn new(chart: &'c Chart) -> Self {
-        Self { chart, assignments: Vec::new(), unchanged: Vec::new(), depth: 0 }
+        Self {
+            chart,
+            assignments: Vec::new(),
+            unchanged: Vec::new(),
+            fills_collections: false,
+            depth: 0,
+        }
     }
 
     pub fn enter(&mut self, block: &Block, scope: &Scope<'c>) {
@@ -132,6 +140,8 @@ impl<'c> Switches<'c> {
             }
             Value::String(_) => Value::from(if wanted { "example" } else { "" }),
             Value::Number(_) => u8::from(wanted).into(),
+            Value::Array(_) if wanted && self.fills_collections => json!(["example"]),
+            Value::Object(_) if wanted && self.fills_collections => json!({"example": "example"}),
             // Nobody but the chart's author knows what belongs in a list or a map.
             Value::Array(_) | Value::Object(_) => return,
             _ => wanted.into(),

@@ -1,5 +1,7 @@
 //! The ways to do one task, in the order that a chart's maintainer would prefer them.
 
+use serde_json::Value;
+
 use super::edit::{self, Edit, Editor, TtlValue, VALUES_FILE};
 use super::survey::Survey;
 use super::task::Task;
@@ -144,7 +146,7 @@ impl<'c> Fixer<'_, 'c> {
         if edits.is_empty() { Err(refusal) } else { Ok(edits) }
     }
 
-    /// A Job whose own time differs from the value's gets a number.
+    /// From a value where that can be done, and else as a number.
     fn new_ttl(
         &self,
         editor: &Editor<'c>,
@@ -152,15 +154,21 @@ impl<'c> Fixer<'_, 'c> {
         readers: &[&Section<'c>],
     ) -> Vec<Edit<'c>> {
         let Some(place) = editor.top_of_spec() else { return Vec::new() };
+        let splices = vec![place.insert(&TtlValue::literal_lines(self.chart(), &place, seconds))];
+        let literal = Edit::Template { file: place.file, splices };
         if seconds != self.analysis.target.default_ttl()
             || self.why_unwritable(VALUES_FILE).is_some()
         {
-            let splices =
-                vec![place.insert(&TtlValue::literal_lines(self.chart(), &place, seconds))];
-            return vec![Edit::Template { file: place.file, splices }];
+            return vec![literal];
         }
-        let values = TtlValue::choices(self.chart(), readers, seconds).into_iter();
-        values.map(|value| Edit::ReadTtl { place: place.clone(), value }).collect()
+        let values = TtlValue::choices(self.chart(), readers, seconds);
+        // A number would get round a value that has been switched off.
+        let is_off = values
+            .iter()
+            .any(|it| self.chart().default_value(&it.path).is_some_and(Value::is_null));
+        let from_value =
+            values.into_iter().map(|value| Edit::ReadTtl { place: place.clone(), value });
+        from_value.chain((!is_off).then_some(literal)).collect()
     }
 
     /// The edits to what an earlier jobsweep wrote, which turned a bad value into a TTL of 0.

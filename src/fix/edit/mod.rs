@@ -99,7 +99,7 @@ pub fn edited_files(chart: &Chart, edits: &[Edit]) -> Option<Files> {
     files.insert(VALUES_FILE.into(), values);
     let editable = |name| chart.text_of(name).filter(|_| !chart.foreign_files.contains(name));
     if let Some(text) = editable(schema::FILE).filter(|_| !schema::is_generated(chart)) {
-        files.insert(schema::FILE.into(), new_values.iter().fold(text.into(), schema::with));
+        files.insert(schema::FILE.into(), new_values.iter().rfold(text.into(), schema::with));
     }
     if let Some(text) = editable(readme::FILE).filter(|_| !readme::is_generated(chart)) {
         let text = assignments.iter().fold(text.into(), |text, it| readme::with_default(text, it));

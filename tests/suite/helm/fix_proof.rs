@@ -83,11 +83,12 @@ fn a_waiter_holds_the_job_under_whichever_name_revision_or_values_it_shows() {
     let sandbox = under_one_helm();
     let waiter = || deployment("web").waiting_for("{{.Release.Name}}-migrate");
     let refusing = "{{- if .Values.other }}\n# kubectl get job/x\n{{ fail \"no\" }}{{- end }}\n";
-    sandbox.write("shop/values.yaml", "mode: single\nother: false");
+    sandbox.write("shop/values.yaml", "mode: single\nother: false\ngates: []");
     sandbox.write("shop/ci/many-values.yaml", "replicas: 2");
     sandbox.write("mine.yaml", "{}");
     for (waiting, flags) in [
         (stream([deployment("web").waiting_for("shop-migrate")]), ""),
+        (only_if(".Values.gates", waiter()), ""),
         (only_if("gt .Release.Revision 1", waiter()), ""),
         (only_if(r#"eq .Values.mode "cluster""#, waiter()) + refusing, ""),
         (only_if("gt (int .Values.replicas) 4", waiter()), ""),
@@ -159,4 +160,19 @@ fn each_ci_file_costs_one_more_render_than_in_lint() {
         sandbox.write(&format!("shop/ci/{size}-values.yaml"), format!("size: {size}"));
     }
     assert_eq!(renders() - without, 2 * FILES);
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_policy_goes_inside_the_condition_that_makes_the_job_a_hook() {
+    let sandbox = under_one_helm();
+    sandbox.copy("fixtures/fix/hook-from-helper");
+    let helpers = "hook-from-helper/templates/_helpers.tpl";
+    let hook = "helm.sh/hook: pre-install\n";
+    let guarded = |lines: &str| format!("{{{{- if .Values.hooks }}}}\n{lines}{{{{- end }}}}\n");
+    sandbox.write(helpers, sandbox.read(helpers).replace(hook, &guarded(hook)));
+    sandbox.write("hook-from-helper/values.yaml", "hooks: true");
+    sandbox.jobsweep("fix hook-from-helper").run().success();
+    let policy = "helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded\n";
+    assert_says(&sandbox.read(helpers), &guarded(&format!("{hook}{policy}")));
 }
