@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 
 use super::edit::{NewValue, VALUES_FILE, key_in_style};
-use super::snapshot::{Item, Rendered};
+use super::item::Item;
+use super::snapshot::Rendered;
 use super::survey::Survey;
 use super::{Fixer, Refusal};
 use crate::chart::SourceFile;

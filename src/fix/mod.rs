@@ -2,12 +2,13 @@
 //!
 //! `survey` renders the chart in every way that we know, and `task` lists what lint wants changed.
 //! For each task, `choices` gives the possible edits, and `search` keeps the first that passes a
-//! `trial`. Patches touch no chart, so `patches` needs the survey only.
+//! `trial`, which `soundness` judges. Patches touch no chart, so `patches` needs the survey only.
 
 mod choices;
 mod cleanup_hook;
 mod comparison;
 mod edit;
+mod item;
 mod name_pattern;
 mod patches;
 mod refusal;
@@ -15,6 +16,7 @@ mod repair;
 mod scenarios;
 mod search;
 mod snapshot;
+mod soundness;
 mod survey;
 mod task;
 mod trial;

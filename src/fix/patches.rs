@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::item::{Item, JobFacts, once_each};
 use super::name_pattern::anchored;
 use super::repair::{Done, Made, Repair, Undone};
-use super::snapshot::{Item, JobFacts, Purpose, Rendered, once_each};
+use super::snapshot::{Purpose, Rendered};
 use super::survey::Survey;
 use super::{Fixer, Refusal};
 use crate::chart::DEFAULT_RELEASE;

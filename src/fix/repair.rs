@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::snapshot::{Item, once_each};
+use super::item::{Item, once_each};
 use super::survey::Survey;
 use super::{HookRefusal, Options, Refusal};
 use crate::chart::{Assignment, Overlay};

@@ -2,8 +2,9 @@
 
 use super::choices::Choice;
 use super::edit::{Edit, Reach, edited_files};
+use super::item::{Item, once_each};
 use super::repair::{Done, Made, Repair, Undone, names};
-use super::snapshot::{Item, Rendered, Snapshot, once_each};
+use super::snapshot::{Rendered, Snapshot};
 use super::survey::Survey;
 use super::task::Task;
 use super::trial::{Failure, Proof, Trial};

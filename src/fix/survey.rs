@@ -2,18 +2,20 @@
 
 use std::collections::HashSet;
 
-use super::refusal::Refusal;
-use super::snapshot::{Item, Purpose, Snapshot, once_each};
+use super::item::{Item, once_each};
+use super::snapshot::{Purpose, Snapshot};
 use super::task::Task;
 use super::{FixError, Fixer, Medium};
 use crate::analysis::{Case, Unrendered};
 use crate::chart::{ExtraValues, Variant};
-use crate::finding::Change;
+use crate::fate::Operation;
 use crate::finding::location::FileLocation;
-use crate::manifest::version::{KubeVersion, VersionSource};
-use crate::manifest::{ARGO_HOOK, Gitops, Policy, Ttl};
+use crate::manifest::version::KubeVersion;
+use crate::manifest::{ARGO_HOOK, Gitops, Ttl};
 use crate::parallel;
 
+/// The first scenarios hold nearly every branch: one the `if` sides, and one the `else` sides.
+const RENAMED_SCENARIOS: usize = 2;
 /// The annotations by which a chart steers Argo CD's syncs.
 const ARGO_CD_ANNOTATIONS: [&str; 5] = [
     "argocd.argoproj.io/compare-options",
@@ -64,41 +66,17 @@ impl<'c> Fixer<'_, 'c> {
         let with_values =
             |values: &ExtraValues| Variant { values: Some(values.clone()), ..newest.clone() };
         let other_values = self.options.other_values.iter().map(with_values).collect();
-        let mut cases = self.renders.cases(other_values)?.concat();
-        cases.extend(self.scenarios(newest, tasks)?);
-        self.renders.forget_rendered(&mut survey.unrendered, &cases);
-        self.add_to(survey, &cases, Purpose::Proof);
+        let ci_cases = self.renders.cases(other_values)?.concat();
+        let scenario_cases = self.scenarios(newest, tasks)?;
+        for cases in [&ci_cases, &scenario_cases] {
+            self.renders.forget_rendered(&mut survey.unrendered, cases);
+            self.add_to(survey, cases, Purpose::Proof);
+        }
 
-        let (mut renamed, mut old_for_lint, mut old_for_proof) =
-            (Vec::new(), Vec::new(), Vec::new());
-        let is_linted_on_old = survey.snapshots.iter().any(|it| !it.guarantees_ttl());
-        for snapshot in survey.samples() {
-            let variant = Variant {
-                version: newest.version.clone(),
-                ..snapshot.case.request.variant.clone()
-            };
-            let on_old = self.old_version().map(|version| Variant {
-                version,
-                version_source: VersionSource::Assumed,
-                ..variant.clone()
-            });
-            match snapshot.purpose {
-                Purpose::Lint => old_for_lint.extend(on_old.filter(|_| !is_linted_on_old)),
-                _ => old_for_proof.extend(on_old.filter(|_| self.options.adds_cleanup_hook)),
-            }
-            renamed.push(Variant { other_release: Some(self.other_release()), ..variant });
-        }
-        if self.options.adds_cleanup_hook {
-            let on_old =
-                |it: &Variant| Some(Variant { version: self.old_version()?, ..it.clone() });
-            old_for_proof.extend(renamed.iter().filter_map(on_old));
-        }
-        self.add_to(survey, &self.renders.cases(old_for_lint)?.concat(), Purpose::OldCluster);
-        self.add_to(
-            survey,
-            &self.renders.cases([renamed, old_for_proof].concat())?.concat(),
-            Purpose::Proof,
-        );
+        let on_old_cluster = self.variants_on_old_cluster(survey);
+        let renamed = self.renamed_variants(survey, &scenario_cases, newest);
+        self.add_to(survey, &self.renders.cases(on_old_cluster)?.concat(), Purpose::OldCluster);
+        self.add_to(survey, &self.renders.cases(renamed)?.concat(), Purpose::Proof);
 
         // Somebody may deploy the chart with Helm all the same.
         if survey.is_written_for_argo_cd {
@@ -110,7 +88,42 @@ impl<'c> Fixer<'_, 'c> {
         Ok(())
     }
 
-    /// A Job may be a hook to both, each by its own annotations, and then needs both policies.
+    /// A sample of lint's values, unless lint has tried an old version itself.
+    fn variants_on_old_cluster(&self, survey: &Survey) -> Vec<Variant> {
+        let is_missing = survey.snapshots.iter().all(Snapshot::guarantees_ttl);
+        let samples =
+            survey.samples().into_iter().filter(|it| is_missing && it.purpose == Purpose::Lint);
+        samples.filter_map(|it| self.on_old_cluster(&it.case.request.variant)).collect()
+    }
+
+    /// The samples and the widest scenarios, as a later revision of another release. A cleanup hook
+    /// renders only on an old cluster, so for that they are tried there too.
+    fn renamed_variants(
+        &self,
+        survey: &Survey,
+        scenarios: &[Case],
+        newest: &Variant,
+    ) -> Vec<Variant> {
+        let widest = scenarios
+            .iter()
+            .filter(|it| it.request.operation == Operation::Install)
+            .take(RENAMED_SCENARIOS);
+        let mut variants = Vec::<Variant>::new();
+        for case in survey.samples().into_iter().map(|it| &it.case).chain(widest) {
+            let (version, other_release) = (newest.version.clone(), Some(self.other_release()));
+            let variant = Variant { version, other_release, ..case.request.variant.clone() };
+            if !variants.iter().any(|known| known.values == variant.values) {
+                variants.extend(
+                    self.on_old_cluster(&variant).filter(|_| self.options.adds_cleanup_hook),
+                );
+                variants.push(variant);
+            }
+        }
+        variants
+    }
+
+    /// A Job may be a hook to both Helm and Argo CD, each by its own annotations, and then needs
+    /// both policies. Nothing else that only Helm would mind is repaired.
     fn with_helms_policies_only(&self, mut snapshot: Snapshot<'c>) -> Snapshot<'c> {
         if self.options.medium == Medium::Patches {
             snapshot.purpose = Purpose::Proof;
@@ -146,9 +159,10 @@ impl<'c> Fixer<'_, 'c> {
     }
 
     /// An edit of the chart has to be sound on both sides of 1.23.
-    fn old_version(&self) -> Option<KubeVersion> {
-        let oldest = self.chart().oldest_version().unwrap_or(KubeVersion::LAST_WITHOUT_TTL);
-        Some(oldest).filter(|it| self.options.medium == Medium::Chart && !it.guarantees_ttl())
+    fn on_old_cluster(&self, variant: &Variant) -> Option<Variant> {
+        let version = self.chart().oldest_version().unwrap_or(KubeVersion::LAST_WITHOUT_TTL);
+        let is_needed = self.options.medium == Medium::Chart && !version.guarantees_ttl();
+        is_needed.then(|| Variant { version, ..variant.clone() })
     }
 
     /// A release that is named like its chart is common, and changes the shape of most names.
@@ -159,8 +173,8 @@ impl<'c> Fixer<'_, 'c> {
 }
 
 fn has_argo_cd_annotation(snapshot: &Snapshot) -> bool {
-    let annotations = snapshot.objects.iter().map(|it| &it.fields["metadata"]["annotations"]);
-    annotations.into_iter().any(|it| ARGO_CD_ANNOTATIONS.iter().any(|key| it.get(key).is_some()))
+    let mut annotations = snapshot.objects.iter().map(|it| &it.fields["metadata"]["annotations"]);
+    annotations.any(|it| ARGO_CD_ANNOTATIONS.iter().any(|key| it.get(key).is_some()))
 }
 
 impl<'c> Survey<'c> {
@@ -174,22 +188,15 @@ impl<'c> Survey<'c> {
 
     /// One render for each set of values that shows some Job or hook in a new state. The other
     /// values mostly concern the rest of the chart.
-    pub fn samples(&self) -> Vec<&Snapshot<'c>> {
+    pub fn samples<'s>(&'s self) -> Vec<&'s Snapshot<'c>> {
         let (mut states, mut samples) = (HashSet::new(), Vec::<&Snapshot>::new());
         for snapshot in &self.snapshots {
-            let state = |it: &Item| {
-                let holds = (it.ttl_hold.is_some(), it.policy_hold.is_some());
-                format!(
-                    "{:?}",
-                    (
-                        &it.identity,
-                        it.hook.is_some(),
-                        &it.stated_policy,
-                        it.stated_ttl,
-                        &it.wanted,
-                        holds
-                    )
-                )
+            let state = |it: &'s Item| {
+                let holds = [&it.ttl_hold, &it.policy_hold].map(Option::is_some);
+                let ttl =
+                    if let Ttl::Seconds(seconds) = it.stated_ttl { Some(seconds) } else { None };
+                let rules = Vec::from_iter(it.wanted.iter().map(|(rule, _)| *rule));
+                (&it.identity, it.hook.is_some(), &it.stated_policy, ttl, rules, holds)
             };
             let new_states = snapshot.items().filter(|it| states.insert(state(it))).count();
             if (new_states > 0 || samples.is_empty())
@@ -201,27 +208,6 @@ impl<'c> Survey<'c> {
         samples
     }
 
-    /// One template makes an object in every render, so what holds it in one holds it in all.
-    pub fn hold_against(&self, item: &Item, change: &Change) -> Option<Refusal> {
-        let gains_succeeded = |value| {
-            item.hook.is_some_and(|it| {
-                !it.has(Policy::Succeeded) && it.with_policies(value).has(Policy::Succeeded)
-            })
-        };
-        let hold = |twin: &Item| match change {
-            Change::SetDeletePolicy { value, .. } => {
-                twin.policy_hold.clone().filter(|_| gains_succeeded(value))
-            }
-            // A longer TTL only deletes it later.
-            _ if matches!(item.stated_ttl, Ttl::Seconds(_)) => None,
-            _ => twin.ttl_hold.clone(),
-        };
-        self.snapshots.iter().find_map(|snapshot| {
-            let hold = snapshot.items().filter(|it| it.identity == item.identity).find_map(hold)?;
-            Some(snapshot.explain(Refusal::Held(hold)))
-        })
-    }
-
     /// The plain Jobs of those renders that may go, but that nothing deletes before 1.23.
     pub fn lingering_on_old_clusters<'s>(
         &self,
@@ -231,9 +217,7 @@ impl<'c> Survey<'c> {
         'c: 's,
     {
         let old = snapshots.filter(|it| it.purpose != Purpose::Proof && !it.guarantees_ttl());
-        let is_held = |job: &Item| {
-            self.items().any(|twin| twin.identity == job.identity && twin.ttl_hold.is_some())
-        };
+        let is_held = |job: &Item| self.twins(job).any(|twin| twin.ttl_hold.is_some());
         let lingers = |it: &&Item| it.is_plain_job() && it.lingering_rule.is_some() && !is_held(it);
         once_each(old.flat_map(Snapshot::items).filter(lingers)).collect()
     }

@@ -1,7 +1,8 @@
 //! What lint wants changed, once for each place in a template.
 
 use super::Fixer;
-use super::snapshot::{Item, Purpose, Rendered, Snapshot};
+use super::item::Item;
+use super::snapshot::{Purpose, Rendered, Snapshot};
 use super::survey::Survey;
 use crate::finding::Change;
 
@@ -55,7 +56,7 @@ impl<'c> Task<'c> {
         let own = &self.item;
         let is_same_section = item.section.is_some()
             && (&item.section, &item.helper) == (&own.section, &own.helper)
-            && item.identity.2 == own.identity.2;
+            && item.identity.kind == own.identity.kind;
         (is_same_section || item.identity == own.identity)
             && item.hook.map(|it| it.is_argo) == own.hook.map(|it| it.is_argo)
             && (&item.stated_policy, item.stated_ttl) == (&own.stated_policy, own.stated_ttl)

@@ -87,7 +87,7 @@ fn a_waiter_holds_the_job_under_whichever_name_revision_or_values_it_shows() {
     sandbox.write("shop/ci/many-values.yaml", "replicas: 2");
     sandbox.write("mine.yaml", "{}");
     for (waiting, flags) in [
-        (stream([deployment("web").waiting_for("shop-migrate")]), ""),
+        (only_if(".Values.web", deployment("web").waiting_for("shop-migrate")), ""),
         (only_if(".Values.gates", waiter()), ""),
         (only_if("gt .Release.Revision 1", waiter()), ""),
         (only_if(r#"eq .Values.mode "cluster""#, waiter()) + refusing, ""),

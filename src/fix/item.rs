@@ -1,0 +1,168 @@
+//! What fix has to know about one Job or hook of one render.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::name_pattern::JobName;
+use super::refusal::Hold;
+use crate::chart::{Chart, Section};
+use crate::fate::{Fate, Keep, Member, wish_to_keep};
+use crate::finding::location::{FileLocation, Locate};
+use crate::finding::{Change, Finding, Subject};
+use crate::manifest::{Hook, Ttl, is_valid_name};
+use crate::rules;
+
+/// Equal for the same object in another render, even under a random name.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Identity {
+    file: Arc<str>,
+    line: u32,
+    pub kind: String,
+    /// How many earlier objects share all of the above.
+    number: usize,
+}
+
+/// A Job, a CronJob or a hook.
+#[derive(Debug, Clone)]
+pub struct Item<'c> {
+    pub identity: Identity,
+    pub name: String,
+    pub location: FileLocation,
+    pub section: Option<Section<'c>>,
+    /// Where one of the chart's own helpers writes the whole object.
+    pub helper: Option<Section<'c>>,
+    pub hook: Option<Hook>,
+    pub stated_policy: Option<String>,
+    pub stated_ttl: Ttl,
+    pub least_ttl: u32,
+    pub fate: Fate,
+    /// Each rule that advises a change, with the changes that would do.
+    pub wanted: Vec<(&'static str, Vec<Change>)>,
+    /// The rule that reports that it stays after it succeeds.
+    pub lingering_rule: Option<&'static str>,
+    /// Why neither a TTL nor a cleanup hook may delete it.
+    pub ttl_hold: Option<Hold>,
+    /// Why `hook-succeeded` must not delete it.
+    pub policy_hold: Option<Hold>,
+    pub job: Option<JobFacts>,
+}
+
+#[derive(Debug, Clone)]
+pub struct JobFacts {
+    pub name: JobName,
+    pub namespace: Option<String>,
+    pub due_ttl: Option<u32>,
+    pub suitable_ttl: u32,
+    pub runs_again_once_deleted: bool,
+    pub has_generated_name: bool,
+    /// A hook can tell its name, and wait for it to finish.
+    pub can_be_awaited: bool,
+}
+
+impl Item<'_> {
+    pub fn is_plain_job(&self) -> bool {
+        self.job.is_some() && self.hook.is_none()
+    }
+}
+
+/// One item for all the renders that show it.
+pub fn once_each<'i, 'c: 'i>(
+    items: impl Iterator<Item = &'i Item<'c>>,
+) -> impl Iterator<Item = &'i Item<'c>> {
+    let mut seen = HashSet::new();
+    items.filter(move |item| seen.insert(&item.identity))
+}
+
+pub struct ItemReader<'r, 'c> {
+    chart: &'c Chart,
+    locator: &'r dyn Locate,
+    counts: HashMap<Identity, usize>,
+}
+
+impl<'r, 'c> ItemReader<'r, 'c> {
+    pub fn new(chart: &'c Chart, locator: &'r dyn Locate) -> Self {
+        Self { chart, locator, counts: HashMap::new() }
+    }
+
+    /// `later_name` is the object's name in a later render, if that differs.
+    pub fn item(
+        &mut self,
+        member: Member,
+        about_it: &[(&Finding, &Subject)],
+        later_name: Option<&str>,
+    ) -> Item<'c> {
+        let location = self.locator.locate(member.span());
+        let first = Identity {
+            file: location.file.clone(),
+            line: location.line,
+            kind: member.kind.into(),
+            number: 0,
+        };
+        let number = *self.counts.entry(first.clone()).and_modify(|it| *it += 1).or_default();
+        let identity = Identity { number, ..first };
+
+        let section = self.chart.section_of(member.node.document);
+        let advising = about_it.iter().filter(|(_, subject)| !subject.changes.is_empty());
+        let lingering = about_it.iter().find(|(finding, _)| finding.kin.reports_lingering);
+        let is_silenced = member.is_job()
+            && member.stated_ttl == Ttl::Absent
+            && member.on_success().lingers()
+            && lingering.is_none();
+        let silenced = is_silenced.then_some(Hold::Silenced);
+        let policy = member.hook.map(|hook| hook.policy_vocabulary().annotation);
+        Item {
+            identity,
+            name: member.name.into(),
+            location,
+            helper: section.as_ref().and_then(|it| it.builder_of(member.node.document, self.chart)),
+            section,
+            hook: member.hook,
+            stated_policy: policy.and_then(|key| member.annotation_text(key)).map(Into::into),
+            stated_ttl: member.stated_ttl,
+            least_ttl: rules::least_ttl(member),
+            fate: member.on_success(),
+            wanted: advising.map(|(it, subject)| (it.rule, subject.changes.clone())).collect(),
+            lingering_rule: lingering.map(|(finding, _)| finding.rule),
+            ttl_hold: self.ttl_hold(member).or(silenced.clone()),
+            policy_hold: policy_hold(member).or(silenced),
+            job: member.is_job().then(|| JobFacts {
+                name: JobName::of(member, later_name),
+                namespace: member.namespace.map(Into::into),
+                due_ttl: member.due_ttl(),
+                suitable_ttl: member.suitable_ttl(),
+                runs_again_once_deleted: member.runs_again_once_deleted(),
+                has_generated_name: member.has_generated_name,
+                can_be_awaited: is_valid_name(member.name)
+                    && !member.has_volatile_name()
+                    && member.stall().is_none()
+                    && member.deleters().next().is_none(),
+            }),
+        }
+    }
+
+    fn ttl_hold(&self, job: Member) -> Option<Hold> {
+        let may_be_rerun =
+            || job.is_unsafe_under_a_fixed_name() && self.chart.value_may_fix_name(&job);
+        match job.is_job().then(|| job.reason_to_keep())? {
+            // An invalid TTL is what a repair removes.
+            None | Some(Keep::InvalidTtl) => may_be_rerun().then_some(Hold::NameFromValue),
+            Some(keep) => Some(Hold::Keep(keep)),
+        }
+    }
+}
+
+fn policy_hold(hook: Member) -> Option<Hold> {
+    hook.hook?;
+    if let Some(wish) = wish_to_keep(&hook, &hook.target().keep) {
+        Some(Hold::Keep(wish))
+    } else if hook.runs_once() && !hook.may_go_on_success() {
+        Some(hook.reason_to_keep().map_or(Hold::MayBeNeeded, Hold::Keep))
+    } else if hook.runs_once() {
+        None
+    } else if let Some(user) = hook.later_user() {
+        Some(Hold::NeededBy(user.to_string()))
+    } else {
+        let is_data = matches!(hook.kind, "ConfigMap" | "Secret");
+        (is_data && hook.may_have_lasting_user()).then_some(Hold::MayBeNeeded)
+    }
+}
