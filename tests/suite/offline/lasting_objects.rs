@@ -105,7 +105,10 @@ fn advice_to_move_or_rename_a_job_minds_its_waiters_and_its_data() {
         "unsafe to rerun",
     );
     let looping = lint("--gitops=argocd", stream([reset("a").ttl(600)]));
-    assert_eq!(help(&looping, "ttl-reruns-job"), "remove the TTL");
+    assert_eq!(
+        help(&looping, "ttl-reruns-job"),
+        "remove the TTL, and annotate it `jobsweep/ttl: never`"
+    );
 }
 
 #[test]
