@@ -74,6 +74,10 @@ impl<'c> Renders<'c> {
         Self { chart, renderer, sensitivity }
     }
 
+    pub fn has_user_values(&self) -> bool {
+        !self.renderer.user_values().is_empty()
+    }
+
     /// One result for each request. Those that the chart cannot tell apart share a render.
     pub fn render(&self, overlay: &Overlay, requests: &[&Request]) -> Vec<Rendered> {
         let is_later = |request: &Request| {

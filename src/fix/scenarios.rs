@@ -32,6 +32,11 @@ impl<'c> Fixer<'_, 'c> {
     ) -> Result<Vec<Case>, FixError> {
         let branches = self.branches(tasks);
         let mut scenarios = pack(&Vec::from_iter(&branches));
+        // Lint has rendered the defaults already, unless the user's own values were in the way.
+        let is_new = |it: &&Branch| {
+            !it.changed.is_empty() || !it.unchanged.is_empty() && self.renders.has_user_values()
+        };
+        scenarios.retain(|scenario| scenario.iter().any(is_new));
         let mut rendered = self.render_scenarios(base, &scenarios)?;
         if rendered.iter().any(Vec::is_empty) {
             let (accepted, apart) = self.sift(base, &scenarios, rendered)?;
