@@ -108,7 +108,8 @@ impl<'r, 'c> ItemReader<'r, 'c> {
             && member.stated_ttl == Ttl::Absent
             && member.on_success().lingers()
             && lingering.is_none();
-        let silenced = is_silenced.then_some(Hold::Silenced);
+        let doubt = (is_silenced.then_some(Hold::Silenced))
+            .or(generates_credential(member).then_some(Hold::CredentialInLog));
         let policy = member.hook.map(|hook| hook.policy_vocabulary().annotation);
         Item {
             identity,
@@ -123,8 +124,8 @@ impl<'r, 'c> ItemReader<'r, 'c> {
             fate: member.on_success(),
             wanted: advising.map(|(it, subject)| (it.rule, subject.changes.clone())).collect(),
             lingering_rule: lingering.map(|(finding, _)| finding.rule),
-            ttl_hold: self.ttl_hold(member).or(silenced.clone()),
-            policy_hold: policy_hold(member).or(silenced),
+            ttl_hold: self.ttl_hold(member).or(doubt.clone()),
+            policy_hold: policy_hold(member).or(doubt),
             job: member.is_job().then(|| JobFacts {
                 name: JobName::of(member, later_name),
                 namespace: member.namespace.map(Into::into),
@@ -149,6 +150,19 @@ impl<'r, 'c> ItemReader<'r, 'c> {
             Some(keep) => Some(Hold::Keep(keep)),
         }
     }
+}
+
+/// Such as `tokengen`. Charts often tell their users only elsewhere to fetch the result from its log.
+fn generates_credential(job: Member) -> bool {
+    let says_so = |name: &str| {
+        let name = name.replace('-', "");
+        ["token", "password"].iter().any(|noun| {
+            [format!("{noun}gen"), format!("gen{noun}"), format!("generate{noun}")]
+                .iter()
+                .any(|it| name.contains(it))
+        })
+    };
+    job.is_job() && (says_so(job.name) || job.containers().any(|it| says_so(it.name())))
 }
 
 fn policy_hold(hook: Member) -> Option<Hold> {

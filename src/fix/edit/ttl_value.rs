@@ -120,7 +120,10 @@ fn block_for_jobs(chart: &Chart, readers: &[&Section]) -> Option<ValuePath> {
         let blocks =
             read.iter().flat_map(|path| (1..path.len()).map(|length| path[..length].to_vec()));
         let mut blocks: Vec<_> = blocks.filter(|block| is_for_job(chart, section, block)).collect();
-        blocks.sort_by_key(|block| !JOB_FIELDS.iter().any(|it| has_key(chart, block, it)));
+        blocks.sort_by_key(|block| {
+            let says_job = block.iter().any(|key| key.to_lowercase().contains("job"));
+            (!JOB_FIELDS.iter().any(|it| has_key(chart, block, it)), !says_job)
+        });
         blocks
     };
     let each: Vec<_> = readers.iter().map(|section| blocks_of(section)).collect();

@@ -176,3 +176,13 @@ fn a_policy_goes_inside_the_condition_that_makes_the_job_a_hook() {
     let policy = "helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded\n";
     assert_says(&sandbox.read(helpers), &guarded(&format!("{hook}{policy}")));
 }
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_job_whose_log_may_hold_the_only_copy_of_a_token_stays() {
+    let sandbox = under_one_helm();
+    sandbox.chart("shop", stream([job("tokengen").hook("post-install"), job("generate-password")]));
+    let fixed = sandbox.jobsweep("fix --diff shop").run().success();
+    assert_eq!(fixed.stdout, "");
+    assert_eq!(fixed.stderr.matches("its log may be the only copy").count(), 2);
+}
