@@ -18,6 +18,17 @@ pub struct Variant {
     pub version: KubeVersion,
     pub version_source: VersionSource,
     pub values: Option<ExtraValues>,
+    /// For values that fix has made up: its switches as `KEY=VALUE`, which win even over `--set`.
+    pub forced: Option<Vec<String>>,
+    /// Renders a later revision, of a release with this name.
+    pub other_release: Option<String>,
+}
+
+impl Variant {
+    /// With the user's values and release name.
+    pub fn new(version: KubeVersion, version_source: VersionSource) -> Self {
+        Self { version, version_source, values: None, forced: None, other_release: None }
+    }
 }
 
 /// Values that go on top of the user's: a file from `ci/`, or those that switch a Job on.

@@ -1,6 +1,6 @@
 //! Works out which values make a template's conditions hold. These are guesses, for a render to prove.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Chart;
 use super::actions::{Block, Term, actions, split_keyword};
@@ -12,12 +12,22 @@ const MAX_DEPTH: usize = 12;
 pub struct Switches<'c> {
     chart: &'c Chart,
     pub assignments: Vec<Assignment>,
+    /// The defaults that the conditions rely on.
+    pub unchanged: Vec<Assignment>,
+    /// Whether to fill an empty list or map with an example, which the chart may well refuse.
+    pub fills_collections: bool,
     depth: usize,
 }
 
 impl<'c> Switches<'c> {
     pub fn new(chart: &'c Chart) -> Self {
-        Self { chart, assignments: Vec::new(), depth: 0 }
+        Self {
+            chart,
+            assignments: Vec::new(),
+            unchanged: Vec::new(),
+            fills_collections: false,
+            depth: 0,
+        }
     }
 
     pub fn enter(&mut self, block: &Block, scope: &Scope<'c>) {
@@ -71,6 +81,21 @@ impl<'c> Switches<'c> {
                 let equal = wanted == (function == "eq");
                 self.compare(left, right, equal, scope) || self.compare(right, left, equal, scope)
             }
+            ("gt" | "ge", [term, Term::Word(bound)]) if wanted => {
+                let Some((path, bound)) = scope.path(term).zip(bound.parse::<u32>().ok()) else {
+                    return false;
+                };
+                let least = u64::from(bound) + u64::from(function == "gt");
+                if self
+                    .chart
+                    .default_value(&path)
+                    .and_then(Value::as_u64)
+                    .is_none_or(|it| it < least)
+                {
+                    self.assign(path, least.into());
+                }
+                true
+            }
             ("hasKey", [map, Term::Text(key)]) => scope
                 .path(map)
                 .map(|path| self.switch([path, vec![(*key).into()]].concat(), wanted))
@@ -100,17 +125,23 @@ impl<'c> Switches<'c> {
             _ => return false,
         };
         let Some(path) = scope.path(term) else { return false };
-        if equal && self.chart.default_value(&path) != Some(&value) {
-            self.assign(path, value);
+        match (equal, self.chart.default_value(&path) == Some(&value)) {
+            (true, true) => self.unchanged.push(Assignment { path, value }),
+            (true, false) => self.assign(path, value),
+            (false, _) => {}
         }
         true
     }
 
     pub fn switch(&mut self, path: ValuePath, wanted: bool) {
         let value = match self.chart.default_value(&path).unwrap_or(&Value::Null) {
-            default if is_true(default) == wanted => return,
+            default if is_true(default) == wanted => {
+                return self.unchanged.push(Assignment { path, value: default.clone() });
+            }
             Value::String(_) => Value::from(if wanted { "example" } else { "" }),
             Value::Number(_) => u8::from(wanted).into(),
+            Value::Array(_) if wanted && self.fills_collections => json!(["example"]),
+            Value::Object(_) if wanted && self.fills_collections => json!({"example": "example"}),
             // Nobody but the chart's author knows what belongs in a list or a map.
             Value::Array(_) | Value::Object(_) => return,
             _ => wanted.into(),

@@ -1,0 +1,224 @@
+//! Every render of the chart that we know, before any edit.
+
+use std::collections::HashSet;
+
+use super::item::{Item, once_each};
+use super::snapshot::{Purpose, Snapshot};
+use super::task::Task;
+use super::{FixError, Fixer, Medium};
+use crate::analysis::{Case, Unrendered};
+use crate::chart::{ExtraValues, Variant};
+use crate::fate::Operation;
+use crate::finding::location::FileLocation;
+use crate::manifest::version::KubeVersion;
+use crate::manifest::{ARGO_HOOK, Gitops, Ttl};
+use crate::parallel;
+
+/// The first scenarios hold nearly every branch: one the `if` sides, and one the `else` sides.
+const RENAMED_SCENARIOS: usize = 2;
+/// The annotations by which a chart steers Argo CD's syncs.
+const ARGO_CD_ANNOTATIONS: [&str; 5] = [
+    "argocd.argoproj.io/compare-options",
+    "argocd.argoproj.io/hook",
+    "argocd.argoproj.io/hook-delete-policy",
+    "argocd.argoproj.io/sync-options",
+    "argocd.argoproj.io/sync-wave",
+];
+
+pub struct Survey<'c> {
+    /// Lint's come first.
+    pub snapshots: Vec<Snapshot<'c>>,
+    pub is_written_for_argo_cd: bool,
+    /// The Job templates that none of lint's renders has.
+    pub unchecked: Vec<FileLocation>,
+    /// Those that no render at all has.
+    pub unrendered: Vec<Unrendered<'c>>,
+}
+
+impl<'c> Fixer<'_, 'c> {
+    /// Makes lint's renders.
+    pub(super) fn survey(&self) -> Result<Survey<'c>, FixError> {
+        let matrix = self.renders.matrix(&self.options.coverage);
+        if let Some(failure) = matrix.failure {
+            return Err(failure.into());
+        }
+        let gitops = self.analysis.target.gitops;
+        let mut snapshots = self.snapshots(&matrix.cases, Purpose::Lint, gitops)?;
+        let is_written_for_argo_cd =
+            self.options.infers_gitops && snapshots.iter().any(has_argo_cd_annotation);
+        if is_written_for_argo_cd {
+            let under_argo_cd = self.snapshots(&matrix.cases, Purpose::Lint, Gitops::ArgoCd)?;
+            let under_helm = std::mem::replace(&mut snapshots, under_argo_cd);
+            snapshots.extend(under_helm.into_iter().map(|it| self.with_helms_policies_only(it)));
+        }
+        let unchecked = matrix.unrendered.iter().map(|(template, _)| template.location()).collect();
+        Ok(Survey { snapshots, is_written_for_argo_cd, unchecked, unrendered: matrix.unrendered })
+    }
+
+    /// Adds the renders that lint does not make, but in which an edit has to be sound too.
+    pub(super) fn widen(
+        &self,
+        survey: &mut Survey<'c>,
+        tasks: &[Task<'c>],
+    ) -> Result<(), FixError> {
+        let variants = survey.snapshots.iter().rev().map(|it| it.case.request.variant.clone());
+        let Some(newest) = &variants.max_by_key(|it| it.version.clone()) else { return Ok(()) };
+        let with_values =
+            |values: &ExtraValues| Variant { values: Some(values.clone()), ..newest.clone() };
+        let other_values = self.options.other_values.iter().map(with_values).collect();
+        let ci_cases = self.renders.cases(other_values)?.concat();
+        let scenario_cases = self.scenarios(newest, tasks)?;
+        for cases in [&ci_cases, &scenario_cases] {
+            self.renders.forget_rendered(&mut survey.unrendered, cases);
+            self.add_to(survey, cases, Purpose::Proof);
+        }
+
+        let on_old_cluster = self.variants_on_old_cluster(survey);
+        let renamed = self.renamed_variants(survey, &scenario_cases, newest);
+        self.add_to(survey, &self.renders.cases(on_old_cluster)?.concat(), Purpose::OldCluster);
+        self.add_to(survey, &self.renders.cases(renamed)?.concat(), Purpose::Proof);
+
+        // Somebody may deploy the chart with Helm all the same.
+        if survey.is_written_for_argo_cd {
+            let added = survey.snapshots.iter().filter(|it| it.purpose != Purpose::Lint);
+            let cases: Vec<_> = added.map(|it| it.case.clone()).collect();
+            let under_helm = self.snapshots(&cases, Purpose::Proof, self.analysis.target.gitops)?;
+            survey.snapshots.extend(under_helm);
+        }
+        Ok(())
+    }
+
+    /// A sample of lint's values, unless lint has tried an old version itself.
+    fn variants_on_old_cluster(&self, survey: &Survey) -> Vec<Variant> {
+        let is_missing = survey.snapshots.iter().all(Snapshot::guarantees_ttl);
+        let samples =
+            survey.samples().into_iter().filter(|it| is_missing && it.purpose == Purpose::Lint);
+        samples.filter_map(|it| self.on_old_cluster(&it.case.request.variant)).collect()
+    }
+
+    /// The samples and the widest scenarios, as a later revision of another release. A cleanup hook
+    /// renders only on an old cluster, so for that they are tried there too.
+    fn renamed_variants(
+        &self,
+        survey: &Survey,
+        scenarios: &[Case],
+        newest: &Variant,
+    ) -> Vec<Variant> {
+        let widest = scenarios
+            .iter()
+            .filter(|it| it.request.operation == Operation::Install)
+            .take(RENAMED_SCENARIOS);
+        let mut variants = Vec::<Variant>::new();
+        for case in survey.samples().into_iter().map(|it| &it.case).chain(widest) {
+            let (version, other_release) = (newest.version.clone(), Some(self.other_release()));
+            let variant = Variant { version, other_release, ..case.request.variant.clone() };
+            if !variants.iter().any(|known| known.values == variant.values) {
+                variants.extend(
+                    self.on_old_cluster(&variant).filter(|_| self.options.adds_cleanup_hook),
+                );
+                variants.push(variant);
+            }
+        }
+        variants
+    }
+
+    /// A Job may be a hook to both Helm and Argo CD, each by its own annotations, and then needs
+    /// both policies. Nothing else that only Helm would mind is repaired.
+    fn with_helms_policies_only(&self, mut snapshot: Snapshot<'c>) -> Snapshot<'c> {
+        if self.options.medium == Medium::Patches {
+            snapshot.purpose = Purpose::Proof;
+        }
+        for object in &mut snapshot.objects {
+            let is_argo_hook =
+                object.fields["metadata"]["annotations"].get(ARGO_HOOK.annotation).is_some();
+            let Some(item) = &mut object.item else { continue };
+            let is_hook_of_both = is_argo_hook && item.hook.is_some() && item.job.is_some();
+            item.wanted.retain(|_| is_hook_of_both);
+            item.lingering_rule = None;
+        }
+        snapshot
+    }
+
+    /// A render that made-up values have left unreadable proves nothing, and is dropped.
+    fn add_to(&self, survey: &mut Survey<'c>, cases: &[Case], purpose: Purpose) {
+        let gitops = survey.snapshots[0].gitops;
+        for case in cases.chunks(1) {
+            survey.snapshots.extend(self.snapshots(case, purpose, gitops).into_iter().flatten());
+        }
+    }
+
+    fn snapshots(
+        &self,
+        cases: &[Case],
+        purpose: Purpose,
+        gitops: Gitops,
+    ) -> Result<Vec<Snapshot<'c>>, FixError> {
+        let (analysis, chart) = (self.analysis, self.chart());
+        let take = |case: &Case| Snapshot::take(analysis, chart, case.clone(), (purpose, gitops));
+        Ok(parallel::map(cases, take).into_iter().collect::<Result<_, _>>()?)
+    }
+
+    /// An edit of the chart has to be sound on both sides of 1.23.
+    fn on_old_cluster(&self, variant: &Variant) -> Option<Variant> {
+        let version = self.chart().oldest_version().unwrap_or(KubeVersion::LAST_WITHOUT_TTL);
+        let is_needed = self.options.medium == Medium::Chart && !version.guarantees_ttl();
+        is_needed.then(|| Variant { version, ..variant.clone() })
+    }
+
+    /// A release that is named like its chart is common, and changes the shape of most names.
+    fn other_release(&self) -> String {
+        let like_chart = self.chart().name().to_lowercase().replace('_', "-");
+        if like_chart == self.options.release { "other".into() } else { like_chart }
+    }
+}
+
+fn has_argo_cd_annotation(snapshot: &Snapshot) -> bool {
+    let mut annotations = snapshot.objects.iter().map(|it| &it.fields["metadata"]["annotations"]);
+    annotations.any(|it| ARGO_CD_ANNOTATIONS.iter().any(|key| it.get(key).is_some()))
+}
+
+impl<'c> Survey<'c> {
+    pub fn items(&self) -> impl Iterator<Item = &Item<'c>> {
+        self.snapshots.iter().flat_map(Snapshot::items)
+    }
+
+    pub fn reported_items(&self) -> impl Iterator<Item = &Item<'c>> {
+        self.snapshots.iter().filter(|it| it.purpose == Purpose::Lint).flat_map(Snapshot::items)
+    }
+
+    /// One render for each set of values that shows some Job or hook in a new state. The other
+    /// values mostly concern the rest of the chart.
+    pub fn samples<'s>(&'s self) -> Vec<&'s Snapshot<'c>> {
+        let (mut states, mut samples) = (HashSet::new(), Vec::<&Snapshot>::new());
+        for snapshot in &self.snapshots {
+            let state = |it: &'s Item| {
+                let holds = [&it.ttl_hold, &it.policy_hold].map(Option::is_some);
+                let ttl =
+                    if let Ttl::Seconds(seconds) = it.stated_ttl { Some(seconds) } else { None };
+                let rules = Vec::from_iter(it.wanted.iter().map(|(rule, _)| *rule));
+                (&it.identity, it.hook.is_some(), &it.stated_policy, ttl, rules, holds)
+            };
+            let new_states = snapshot.items().filter(|it| states.insert(state(it))).count();
+            if (new_states > 0 || samples.is_empty())
+                && !samples.iter().any(|it| it.has_values_of(snapshot))
+            {
+                samples.push(snapshot);
+            }
+        }
+        samples
+    }
+
+    /// The plain Jobs of those renders that may go, but that nothing deletes before 1.23.
+    pub fn lingering_on_old_clusters<'s>(
+        &self,
+        snapshots: impl Iterator<Item = &'s Snapshot<'c>>,
+    ) -> Vec<&'s Item<'c>>
+    where
+        'c: 's,
+    {
+        let old = snapshots.filter(|it| it.purpose != Purpose::Proof && !it.guarantees_ttl());
+        let is_held = |job: &Item| self.twins(job).any(|twin| twin.ttl_hold.is_some());
+        let lingers = |it: &&Item| it.is_plain_job() && it.lingering_rule.is_some() && !is_held(it);
+        once_each(old.flat_map(Snapshot::items).filter(lingers)).collect()
+    }
+}
