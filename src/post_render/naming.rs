@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
+use super::cleanup::is_cleanup_object;
 use super::history::Predecessor;
 use super::marks::{Mark, Meaning};
 use super::{Draft, LiveJob, Plan, Planner, Purpose, Refusal, splice};
-use crate::fate::Member;
+use crate::fate::{Member, Provenance};
 use crate::finding::Action;
 use crate::manifest::{self, Event, Id, ImmutableSpec};
 use crate::text::source::Splice;
@@ -87,7 +88,10 @@ impl<'p, 'a> Situation<'p, 'a> {
                 && by.hook.is_some()
                 && by.events().all(|event| event.closing() == Event::PostInstall)
         };
-        let seeker = job.seekers().find(|by| !removed.contains(&by.id) && !is_over(by));
+        // The deployed revision's cleanup hook runs again only with that revision's own Jobs.
+        let is_ours = |by: &Member| by.provenance() != Provenance::Input && is_cleanup_object(by);
+        let seeker =
+            job.seekers().find(|by| !removed.contains(&by.id) && !is_over(by) && !is_ours(by));
         Self {
             planner,
             job,

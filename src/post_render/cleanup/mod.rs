@@ -7,7 +7,7 @@ mod options;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use earlier::AddedObject;
+pub use earlier::{AddedObject, is_cleanup_object};
 pub use options::{CleanupOptions, DEFAULT_IMAGE, DEFAULT_USER, Form};
 
 use super::{Draft, Plan, Planner, Purpose, Waiting};

@@ -7,6 +7,7 @@ use jobsweep::planning::{PastRevision, read_revision};
 use serde_json::{Value, json};
 
 use super::HelmMajor;
+use crate::cluster::rig::{Played, pod_of_the_test};
 use crate::support::{self, TTL, items, name_of, text};
 
 /// One version of the chart's Job. Each has an image of its own, and always ends the same way.
@@ -109,9 +110,10 @@ impl Work {
     }
 
     pub fn job(self) -> support::Manifest {
-        use crate::cluster::rig::Played;
         let job =
             support::job("seed").pod("containers", json!([{"name": "main", "image": self.name()}]));
+        // Without a label of its own, Helm 3's patch would take away those that Kubernetes adds.
+        let job = job.set(&["spec", "template", "metadata", "labels", "app"], "seed");
         match self.ending() {
             Progress::Succeeded => job,
             Progress::Failed => job.failing(),
@@ -122,7 +124,6 @@ impl Work {
 
 /// The hook runs before every operation, and is what fails when a hook is to fail.
 pub fn chart(job: Option<Work>) -> Vec<support::Manifest> {
-    use crate::cluster::rig::pod_of_the_test;
     let version = job.map_or("none".into(), Work::name);
     let settings = support::config_map("settings").set(&["data", "job"], version);
     let hook = pod_of_the_test("barrier", "Never").hook("pre-install,pre-upgrade,pre-rollback");
