@@ -52,7 +52,7 @@ pub fn with_streams<T>(
 }
 
 pub fn read_revision(manifest: &str) -> Result<PastRevision> {
-    Ok(PastRevision::read(&Source::new(manifest.into()), "")?)
+    Ok(PastRevision::read(&Source::new(manifest.into()), "", "default")?)
 }
 
 pub fn read_live_jobs(jobs: &str, now: SystemTime) -> Result<Vec<LiveJob>> {

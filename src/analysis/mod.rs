@@ -21,6 +21,7 @@ use crate::manifest::{Id, Object, Stream};
 use crate::post_render::{JobPlan, Plan, Planner, Refusal};
 use crate::rules::{self, Preferences};
 use crate::text::source::{InputError, Source, Splice};
+use crate::yaml::Node;
 use revision::Locators;
 use verdict::verdict;
 
@@ -79,7 +80,10 @@ impl<'a> Analysis<'a> {
         // Findings keep their places in the input, so the edits are laid over it, not read back.
         let added_source = Source::new(std::mem::take(&mut plan.added));
         let added = Stream::read(&added_source)?;
-        let (mut release, jobs) = with_edits(release, &plan, added.objects(self.target.gitops)?);
+        let mut added_objects = added.objects(self.target.gitops)?;
+        // A cleanup Job that render has stopped deletes nothing.
+        added_objects.retain(|it| it.spec("parallelism").and_then(Node::integer) != Some(0));
+        let (mut release, jobs) = with_edits(release, &plan, added_objects);
 
         let added_locator = InFile { source: &added_source, name: "(added by jobsweep)".into() };
         let previous = previous.map(|previous| {

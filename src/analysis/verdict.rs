@@ -32,7 +32,7 @@ fn reason(job: Member, action: Action, kept: Option<&str>) -> String {
     match (action, job.on_success()) {
         _ if job.is_skipped() => "Helm skips a hook with an unknown event".into(),
         (Action::Removed, _) => "it is removed, since TTLs do this cleanup hook's work".into(),
-        (Action::LeftOut, _) => "it is left out of the manifests".into(),
+        (Action::LeftOut, _) => "it is left out of these manifests, having run before".into(),
         (Action::TtlAdded, Fate::HookPolicy) => {
             format!("Helm deletes it if it succeeds, and it gets a TTL of {ttl}")
         }
@@ -42,6 +42,7 @@ fn reason(job: Member, action: Action, kept: Option<&str>) -> String {
         (_, Fate::Ttl) => format!("it has a TTL of {ttl}"),
         (_, Fate::Owner) => "it has an owner".into(),
         _ => match (job.cleanup(Policy::Succeeded), kept) {
+            (Some(cleanup), _) if cleanup.id == job.id => "it deletes itself".into(),
             (Some(cleanup), _) => format!("{cleanup} deletes it"),
             (None, Some(kept)) => format!("it stays, because {kept}"),
             (None, None) => "no TTL, delete policy or cleanup Job deletes it".into(),

@@ -25,6 +25,8 @@ pub enum Standing {
 
 #[derive(Debug)]
 pub struct PastRevision {
+    /// The release's own, where an object that states none goes.
+    namespace: String,
     jobs: Vec<PastJob>,
     pub(super) marks: Vec<Mark>,
     /// The plain objects that render added.
@@ -63,7 +65,7 @@ impl Predecessor<'_> {
 
 impl PastRevision {
     /// The hooks are read only for their marks, which version 0.2 also put there.
-    pub fn read(manifest: &Source, hooks: &str) -> Result<Self, InputError> {
+    pub fn read(manifest: &Source, hooks: &str, namespace: &str) -> Result<Self, InputError> {
         let stream = Stream::read(manifest)?;
         let objects = manifest::objects(&stream.documents, Gitops::Off)
             .map_err(|fault| manifest.explain(fault))?;
@@ -75,6 +77,7 @@ impl PastRevision {
         };
         let jobs = objects.iter().filter(|object| object.is_job() && object.hook.is_none());
         Ok(Self {
+            namespace: namespace.into(),
             jobs: jobs.map(past).collect(),
             marks: manifest.text().lines().chain(hooks.lines()).filter_map(Mark::read).collect(),
             added: objects.iter().filter_map(AddedObject::read).collect(),
@@ -83,9 +86,9 @@ impl PastRevision {
     }
 
     fn jobs_in(&self, namespace: Option<&str>) -> impl Iterator<Item = &PastJob> {
-        let is_there = move |past: &&PastJob| {
-            manifest::may_share_namespace(past.namespace.as_deref(), namespace)
-        };
+        let wanted = namespace.unwrap_or(&self.namespace).to_owned();
+        let is_there =
+            move |past: &&PastJob| *past.namespace.as_ref().unwrap_or(&self.namespace) == wanted;
         self.jobs.iter().filter(is_there)
     }
 
@@ -94,15 +97,13 @@ impl PastRevision {
         job: &Object,
         spec: &ImmutableSpec,
     ) -> Option<Predecessor<'_>> {
-        let mark = self.marks.iter().find(|mark| mark.is_about(job));
+        let mark = self.marks.iter().find(|mark| mark.is_about(job, &self.namespace));
         let is_it = |past: &&PastJob| {
             past.name == job.name
                 || mark.is_some_and(|mark| mark.deployed_as == past.name)
                 || past.spec.is_hashed_name(&past.name, job.name)
         };
-        // Of namesakes in several namespaces, the one that states the same is meant.
-        let candidates = self.jobs_in(job.namespace).filter(is_it);
-        match candidates.min_by_key(|past| past.namespace.as_deref() != job.namespace) {
+        match self.jobs_in(job.namespace).find(is_it) {
             Some(past) => Some(Predecessor {
                 name: &past.name,
                 is_unchanged: past.spec.is_same(spec),

@@ -29,7 +29,8 @@ pub enum Meaning {
 #[derive(Debug, Clone)]
 pub struct Mark {
     pub meaning: Meaning,
-    /// The chart's name for the Job, after `NAMESPACE/` if it states one.
+    /// `NAMESPACE/NAME` as the chart has them, with `.` for no namespace. Version 0.2 wrote the name
+    /// alone.
     job: String,
     pub deployed_as: String,
     pub fingerprint: String,
@@ -56,7 +57,7 @@ impl Mark {
     pub fn new(meaning: Meaning, job: &Object, deployed_as: &str) -> Self {
         Self {
             meaning,
-            job: job.namespace.map_or(job.name.into(), |it| format!("{it}/{}", job.name)),
+            job: format!("{}/{}", job.namespace.unwrap_or("."), job.name),
             deployed_as: deployed_as.into(),
             fingerprint: job.immutable_spec().fingerprint(job.name),
         }
@@ -71,10 +72,11 @@ impl Mark {
         Some(Self { meaning, job: job.into(), deployed_as: name.into(), fingerprint: spec.into() })
     }
 
-    pub fn is_about(&self, job: &Object) -> bool {
+    pub fn is_about(&self, job: &Object, own_namespace: &str) -> bool {
         match self.job.split_once('/') {
             Some((namespace, name)) => {
-                name == job.name && job.namespace.is_none_or(|it| it == namespace)
+                let namespace = if namespace == "." { own_namespace } else { namespace };
+                name == job.name && job.namespace.unwrap_or(own_namespace) == namespace
             }
             None => self.job == job.name,
         }

@@ -55,6 +55,7 @@ pub fn place<'p>(
         if placement.conflicts {
             plan.warnings.push(conflict_warning(draft.job, &placement, obstacle));
         }
+        plan.warnings.extend(warning_on_early_waiter(planner, draft.job, &placement));
         draft.placement = Some(placement);
     }
     Ok(())
@@ -70,6 +71,8 @@ struct Situation<'p, 'a> {
     fitting: Vec<&'p LiveJob>,
     outdated: Vec<&'p LiveJob>,
     seeker: Option<String>,
+    /// Render has removed a hook that would have deleted it by now.
+    has_lost_its_cleanup: bool,
 }
 
 impl<'p, 'a> Situation<'p, 'a> {
@@ -101,6 +104,7 @@ impl<'p, 'a> Situation<'p, 'a> {
             fitting,
             outdated,
             seeker: seeker.map(|seeker| seeker.to_string()),
+            has_lost_its_cleanup: job.deleters().any(|by| removed.contains(&by.id)),
         }
     }
 
@@ -161,7 +165,10 @@ impl<'p, 'a> Situation<'p, 'a> {
     }
 
     fn why_no_new_name(&self) -> Option<String> {
-        let not_asked = (!self.planner.settings.renames_changed).then(String::new);
+        // Without jobsweep that Job would be gone, and the upgrade would work.
+        let is_in_the_way_through_us = self.has_lost_its_cleanup && !self.outdated.is_empty();
+        let is_wanted = self.planner.settings.renames_changed || is_in_the_way_through_us;
+        let not_asked = (!is_wanted).then(String::new);
         let kept = || self.job.reason_to_keep().map(|reason| reason.to_string());
         kept().or(self.left_alone.map(Into::into)).or(not_asked)
     }
@@ -184,6 +191,24 @@ impl<'p, 'a> Situation<'p, 'a> {
             name,
         }
     }
+}
+
+/// A chart version may bring such a hook after the Job has expired.
+fn warning_on_early_waiter(
+    planner: &Planner,
+    job: Member,
+    placement: &Placement,
+) -> Option<String> {
+    let is_gone = placement.is_recorded && placement.live.is_none() && planner.seen.live.is_ok();
+    let mut waiters = job.waits().iter().map(|wait| job.release.member(wait.by));
+    let is_early = |by: &Member| {
+        by.runs_on(Event::PreUpgrade) && by.provenance() != Provenance::OtherRevisionsHook
+    };
+    let hook = waiters.find(is_early).filter(|_| is_gone && job.target().runs_hooks)?;
+    Some(format!(
+        "the pre-upgrade hook {hook} may wait for {job}, which is gone and comes back only after \
+         that hook. If the upgrade fails there, upgrade once without that hook, or with `--no-hooks`."
+    ))
 }
 
 fn conflict_warning(job: Member, placement: &Placement, obstacle: Option<String>) -> String {

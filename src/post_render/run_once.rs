@@ -3,7 +3,7 @@
 
 use super::marks::{Mark, Meaning};
 use super::naming::Placement;
-use super::{Draft, Plan, Planner, Purpose, Refusal, Waiting, splice};
+use super::{Draft, HelmMajor, Plan, Planner, Purpose, Refusal, Waiting, splice};
 use crate::fate::{Member, Only};
 use crate::finding::Action;
 use crate::manifest::{Event, Progress};
@@ -82,7 +82,11 @@ fn new_mark(planner: &Planner, job: Member, placement: &Placement, has_run: bool
         _ if !applies(planner, job) || placement.conflicts => return None,
         (false, has_succeeded) => {
             let is_same_run = placement.live.is_some();
-            let helm_will_check = planner.seen.waiting() == Waiting::ForJobs;
+            // Helm 3 takes a Job that has a `parallelism` and no `completions` for ready at once.
+            let is_checked = planner.seen.major() == Some(HelmMajor::Four)
+                || job.spec("completions").is_some()
+                || job.spec("parallelism").is_none();
+            let helm_will_check = planner.seen.waiting() == Waiting::ForJobs && is_checked;
             (is_same_run && has_succeeded || helm_will_check).then_some(Meaning::Succeeded)?
         }
     };

@@ -22,14 +22,18 @@ pub fn fit_to_live_jobs(seen: &Seen, release: &Release, drafts: &mut [Draft]) {
     set(drafts, fitted);
 }
 
-/// Helm 3 takes a field away only if the revision that it upgrades from had it.
+/// Helm 3 takes a field away only if the revision that it upgrades from had it, and Helm 4 only if
+/// nobody else has set it.
 pub fn warning_on_leftover(seen: &Seen, draft: &Draft) -> Option<String> {
-    let placement = draft.placement.as_ref().filter(|_| seen.major() == Some(HelmMajor::Three))?;
-    let live = placement.live.filter(|live| live.ttl.is_some() && !live.has_foreign_ttl)?;
-    let has_to_stay = draft.job.stated_ttl == Ttl::Absent && !draft.job.may_go();
-    (has_to_stay && placement.deployed.is_some_and(|past| past.ttl.is_none())).then(|| {
+    let placement = draft.placement.as_ref()?;
+    let live = placement.live.filter(|live| live.ttl.is_some())?;
+    let is_left = match seen.major()? {
+        HelmMajor::Three => placement.deployed.is_some_and(|past| past.ttl.is_none()),
+        HelmMajor::Four => live.has_foreign_ttl,
+    };
+    (is_left && draft.job.stated_ttl == Ttl::Absent && !draft.job.may_go()).then(|| {
         format!(
-            "{} has to stay, but Helm 3 will leave the TTL that a failed upgrade gave it. Run \
+            "{} has to stay, but it has a TTL in the cluster that Helm will not take away. Run \
              `kubectl patch job {} --patch '{{\"spec\":{{\"{TTL_KEY}\":null}}}}'`.",
             draft.job, live.name
         )

@@ -1,6 +1,6 @@
 //! The start of render's report: what this deploy does to each Job.
 
-use crate::finding::{UpgradeStep, Verdict};
+use crate::finding::{Action, UpgradeStep, Verdict};
 use crate::manifest::Progress;
 use crate::text::duration;
 
@@ -15,6 +15,12 @@ pub fn sentences(jobs: &[Verdict]) -> impl Iterator<Item = String> {
         let (name, fate) = (&job.name, job.reason.as_deref().unwrap_or_default());
         match job.upgrade.as_deref() {
             Some(step) if step.success_seen.is_some() => format!("Job `{name}` {}.", event(step)),
+            Some(step) if job.action == Action::LeftOut => {
+                format!(
+                    "Job `{name}` {}; this preview leaves it out, as the deployed revision does.",
+                    event(step)
+                )
+            }
             Some(step) => {
                 let renamed = step.renamed_to.as_ref().map(|it| format!(" (as `{it}`)"));
                 format!("Job `{name}`{} {}; {fate}.", renamed.unwrap_or_default(), event(step))

@@ -44,12 +44,14 @@ pub fn masked(line: &str, highlight: Range<usize>, message: &str) -> (String, Ra
     let (mut shown, mut moved, mut place) = (String::new(), highlight.clone(), 0..0);
     let mut follows_secret_flag = false;
     while let Some((token, length)) = first_token(&line[place.end..]) {
+        let quoted = follows_secret_flag.then(|| length_of_quoted(&line[place.end..])).flatten();
+        let (token, length) = quoted.map_or((token, length), |length| (Token::Word, length));
         place = place.end..place.end + length;
         let text = &line[place.clone()];
         let is_program = || BEFORE_PROGRAM.iter().any(|it| line[..place.start].ends_with(it));
         let replacement = match token {
             Token::Plain => text.into(),
-            Token::Action => without_default_texts(text),
+            Token::Action => without_literals(text),
             Token::Word if follows_secret_flag && !text.starts_with('$') => MASK.into(),
             Token::Word if is_name(text) && is_program() => text.into(),
             Token::Word => masked_word(text, &names),
@@ -96,6 +98,15 @@ fn first_token(text: &str) -> Option<(Token, usize)> {
     Some((token, text.len() - rest.len()))
 }
 
+/// None for a quote that closes, and for one around a variable or an action.
+fn length_of_quoted(text: &str) -> Option<usize> {
+    let quote = text.chars().next().filter(|c| "\"'".contains(*c))?;
+    let inside = &text[1..];
+    let is_expanded = inside.starts_with("{{ ") || quote == '"' && inside.starts_with('$');
+    let closes = inside.is_empty() || inside.starts_with([',', ']', ' ']);
+    (!is_expanded && !closes).then(|| inside.find(quote).map_or(text.len(), |end| end + 2))
+}
+
 fn after_action(text: &str) -> &str {
     text.split_once("}}").map_or("", |(_, rest)| rest)
 }
@@ -131,12 +142,23 @@ fn takes_a_secret(word: &str) -> bool {
     matches!(&*name, "-p" | "-a") || SIGNS_OF_SECRET.iter().any(|sign| name.contains(sign))
 }
 
-fn without_default_texts(action: &str) -> String {
-    let mut parts = action.split("default \"");
-    let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |shown, part| {
-        format!("{shown}default \"{MASK}{}", part.trim_start_matches(|c| c != '"'))
-    })
+/// The names of helpers, formats and version ranges stay, and so do numbers as short as a TTL.
+fn without_literals(mut action: &str) -> String {
+    const TAKE_NO_VALUE: [&str; 4] = ["include ", "template ", "printf ", "semverCompare "];
+    let mut shown = String::new();
+    while let Some(start) = action.find(|c: char| "\"`".contains(c) || c.is_ascii_digit()) {
+        let (before, rest) = action.split_at(start);
+        let is_number = rest.starts_with(|c: char| c.is_ascii_digit());
+        let length = match is_number {
+            true => rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()),
+            false => rest[1..].find(&rest[..1]).map_or(rest.len(), |end| end + 2),
+        };
+        let is_harmless =
+            is_number && length < 6 || TAKE_NO_VALUE.iter().any(|it| before.ends_with(it));
+        shown = shown + before + if is_harmless { &rest[..length] } else { MASK };
+        action = &rest[length..];
+    }
+    shown + action
 }
 
 fn masked_word(word: &str, names: &[&str]) -> String {
@@ -157,10 +179,17 @@ fn masked_word(word: &str, names: &[&str]) -> String {
         Some((name, value))
             if is_long_flag(name)
                 || is_known(name, names)
-                || is_variable(name) && !value.is_empty() =>
+                || is_variable(name) && (!value.is_empty() || takes_a_secret(word)) =>
         {
             let is_secret = takes_a_secret(&format!("{name}=")) && !value.starts_with('$');
-            format!("{name}={}", if is_secret { MASK.into() } else { masked_word(value, names) })
+            format!(
+                "{name}={}",
+                if is_secret && !value.is_empty() {
+                    MASK.into()
+                } else {
+                    masked_word(value, names)
+                }
+            )
         }
         _ => match word.get(..2).filter(|start| start.starts_with('-') && !start.ends_with('-')) {
             Some(flag) if flag == word => word.into(),
@@ -217,9 +246,14 @@ mod tests {
             ),
             ("helm.sh/hook: post-install,post-upgrade", "helm.sh/hook: post-install,post-upgrade"),
             (
-                r#"x: {{ .Values.pw | default "hunter2" }}"#,
-                r#"x: {{ .Values.pw | default "***" }}"#,
+                r#"x: {{ include "pw" . | default `a` | coalesce "b" 99887766 600 }}"#,
+                r#"x: {{ include "pw" . | default *** | coalesce *** *** 600 }}"#,
             ),
+            (
+                "mysql -p'a: b' -p'a{{b' --password='$AB' drop",
+                "mysql -p*** -p*** --password=*** drop",
+            ),
+            (r#"MYSQL_PWD='what if a' mysql -p"$PW""#, r#"MYSQL_PWD=*** mysql -p"$PW""#),
         ] {
             assert_eq!(masked(line, 0..0, "Job `seed` stays").0, expected);
         }

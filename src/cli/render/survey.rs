@@ -51,8 +51,11 @@ impl<'c> Survey<'c> {
     }
 
     pub fn history(&self) -> Result<History, String> {
-        let read = |record: &Record| match PastRevision::read(&record.manifest, record.hooks.text())
-        {
+        let read = |record: &Record| match PastRevision::read(
+            &record.manifest,
+            record.hooks.text(),
+            &record.namespace,
+        ) {
             Ok(revision) => Ok((record.standing, Arc::new(revision))),
             Err(_) => Err("a recorded manifest is unreadable".to_owned()),
         };

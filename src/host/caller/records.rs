@@ -14,6 +14,7 @@ const MAX_FAILED_REVISIONS: usize = 10;
 /// One revision.
 pub struct Record {
     pub standing: Standing,
+    pub namespace: String,
     pub manifest: Source,
     pub hooks: Source,
     /// As YAML: what the user gave, and that together with the chart's defaults.
@@ -86,6 +87,7 @@ impl Record {
             let manifest = rest.split_once("\nNOTES:\n").map_or(rest, |(manifest, _)| manifest);
             Some(Self {
                 standing,
+                namespace: text.lines().find_map(|line| line.strip_prefix("NAMESPACE: "))?.into(),
                 manifest: Source::new(manifest.into()),
                 hooks: Source::new(format!("{hooks}\n")),
                 given_values: format!("{given}\n"),

@@ -116,11 +116,14 @@ impl<'s> Earlier<'s> {
 
     /// The deployed revision's documents, if its cleanup Jobs do what the new ones would.
     pub fn as_deployed_if_same_work(&self, cleanups: &[Cleanup]) -> Option<String> {
-        let is_deployed = |cleanup: &Cleanup| {
-            let mut active = self.deployed.iter().filter(|it| it.is_job() && !it.is_parked());
-            cleanup.targets.is_empty() || active.any(|job| job.name.starts_with(&cleanup.stem))
+        let has_targets = |job: &&&AddedObject| {
+            job.is_job() && !job.is_parked() && job.document.contains("--field-selector")
         };
-        (cleanups.iter().all(is_deployed))
+        let deployed: Vec<_> = self.deployed.iter().filter(has_targets).collect();
+        let new: Vec<_> = cleanups.iter().filter(|cleanup| !cleanup.targets.is_empty()).collect();
+        let is_deployed =
+            |new: &&Cleanup| deployed.iter().any(|job| job.name.starts_with(&new.stem));
+        (new.len() == deployed.len() && new.iter().all(is_deployed))
             .then(|| self.deployed.iter().map(|object| object.document.as_str()).collect())
     }
 

@@ -41,6 +41,8 @@ fn a_slow_target_fails_only_the_hook_form_and_the_report_names_the_way_out() {
             eventually(["jobs/slow", "pods/slow"], || deployer.contents());
         }
         deploy().env("JOBSWEEP_CLEANUP", "job").run().success();
+        deploy().arg("--dry-run=server").env("JOBSWEEP_CLEANUP", "none").run().success();
+        assert_says(&deployer.read("report.txt"), "error[job-never-cleaned]: Job `slow`");
         eventually(true, || {
             deployer.cluster.node.failed_containers(&deployer.name).contains(&"confirm".into())
         });
@@ -70,6 +72,9 @@ fn a_rollback_is_cleaned_up_too() {
         eventually(NOTHING, || deployer.jobs_and_pods());
         deployer.helm("rollback").arg(&deployer.name).run().success();
         eventually(NOTHING, || deployer.jobs_and_pods());
+
+        deploy(deployer, [job("first")]).env("JOBSWEEP_RUN_ONCE", "1").run().success();
+        assert_says(&deployer.read("report.txt"), "--run-once leaves it out");
     });
 }
 

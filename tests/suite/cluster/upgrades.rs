@@ -168,6 +168,11 @@ fn sees_a_hook_that_stored_values_switch_on(deployer: &Deployer) {
     deployer.helm(&upgrade).run().success();
     assert!(deployer.finished("seed")["spec"][TTL].is_null());
 
+    deployer.kubectl("delete job seed").run().success();
+    let early = job("early").hook("pre-upgrade").waiting_for("seed");
+    swept(deployer, [seed(1), early]).arg("--dry-run=server").run().success();
+    assert_says(&report(deployer).0["warnings"].to_string(), "comes back only after that hook");
+
     // The new chart has no such hook, but a rollback would run the recorded one.
     swept(deployer, [seed(1)]).run().success();
     assert_eq!(report(deployer).rules_for("seed"), ["job-held-by-waiter"]);

@@ -126,6 +126,34 @@ fn a_job_that_something_now_waits_for_comes_back() {
 }
 
 #[test]
+fn a_namesake_in_another_namespace_is_another_job() {
+    let left_out = upgrade(&stream([job("seed")])).with(runs_once).render([job("seed")]);
+    for deployed in [stream([job("seed")]), left_out] {
+        let case = upgrade(&deployed).with(runs_once).with(renames);
+        assert_eq!(job_names(&case.render([job("seed").within("default")])), [""; 0]);
+        assert_eq!(job_names(&case.render([job("seed").within("other")])), ["seed"]);
+        assert_eq!(job_names(&case.render([changed(job("seed")).within("other")])), ["seed"]);
+    }
+}
+
+#[test]
+fn a_changed_job_that_the_removed_cleanup_hook_would_have_deleted_is_in_no_way() {
+    let hook = job("tidy").hook("post-install,post-upgrade").kubectl("delete job seed");
+    let case = upgrade(&stream([job("seed").ttl(600)])).live([ended_a_day_ago(job("seed"))]);
+    let case = case.with(|_, helm| helm.major = HelmMajor::Four);
+    assert_eq!(job_names(&case.render([job("seed"), hook.clone()])), ["seed"]);
+    let [name] = &job_names(&case.render([changed(job("seed")), hook]))[..] else { panic!() };
+    assert!(name.starts_with("seed-"));
+}
+
+#[test]
+fn a_success_counts_as_seen_only_if_helm_waits_for_it() {
+    let case = upgrade("").with(runs_once).with(|_, helm| helm.waiting = Waiting::ForJobs);
+    assert_says(&case.render([job("seed")]), "counts on the success");
+    assert_omits(&case.render([job("seed").set(&["spec", "parallelism"], 2)]), "counts on");
+}
+
+#[test]
 fn a_mark_goes_on_no_hook_and_needs_no_other_object() {
     for major in [HelmMajor::Three, HelmMajor::Four] {
         let case =
