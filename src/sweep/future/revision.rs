@@ -162,7 +162,7 @@ impl<'a> RevisionReader<'_, 'a> {
             None => start.follows_apply(),
             // A plain waiter may keep Helm from ever getting to the hooks that follow it.
             Some(hook) => hook.events().any(|event| match event == start {
-                true => waiter.hook.is_some(),
+                true => waiter.hook.is_some() && job.hook_order() <= waiter.hook_order(),
                 false => event.closing() == start,
             }),
         };

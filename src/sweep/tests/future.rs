@@ -110,3 +110,16 @@ fn a_job_that_is_made_anew_for_its_waiter_need_not_stay() {
     assert!(!deletable(hook_at("pre-upgrade", bare_job("first")), None));
     assert!(!deletable(hook_at("post-upgrade", bare_job("first")), Some(0)));
 }
+
+#[test]
+fn a_hook_that_runs_first_needs_the_job_of_the_last_deploy() {
+    let deletable = |weight: &str| {
+        let migrate = hook_at("pre-install,pre-upgrade", bare_job("migrate"));
+        let user = merged(bare_job("user"), running("kubectl delete job migrate"));
+        let user = with_metadata(user, json!({"annotations": {"helm.sh/hook-weight": weight}}));
+        let current = vec![migrate.clone(), hook_at("pre-upgrade", user)];
+        Cluster::upgraded([current]).with([migrate]).deletable()
+    };
+    assert_eq!(deletable("-1"), NOTHING);
+    assert_eq!(deletable("1"), ["migrate"]);
+}
