@@ -22,7 +22,8 @@ impl Reader<'_, '_> {
         // A list that is stored may be tested anywhere later.
         let may_be_judged_later = last.command.output != Output::Shown && self.has_condition();
         self.holds_nothing_up()
-            && !pipeline.iter().any(|call| call.command.is_in_loop || call.is_in_condition)
+            && !pipeline.iter().any(|call| self.is_repeated(call) || call.is_in_condition)
+            && !self.may_stop_a_server_after(call)
             && !is_judged
             && !may_be_judged_later
     }
@@ -32,7 +33,21 @@ impl Reader<'_, '_> {
         let mut calls = self.program.trace.calls.iter();
         self.holds_nothing_up()
             && !self.has_condition()
-            && !calls.any(|call| call.command.is_in_loop || call.is_tested())
+            && !calls.any(|call| self.is_repeated(call) || call.is_tested())
+    }
+
+    /// By a loop, by its own flags, or by the kubelet, which holds the Pod up until a probe passes.
+    fn is_repeated(&self, call: &Call) -> bool {
+        let is_probe = call.is_on_the_side && self.program.container.own_script().is_none();
+        call.command.is_in_loop || is_probe && !call.command.is_inert() || watches(&call.command)
+    }
+
+    /// Whether a later program, which may read the list, has to succeed for a server to start.
+    fn may_stop_a_server_after(&self, listing: CallId) -> bool {
+        let later = self.program.trace.calls[listing + 1..].iter();
+        let programs = later.filter(|call| !call.command.is_inert() && !call.is_on_the_side);
+        self.workload.is_long_lived()
+            && programs.rev().skip(1).any(|call| call.is_fatal || call.is_tested())
     }
 
     fn holds_nothing_up(&self) -> bool {
@@ -41,6 +56,8 @@ impl Reader<'_, '_> {
         let mut requests = self.program.commands().flat_map(api::requests);
         main.any(|it| it.node.span().range() == container.node.span().range())
             && !self.says_wait
+            // A wrapper is a call of its own, apart from the command that it repeats.
+            && !self.program.commands().any(|it| matches!(it.program(), "retry" | "watch"))
             && !requests.any(|request| request.verb == "wait")
     }
 
@@ -51,6 +68,15 @@ impl Reader<'_, '_> {
         };
         trace.tests_unknown_text || trace.fails_on_check || trace.calls.iter().any(decides)
     }
+}
+
+fn watches(command: &Command) -> bool {
+    let is_watch = |word: &String| {
+        word.starts_with("--watch")
+            || word.contains("watch=")
+            || word == "-w" && matches!(command.program(), "kubectl" | "oc")
+    };
+    command.arguments().iter().any(is_watch)
 }
 
 /// Whether its status may say what it found in its input.

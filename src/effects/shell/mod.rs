@@ -90,6 +90,8 @@ pub struct Call {
     pub is_fatal: bool,
     /// It is the condition of an `if`, or a part of that.
     pub is_in_condition: bool,
+    /// A side command makes it, such as a probe.
+    pub is_on_the_side: bool,
     /// Its failure leads to a retry, or to something that is not followed.
     is_relied_on: bool,
     runs: usize,
@@ -156,6 +158,7 @@ impl Call {
             is_planned: false,
             is_fatal: false,
             is_in_condition: false,
+            is_on_the_side: false,
             is_relied_on: false,
             runs: 0,
             tests: 0,
@@ -191,9 +194,13 @@ pub fn trace(
     };
     let ends = run.invoke(command, "", Path::default());
     run.scope.is_doubtful = true;
+    let main_runs = Vec::from_iter(run.trace.calls.iter().map(|call| call.runs));
     side_commands.into_iter().for_each(|words| _ = run.invoke(words, "", Path::default()));
 
     let mut trace = run.trace;
+    for (id, call) in trace.calls.iter_mut().enumerate() {
+        call.is_on_the_side = main_runs.get(id) != Some(&call.runs);
+    }
     for end in &ends {
         match end.state.status {
             Status::Success => {}

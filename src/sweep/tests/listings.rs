@@ -28,6 +28,9 @@ const WAITS: &[&str] = &[
     "for job in $(kubectl get jobs -o name); do kubectl wait --for=condition=complete $job; done",
     "kubectl get jobs -o name | xargs kubectl wait --for=condition=complete",
     "kubectl wait --for=condition=complete jobs --all",
+    "kubectl get jobs -w -o name | head -1; serve",
+    "curl -s 'https://kubernetes/apis/batch/v1/jobs?watch=true' | head -1; serve",
+    "retry kubectl get jobs -o name > /tmp/jobs",
     "python -c 'import time\nwhile not api.list_namespaced_job(ns).items: time.sleep(1)'",
 ];
 
@@ -58,6 +61,31 @@ fn a_listing_in_an_init_container_a_loop_or_a_condition_is_a_wait() {
         let web = with_pod(deployment("serve"), json!({"initContainers": init}));
         assert_eq!(deletable_beside(web), NOTHING, "{script}");
     }
+}
+
+#[test]
+fn a_listing_that_decides_whether_a_server_starts_is_a_wait() {
+    let probed = |script: &str, probe: &str| {
+        let mut web = deployment(script);
+        web["spec"]["template"]["spec"]["containers"][0]["readinessProbe"] =
+            json!({"exec": {"command": ["sh", "-c", probe]}});
+        deletable_beside(web)
+    };
+    for probe in [
+        "kubectl get jobs -o json | check-jobs",
+        "curl -s https://kubernetes/apis/batch/v1/jobs | check-jobs",
+        "python -c 'check(api.list_namespaced_job(ns))'",
+    ] {
+        assert_eq!(probed("serve", probe), NOTHING, "{probe}");
+    }
+    for script in [
+        "set -e; kubectl get jobs -o json | check-jobs; serve",
+        "kubectl get jobs -o name > /tmp/jobs; check /tmp/jobs && serve",
+    ] {
+        assert_eq!(deletable_beside(deployment(script)), NOTHING, "{script}");
+    }
+    let report = "set -e; kubectl get jobs -o name | sort > /www/jobs; serve";
+    assert_eq!(probed(report, "cat /www/jobs"), ["load-data", "migrate-db"]);
 }
 
 #[test]
