@@ -55,8 +55,8 @@ impl View<'_> {
     /// An object of any kind may name a leftover, belong to it, or show that its release lives. So
     /// all must have been seen. Only for Jobs and Pods is less enough, so that `edit` may sweep them.
     pub(super) fn check_sight(&self, object: &Object) -> Result<(), Stay> {
-        // A waiter's script may be in a ConfigMap.
-        let essentials = || WORKLOADS.iter().chain(&[("", "configmaps")]);
+        // A waiter's script may be in a ConfigMap or a Secret.
+        let essentials = || WORKLOADS.iter().chain(&[("", "configmaps"), ("", "secrets")]);
         let matters = |spot: &&BlindSpot| match object.progress() {
             Some(_) => essentials().any(|&kind| spot.hides(kind, object.namespace)),
             None => !self.hides_nothing(spot),

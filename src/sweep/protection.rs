@@ -26,10 +26,12 @@ impl<'a> Judge<'a> {
             Some(_) => records.covers(namespace) && records.covers(object.namespace),
             None => records.covers(None),
         };
-        let may_be_its_own = |&(name, home): &(&str, &str)| {
-            release.map_or(namespace == Some(home), |release| release == name)
+        let may_need_it = |&(name, home): &(&str, &str)| {
+            object.progress().is_none()
+                || release == Some(name)
+                || [namespace, object.namespace].contains(&Some(home))
         };
-        if !are_listed || self.future.unreadable.iter().any(may_be_its_own) {
+        if !are_listed || self.future.unreadable.iter().any(may_need_it) {
             return Cause::Unseen
                 .because("Helm's records could not be read in full, and a release may need it");
         }

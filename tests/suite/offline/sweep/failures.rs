@@ -95,6 +95,31 @@ fn records_that_cannot_be_read_make_it_exit_1_even_with_nothing_to_list() {
 }
 
 #[test]
+fn a_damaged_record_may_hide_a_need_for_what_another_release_left() {
+    let beside_damage_in = |namespace: &'static str| {
+        let mut damaged = stored(record("web", 1, "deployed", "a: ["));
+        damaged["metadata"]["namespace"] = namespace.into();
+        let mut damaged = Some(damaged);
+        let server = Server::start(shop(), move |_, objects| {
+            objects.extend(damaged.take());
+            None
+        });
+        sweep(&server, DELETE_SHOP)
+    };
+    assert_eq!(deleted(&beside_damage_in("shop").exits(1).json()), NOTHING);
+    assert_eq!(deleted(&beside_damage_in("other").success().json()), ["done"]);
+}
+
+#[test]
+fn no_job_goes_while_the_secrets_that_may_hold_a_script_are_unseen() {
+    let lists_opaque_secrets = |request: &Request| {
+        request.query.get("fieldSelector").is_some_and(|fields| fields == "type=Opaque")
+    };
+    let server = failing(lists_opaque_secrets, || Reply::Status(503));
+    assert_eq!(deleted(&sweep(&server, DELETE_ALL).exits(1).json()), NOTHING);
+}
+
+#[test]
 fn one_refusal_does_not_stop_the_rest() {
     let server = failing(|request| request.deletes("done"), || Reply::Status(403));
     let report = sweep(&server, DELETE_SHOP).exits(1).json();
