@@ -75,7 +75,7 @@ impl<'a> Judge<'a> {
         let mut candidates = Vec::new();
         for id in self.view.candidates() {
             let Some(ownership) = owners.of(id) else { continue };
-            let mut candidate = self.candidate(id, ownership);
+            let mut candidate = self.candidate(id, ownership, &owners);
             if candidate.verdict.is_ok() && !is_agreed(self.view.object(id)) {
                 candidate.verdict = Err(Stay::changed());
             }
@@ -90,13 +90,14 @@ impl<'a> Judge<'a> {
         leftovers
     }
 
-    fn candidate(&self, id: Id, ownership: Ownership<'a>) -> Candidate<'a> {
+    fn candidate(&self, id: Id, ownership: Ownership<'a>, owners: &Owners<'a>) -> Candidate<'a> {
         let object = self.view.object(id);
         let protection = (self.check_release(object, ownership))
             .and_then(|()| self.check_object(object))
             .and_then(|()| self.check_use(object, ownership));
         let proof = self.view.check_sight(object).and_then(|()| self.prove(object, ownership));
-        let reach = self.scope.check_reach(object, ownership, self.view.now);
+        let namespaces = owners.namespaces(object, ownership);
+        let reach = self.scope.check_reach(object, ownership, &namespaces, self.view.now);
         let hold = self.check_hold(id);
         let is_only_held =
             hold.is_err() && [&protection, &proof, &reach].iter().all(|it| it.is_ok());

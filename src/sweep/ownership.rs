@@ -138,19 +138,27 @@ impl<'a> Owners<'a> {
         }
     }
 
-    /// A release's cluster-scoped objects go with its namespace, which after uninstall only its
-    /// other leftovers reveal.
-    fn is_in_namespace(&self, object: &Object, ownership: Ownership) -> bool {
+    fn is_in_namespace(&self, object: &Object<'a>, ownership: Ownership<'a>) -> bool {
         let Some(wanted) = self.scope.namespace.as_deref() else { return true };
         if let Some(namespace) = object.namespace.or(ownership.namespace) {
             return namespace == wanted;
         }
+        let homes = self.likely_homes(object, ownership);
+        homes.contains(wanted) || homes.is_empty() && self.scope.release().is_some()
+    }
+
+    /// The namespaces that it is in, or that its release is or may have been in.
+    pub fn namespaces(&self, object: &Object<'a>, ownership: Ownership<'a>) -> HashSet<&'a str> {
+        let known: HashSet<_> = object.namespace.into_iter().chain(ownership.namespace).collect();
+        if known.is_empty() { self.likely_homes(object, ownership) } else { known }
+    }
+
+    /// A release's cluster-scoped objects go with its namespace, which after uninstall only they
+    /// and its other leftovers reveal.
+    fn likely_homes(&self, object: &Object<'a>, ownership: Ownership<'a>) -> HashSet<&'a str> {
         let own: HashSet<_> = namespaces_of(object).collect();
         let of_release = ownership.release.and_then(|release| self.homes.get(release));
-        match [Some(&own), of_release].into_iter().flatten().find(|hints| !hints.is_empty()) {
-            Some(hints) => hints.contains(wanted),
-            None => self.scope.release().is_some(),
-        }
+        of_release.filter(|_| own.is_empty()).cloned().unwrap_or(own)
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the command line asks for. It narrows what is listed and deleted, never what is read.
 
+use std::collections::HashSet;
 use std::time::SystemTime;
 
 use globset::GlobSet;
@@ -61,14 +62,15 @@ impl Scope {
         &self,
         object: &Object,
         ownership: Ownership,
+        namespaces: &HashSet<&str>,
         now: SystemTime,
     ) -> Result<(), Stay> {
         let is_unmanaged = ownership.standing == Standing::Unmanaged;
         let is_wholesale = is_unmanaged || self.releases == Releases::All;
-        let mut namespaces = [object.namespace, ownership.namespace].into_iter().flatten();
+        let is_excluded = namespaces.iter().any(|it| self.excluded_namespaces.is_match(it));
         let has_failed = object.progress() == Some(Progress::Failed);
         let age = object.age(now);
-        Cause::LeftOut.because(if namespaces.any(|it| self.excluded_namespaces.is_match(it)) {
+        Cause::LeftOut.because(if is_excluded {
             "--exclude-namespace leaves it out"
         } else if !self.selector.matches(|key| object.label(key)) {
             "--selector leaves it out"

@@ -37,6 +37,18 @@ fn only_a_selector_and_a_namespace_narrow_it() {
 }
 
 #[test]
+fn an_excluded_namespace_keeps_the_cluster_scoped_hooks_of_its_uninstalled_release() {
+    let deletable = |excluded| {
+        let role = object(RBAC, "ClusterRole", "role", json!({}));
+        let excluded_namespaces = GlobSet::new([Glob::new(excluded).unwrap()]).unwrap();
+        let scope = Scope { excluded_namespaces, ..Scope::default() };
+        Cluster::uninstalled([bare_job("setup"), role, webhook("api")]).scoped(scope).deletable()
+    };
+    assert_eq!(deletable("ns"), NOTHING);
+    assert_eq!(deletable("other"), ["guard", "role", "setup"]);
+}
+
+#[test]
 fn what_a_flag_leaves_out_still_protects_the_rest() {
     let chosen = |object| with_metadata(object, json!({"labels": {"chosen": "yes"}}));
     let hooks = [
