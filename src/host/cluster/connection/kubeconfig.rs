@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use http::HeaderValue;
-use kube::config::{AuthInfo, Kubeconfig, KubeconfigError};
-use secrecy::ExposeSecret;
+use kube::config::{AuthInfo, Cluster, Kubeconfig, KubeconfigError};
+use secrecy::{ExposeSecret, SecretString};
 
 /// The client would send an empty token in place of other credentials, and cannot send one with a
 /// line break. A token file with none is left to it, so that it reads the file again in time.
@@ -31,6 +31,8 @@ pub fn read(path: &Path) -> Result<Kubeconfig> {
         anyhow!("cannot read the kubeconfig {}: {cause}", path.display())
     })?;
     kubeconfig.current_context.take_if(|name| name.is_empty());
+    kubeconfig.clusters.iter_mut().filter_map(|it| it.cluster.as_mut()).for_each(tidy_cluster);
+    kubeconfig.auth_infos.iter_mut().filter_map(|it| it.auth_info.as_mut()).for_each(tidy_user);
     // A plugin's path starts from its kubeconfig, unless it is a bare name.
     let plugins =
         kubeconfig.auth_infos.iter_mut().filter_map(|it| it.auth_info.as_mut()?.exec.as_mut());
@@ -38,4 +40,32 @@ pub fn read(path: &Path) -> Result<Kubeconfig> {
         *command = path.with_file_name(&command).to_string_lossy().into();
     }
     Ok(kubeconfig)
+}
+
+fn tidy_cluster(cluster: &mut Cluster) {
+    cluster.tls_server_name.take_if(|name| name.is_empty());
+    cluster.certificate_authority.take_if(|path| names_no_file(path));
+    cluster.certificate_authority_data =
+        cluster.certificate_authority_data.as_deref().and_then(unwrapped);
+}
+
+fn tidy_user(user: &mut AuthInfo) {
+    user.username.take_if(|name| name.is_empty());
+    user.impersonate.take_if(|name| name.is_empty());
+    for path in [&mut user.client_certificate, &mut user.client_key, &mut user.token_file] {
+        path.take_if(|path| names_no_file(path));
+    }
+    user.client_certificate_data = user.client_certificate_data.as_deref().and_then(unwrapped);
+    let key = user.client_key_data.as_ref().and_then(|key| unwrapped(key.expose_secret()));
+    user.client_key_data = key.map(SecretString::from);
+}
+
+/// The client has joined an empty path to the kubeconfig's folder.
+fn names_no_file(path: &str) -> bool {
+    path.is_empty() || path.ends_with('/')
+}
+
+/// Go skips the line breaks that `base64` writes, and takes an empty value for none.
+fn unwrapped(base64: &str) -> Option<String> {
+    Some(base64.replace(['\r', '\n'], "")).filter(|data| !data.is_empty())
 }

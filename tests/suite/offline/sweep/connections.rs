@@ -35,6 +35,24 @@ fn kubeconfigs_merge_and_the_flags_choose() {
 }
 
 #[test]
+fn empty_fields_and_wrapped_base64_are_read_as_kubectl_reads_them() {
+    let (server, sandbox) = (guarded(), Sandbox::new());
+    let user = json!({
+        "token": "secret", "username": "", "password": "", "client-certificate": "",
+        "client-key": "", "client-certificate-data": "", "client-key-data": "",
+    });
+    for authority in ["", "IyBub25l\nCg==\n"] {
+        let cluster = json!({
+            "server": server.url, "tls-server-name": "", "certificate-authority": "",
+            "certificate-authority-data": authority,
+        });
+        sandbox.write("keys/config", kubeconfig(cluster, user.clone()).to_string());
+        let listing = sandbox.jobsweep("sweep --kubeconfig keys/config").run().success();
+        assert_says(&listing.stdout, "2 deletable");
+    }
+}
+
+#[test]
 fn a_credential_plugin_is_run_within_the_time_limit_and_its_secrets_are_not_shown() {
     let (server, sandbox) = (guarded(), Sandbox::new());
     let plugin = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "./plugin", "env": [{"name": "KEY", "value": "secret"}]});
