@@ -172,8 +172,7 @@ impl Planner {
         if let Some(cause) = &seen.unseen_hooks {
             plan.warnings.push(format!(
                 "a hook that jobsweep cannot see may wait for a Job, so none gets a TTL this time: \
-                 {cause}. If `jobsweep lint CHART` finds no waiter, `--hermetic` gives the TTL \
-                 without looking."
+                 {cause}."
             ));
         }
         let is_plain = |draft: &Draft| draft.job.hook.is_none();

@@ -32,6 +32,12 @@ pub fn run(args: &RenderArgs, preferences: &Preferences, search: &Search) -> Res
     if args.diff && caller.is_some_and(|helm| helm.args.deploys()) {
         bail!("Helm would deploy the diff; use `helm template CHART | jobsweep --diff`");
     }
+    let hides_deploy = args.deployment.hermetic && caller.is_some_and(|helm| helm.args.deploys());
+    if args.run_once && (hides_deploy || matches!(search, Search::Impossible)) {
+        bail!(
+            "--run-once has to read the release through the calling Helm, which takes a visible parent process and no --hermetic"
+        );
+    }
     let major = caller.map(|helm| helm.major(input.text()));
     let limits = args.common.limits();
     let helm = caller.zip(major).filter(|_| !args.deployment.hermetic);

@@ -112,6 +112,9 @@ fn runs_once_when_asked(deployer: &Deployer) {
     }
     assert_no_diff(deployer, "--run-once");
 
+    let blind = "--post-renderer-args=--hermetic --post-renderer-args=--run-once";
+    assert_says(&deploy().args(blind).run().exits(1).stderr, "has to read the release");
+
     deploy().env("JOBSWEEP_RERUN", "seed").args(WAITING).run().success();
     deployer.expire("seed");
     deploy().run().success();
