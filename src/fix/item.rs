@@ -109,7 +109,7 @@ impl<'r, 'c> ItemReader<'r, 'c> {
             && member.on_success().lingers()
             && lingering.is_none();
         let doubt = (is_silenced.then_some(Hold::Silenced))
-            .or(generates_credential(member).then_some(Hold::CredentialInLog));
+            .or(member.may_log_a_credential().then_some(Hold::CredentialInLog));
         let policy = member.hook.map(|hook| hook.policy_vocabulary().annotation);
         Item {
             identity,
@@ -150,19 +150,6 @@ impl<'r, 'c> ItemReader<'r, 'c> {
             Some(keep) => Some(Hold::Keep(keep)),
         }
     }
-}
-
-/// Such as `tokengen`. Charts often tell their users only elsewhere to fetch the result from its log.
-fn generates_credential(job: Member) -> bool {
-    let says_so = |name: &str| {
-        let name = name.replace('-', "");
-        ["token", "password"].iter().any(|noun| {
-            [format!("{noun}gen"), format!("gen{noun}"), format!("generate{noun}")]
-                .iter()
-                .any(|it| name.contains(it))
-        })
-    };
-    job.is_job() && (says_so(job.name) || job.containers().any(|it| says_so(it.name())))
 }
 
 fn policy_hold(hook: Member) -> Option<Hold> {

@@ -64,7 +64,7 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     for wait in waits.iter().filter(|wait| wait.by != first.by).take(WAITERS_SHOWN - 1) {
         draft = draft.also(wait.span, format!("so can this, in {}", job.release.member(wait.by)));
     }
-    if let Some(hook) = job.hook.filter(|_| job.may_go_on_success()) {
+    if let Some(hook) = job.hook.filter(|_| job.suits_hook_succeeded()) {
         return Some(draft.with_policy(hook, Policy::Succeeded));
     }
     let only_hooks_wait = waits.iter().all(|wait| job.release.member(wait.by).hook.is_some());

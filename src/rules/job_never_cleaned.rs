@@ -97,6 +97,10 @@ fn advised<'a>(job: Member<'_, 'a>, draft: Draft<'a>) -> Draft<'a> {
             "{}, which would go with it; annotate it `jobsweep/ttl: never`",
             Keep::LogIsRead
         )),
+        _ if job.may_log_a_credential() => draft.help(
+            "it generates a credential, and its log may be the only copy; annotate it \
+             `jobsweep/ttl: never`, and delete it once that copy is safe",
+        ),
         Some(hook) if job.may_go_on_success() => {
             let draft = draft.with_policy(hook, Policy::Succeeded).changed_by(ttl);
             match own_values {

@@ -57,7 +57,7 @@ fn piles_up<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
         "this name changes, so no run replaces the last",
     );
     let may_go = if object.runs_once() {
-        object.may_go_on_success()
+        object.suits_hook_succeeded()
     } else {
         object.serves_only_its_event() && !object.may_hold_lasting_data()
     };

@@ -44,7 +44,7 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
         "only a TTL deletes {job}, and before Kubernetes 1.23 a cluster can switch TTLs off"
     );
     let draft = Draft::new(headline, job.ttl_span(), "a beta feature on 1.21 and 1.22");
-    Some(match job.hook.filter(|_| job.may_go_on_success()) {
+    Some(match job.hook.filter(|_| job.suits_hook_succeeded()) {
         Some(hook) => draft.with_policy(hook, Policy::Succeeded),
         None => draft.help("check that the cluster's `TTLAfterFinished` feature gate is on"),
     })

@@ -149,3 +149,24 @@ fn a_typo_is_not_to_be_mended_into_deleting_a_job_that_has_to_stay() {
     assert_says(&help("ttl-invalid", misplaced(), false), "in the Job's own `spec`");
     assert_says(&help("ttl-invalid", misplaced(), true), "remove it");
 }
+
+#[test]
+fn a_job_whose_log_may_hold_the_only_copy_of_a_token_is_not_advised_to_go() {
+    let hook = || job("tokengen").hook("post-install");
+    let reader = job("report").hook("post-install").ttl(600).waiting_for("tokengen");
+    let misplaced = job("tokengen").pod("ttlSecondsAfterFinished", 600);
+    for (flags, rule, manifests) in [
+        ("", "job-never-cleaned", vec![hook()]),
+        ("", "job-never-cleaned", vec![job("generate-password")]),
+        ("--kube-version 1.20", "job-never-cleaned", vec![job("generate-password")]),
+        ("--kube-version 1.22", "ttl-not-guaranteed", vec![hook().ttl(600)]),
+        ("", "job-held-by-waiter", vec![hook(), reader.annotated("helm.sh/hook-weight", "1")]),
+        ("", "ttl-invalid", vec![misplaced]),
+    ] {
+        let (help, changes) = advice(flags, rule, manifests);
+        assert_eq!(changes, 0, "{help}");
+        for deleter in ["hook-succeeded", "ttlSecondsAfterFinished", "jobsweep fix"] {
+            assert_omits(&help, deleter);
+        }
+    }
+}
