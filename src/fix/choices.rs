@@ -3,10 +3,11 @@
 use serde_json::Value;
 
 use super::edit::{self, Edit, Editor, TtlValue, VALUES_FILE};
+use super::snapshot::Purpose;
 use super::survey::Survey;
 use super::task::Task;
 use super::{Fixer, Medium, Refusal};
-use crate::chart::{Assignment, Section, SourceFile};
+use crate::chart::{Assignment, ExtraValues, Section, SourceFile, read_values};
 use crate::finding::Change;
 use crate::manifest::{TTL_KEY, Ttl};
 use crate::rules;
@@ -15,6 +16,24 @@ use crate::rules;
 pub struct Choice<'c> {
     pub change: Change,
     pub edit: Edit<'c>,
+}
+
+impl Choice<'_> {
+    /// Whether it sets the chart's own TTL value, and that settles the Job in all of lint's renders.
+    fn sets_own_ttl_for_all(&self, survey: &Survey) -> bool {
+        let (Change::SetTtl { .. }, Edit::Values(assignments)) = (&self.change, &self.edit) else {
+            return false;
+        };
+        let may_overrule = |values: &ExtraValues| {
+            let Some(values) = read_values(&values.content) else { return true };
+            let states = |it: &Assignment| it.path.iter().try_fold(&values, |at, key| at.get(key));
+            assignments.iter().any(|it| states(it).is_some())
+        };
+        survey.snapshots.iter().filter(|it| it.purpose == Purpose::Lint).all(|it| {
+            it.guarantees_ttl()
+                && !it.case.request.variant.values.as_ref().is_some_and(may_overrule)
+        })
+    }
 }
 
 type Edits<'c> = Result<Vec<Edit<'c>>, Refusal>;
@@ -56,6 +75,15 @@ impl<'c> Fixer<'_, 'c> {
                     Some(refusal) => refusals.push(refusal),
                     None => choices.push(Choice { change: change.clone(), edit }),
                 }
+            }
+        }
+        if self.options.medium == Medium::Chart && task.is_for_lingering_hook() {
+            if let Some(refusal) = refusals.iter().find(|it| it.is_stated_in_comment()) {
+                return Err(refusal.clone());
+            }
+            // Once a template says `hook-succeeded`, no value can keep the Job for any time.
+            if choices.first().is_some_and(|it| it.edit.template().is_some()) {
+                choices.sort_by_key(|choice| !choice.sets_own_ttl_for_all(survey));
             }
         }
         match refusals.into_iter().next() {

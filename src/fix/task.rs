@@ -62,6 +62,11 @@ impl<'c> Task<'c> {
             && (&item.stated_policy, item.stated_ttl) == (&own.stated_policy, own.stated_ttl)
     }
 
+    /// Whether either a delete policy or a TTL would do.
+    pub fn is_for_lingering_hook(&self) -> bool {
+        matches!(self.changes[..], [Change::SetDeletePolicy { .. }, Change::SetTtl { .. }])
+    }
+
     pub fn is_for(&self, item: &Item) -> bool {
         self.is_at(item) && item.wanted.iter().any(|(rule, _)| self.rules.contains(rule))
     }

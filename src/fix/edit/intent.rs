@@ -7,7 +7,7 @@ use regex::Regex;
 use super::VALUES_FILE;
 use super::values_file::entries_along;
 use crate::chart::Template;
-use crate::fix::Refusal;
+use crate::fix::refusal::{Refusal, Sign};
 use crate::yaml;
 
 /// How many lines from its top a file may say that it is generated.
@@ -83,8 +83,8 @@ pub fn default_on_purpose(values: &str, path: &[String]) -> Option<Refusal> {
         if value.scalar().is_some() && path.last()?.starts_with("enable") { 2 } else { 1 };
     let text = Template::new(values);
     let sign = match lines.iter().rev().take(explained).any(|&line| is_on_purpose(&text, line)) {
-        true => "a comment",
-        false => value.is_null().then_some("a null")?,
+        true => Sign::Comment,
+        false => value.is_null().then_some(Sign::Null)?,
     };
     Some(Refusal::OffOnPurpose {
         key: path.join("."),

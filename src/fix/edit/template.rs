@@ -2,7 +2,7 @@
 
 use super::intent::is_on_purpose;
 use crate::chart::{Region, Section, SourceFile, Template, blocks_at};
-use crate::fix::Refusal;
+use crate::fix::refusal::{Refusal, Sign};
 use crate::manifest::TTL_KEY;
 use crate::text::source::{ByteRange, Splice, line_break};
 
@@ -84,7 +84,7 @@ impl<'c> Editor<'c> {
             key: TTL_KEY.into(),
             file: self.file.name.clone(),
             line,
-            sign: "a comment",
+            sign: Sign::Comment,
         })
     }
 

@@ -186,3 +186,35 @@ fn a_job_whose_log_may_hold_the_only_copy_of_a_token_stays() {
     assert_eq!(fixed.stdout, "");
     assert_eq!(fixed.stderr.matches("its log may be the only copy").count(), 2);
 }
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_delete_policy_does_not_overrule_a_hooks_own_ttl_value() {
+    let sandbox = under_one_helm();
+    let template = "\
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: migrate
+  annotations:
+    helm.sh/hook: pre-upgrade
+spec:
+  {{- if ne (toString .Values.ttl) \"-1\" }}
+  ttlSecondsAfterFinished: {{ .Values.ttl }}
+  {{- end }}
+  template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}
+";
+    sandbox.chart("shop", template);
+    let fix = || sandbox.jobsweep("fix shop").run().success().stdout;
+    sandbox.write("shop/values.yaml", "# Do not set this: we read the logs.\nttl: -1\n");
+    assert_says(&fix(), "`ttl` is off on purpose");
+    sandbox.write("shop/values.yaml", "ttl: -1\n");
+    assert_says(&fix(), "`ttl=600`");
+    assert_says(&fix(), "Nothing to fix");
+
+    // A new default would not reach this render, and a second run would still have work.
+    sandbox.write("shop/values.yaml", "ttl: -1\n");
+    sandbox.write("shop/ci/off-values.yaml", "ttl: -1\n");
+    assert_says(&fix(), "Set the delete policy");
+    assert_says(&fix(), "Nothing to fix");
+}
