@@ -49,7 +49,7 @@ impl<'c> Fixer<'_, 'c> {
         if is_written_for_argo_cd {
             let under_argo_cd = self.snapshots(&matrix.cases, Purpose::Lint, Gitops::ArgoCd)?;
             let under_helm = std::mem::replace(&mut snapshots, under_argo_cd);
-            snapshots.extend(under_helm.into_iter().map(|it| self.with_helms_policies_only(it)));
+            snapshots.extend(under_helm.into_iter().map(|it| self.with_argo_cd_hooks_only(it)));
         }
         let unchecked = matrix.unrendered.iter().map(|(template, _)| template.location()).collect();
         Ok(Survey { snapshots, is_written_for_argo_cd, unchecked, unrendered: matrix.unrendered })
@@ -122,9 +122,9 @@ impl<'c> Fixer<'_, 'c> {
         variants
     }
 
-    /// A Job may be a hook to both Helm and Argo CD, each by its own annotations, and then needs
-    /// both policies. Nothing else that only Helm would mind is repaired.
-    fn with_helms_policies_only(&self, mut snapshot: Snapshot<'c>) -> Snapshot<'c> {
+    /// A hook of Argo CD's is to Helm a plain Job, or a hook by other annotations, and needs a
+    /// repair for each of them. Nothing else that only Helm would mind is repaired.
+    fn with_argo_cd_hooks_only(&self, mut snapshot: Snapshot<'c>) -> Snapshot<'c> {
         if self.options.medium == Medium::Patches {
             snapshot.purpose = Purpose::Proof;
         }
@@ -132,8 +132,7 @@ impl<'c> Fixer<'_, 'c> {
             let is_argo_hook =
                 object.fields["metadata"]["annotations"].get(ARGO_HOOK.annotation).is_some();
             let Some(item) = &mut object.item else { continue };
-            let is_hook_of_both = is_argo_hook && item.hook.is_some() && item.job.is_some();
-            item.wanted.retain(|_| is_hook_of_both);
+            item.wanted.retain(|_| is_argo_hook && item.job.is_some());
             item.lingering_rule = None;
         }
         snapshot

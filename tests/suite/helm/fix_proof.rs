@@ -218,3 +218,14 @@ spec:
     assert_says(&fix(), "Set the delete policy");
     assert_says(&fix(), "Nothing to fix");
 }
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_hook_of_argo_cd_alone_is_repaired_for_helm_too() {
+    let sandbox = under_one_helm();
+    sandbox.chart("shop", stream([job("seed").annotated("argocd.argoproj.io/hook", "Sync")]));
+    assert_says(&sandbox.jobsweep("fix shop").run().success().stdout, "Set a TTL");
+    for lint in ["lint shop", "lint shop --gitops=argocd"] {
+        assert_omits(&sandbox.jobsweep(lint).run().success().stdout, "job-never-cleaned");
+    }
+}
