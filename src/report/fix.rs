@@ -8,8 +8,8 @@ use crate::fix::{CleanupHook, Done, Made, Medium, Repair, Undone};
 use crate::manifest::{ARGO_POLICY, TTL_KEY};
 use crate::text::wording::{self, printable};
 
-const RERUN: &str =
-    "A plain Job that has been deleted runs again at the next upgrade; check that this is safe.";
+const RERUN: &str = "A plain Job that has been deleted loses its log, and runs again at the next upgrade; check \
+    that both are safe.";
 const EXPIRY: &str = "Warning: on an existing release, the new TTL deletes a long-finished plain Job at \
     once, which fails an upgrade that waits, as Flux's do. Make that one upgrade without waiting \
     (in Flux, `spec.upgrade.disableWait: true`), or delete the old Job first, which runs it again.";
