@@ -121,9 +121,8 @@ impl<'c> Fixer<'_, 'c> {
         // A map of annotations is the users' place, so a chart's own policy goes beside its hook.
         let is_annotation = |it: &Assignment| it.path.last().is_some_and(|key| key.contains('/'));
         defaults.retain(|choice| in_template.is_err() || !choice.iter().any(is_annotation));
-        let values = self.chart().text_of(VALUES_FILE).unwrap_or_default();
         let on_purpose = defaults.first().into_iter().flatten().find_map(|it| {
-            edit::default_on_purpose(values, &it.path).filter(|_| !is_annotation(it))
+            edit::default_on_purpose(self.chart(), &it.path).filter(|_| !is_annotation(it))
         });
         let obstacle = on_purpose.or_else(|| self.why_unwritable(VALUES_FILE));
         match (in_template, obstacle.filter(|_| !defaults.is_empty())) {

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::VALUES_FILE;
 use super::values_file::entries_along;
-use crate::chart::Template;
+use crate::chart::{Chart, Template};
 use crate::fix::refusal::{Refusal, Sign};
 use crate::yaml;
 
@@ -69,8 +69,17 @@ pub(super) fn is_on_purpose(text: &Template, line: usize) -> bool {
     ON_PURPOSE.is_match(&comments.join(" ").to_lowercase())
 }
 
-/// What shows that the default at `path` is as it is on purpose.
-pub fn default_on_purpose(values: &str, path: &[String]) -> Option<Refusal> {
+/// What shows that the default at `path` is as it is on purpose. A dependency's null does not, as
+/// that only leaves the choice to the chart that uses it.
+pub fn default_on_purpose(chart: &Chart, path: &[String]) -> Option<Refusal> {
+    let in_file = |file: &str, path| on_purpose_in(file, chart.text_of(file)?, path);
+    in_file(VALUES_FILE, path).or_else(|| {
+        let files = chart.dependencies_values(path);
+        files.filter_map(|(file, path)| in_file(&file, path)).find(Refusal::is_stated_in_comment)
+    })
+}
+
+fn on_purpose_in(file: &str, values: &str, path: &[String]) -> Option<Refusal> {
     let documents = yaml::read(values).ok()?;
     let entries = entries_along(documents.first()?.roots().next()?, path);
     let lines = entries
@@ -88,7 +97,7 @@ pub fn default_on_purpose(values: &str, path: &[String]) -> Option<Refusal> {
     };
     Some(Refusal::OffOnPurpose {
         key: path.join("."),
-        file: VALUES_FILE.into(),
+        file: file.into(),
         line: lines.last()? + 1,
         sign,
     })
@@ -101,7 +110,8 @@ mod tests {
     #[test]
     fn only_a_comment_that_says_so_marks_a_value_as_off() {
         let is_off = |comment: &&str| {
-            default_on_purpose(&format!("# {comment}\nttl: ''\n"), &["ttl".into()]).is_some()
+            on_purpose_in(VALUES_FILE, &format!("# {comment}\nttl: ''\n"), &["ttl".into()])
+                .is_some()
         };
         let off = [
             "Off on purpose.",

@@ -229,3 +229,29 @@ fn a_hook_of_argo_cd_alone_is_repaired_for_helm_too() {
         assert_omits(&sandbox.jobsweep(lint).run().success().stdout, "job-never-cleaned");
     }
 }
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_dependencys_ttl_stays_off_if_its_comment_says_so() {
+    let sandbox = under_one_helm();
+    sandbox.describe_chart("shop", "");
+    sandbox.describe_chart("shop/charts/db", "");
+    let template = "\
+apiVersion: batch/v1
+kind: Job
+metadata: {name: seed}
+spec:
+  {{- with .Values.ttl }}
+  ttlSecondsAfterFinished: {{ . }}
+  {{- end }}
+  template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}
+";
+    sandbox.write("shop/charts/db/templates/seed.yaml", template);
+    for (values, said) in [
+        ("# Off on purpose: a second run seeds twice.\nttl:\n", "charts/db/values.yaml:2 shows"),
+        ("ttl:\n", "`db.ttl=600`"),
+    ] {
+        sandbox.write("shop/charts/db/values.yaml", values);
+        assert_says(&sandbox.jobsweep("fix --diff shop").run().success().stderr, said);
+    }
+}
