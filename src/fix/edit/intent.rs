@@ -25,6 +25,9 @@ static ON_PURPOSE: LazyLock<Regex> = LazyLock::new(|| {
         &format!(r"\b({off}|no ttl)[^.]*\b(because|since|so that)\b"),
     ])
 });
+/// Such as "if left empty", which only tells what would happen.
+static SUPPOSITION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&[r"\b(if|when|unless) (\w+ ){0,3}(leave|keep|kept|left) "]));
 static GENERATED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"do not (edit|modify|change)( this file| by hand| manually| directly| in.place|\W*$|[.!])",
@@ -66,7 +69,7 @@ pub(super) fn is_on_purpose(text: &Template, line: usize) -> bool {
     let mut comments: Vec<_> = above.map(|it| it.trim_start_matches(['#', ' '])).collect();
     comments.reverse();
     comments.extend(text.line(line).split_once(" #").map(|(_, comment)| comment.trim()));
-    ON_PURPOSE.is_match(&comments.join(" ").to_lowercase())
+    ON_PURPOSE.is_match(&SUPPOSITION.replace_all(&comments.join(" ").to_lowercase(), ""))
 }
 
 /// What shows that the default at `path` is as it is on purpose. A dependency's null does not, as
@@ -123,6 +126,8 @@ mod tests {
             "Set to null if you use Argo CD.",
             "Must be a positive number.",
             "Leave empty to disable.",
+            "If left unset, the Job stays.",
+            "No TTL is set when you leave it empty.",
             "A positive number will keep this Job for that many seconds.",
         ];
         assert_eq!(Vec::from_iter(off.into_iter().chain(only_described).filter(is_off)), off);
