@@ -6,8 +6,8 @@ use regex::Regex;
 
 use super::VALUES_FILE;
 use super::values_file::entries_along;
-use crate::chart::Template;
-use crate::fix::Refusal;
+use crate::chart::{Chart, Template};
+use crate::fix::refusal::{Refusal, Sign};
 use crate::yaml;
 
 /// How many lines from its top a file may say that it is generated.
@@ -25,6 +25,9 @@ static ON_PURPOSE: LazyLock<Regex> = LazyLock::new(|| {
         &format!(r"\b({off}|no ttl)[^.]*\b(because|since|so that)\b"),
     ])
 });
+/// Such as "if left empty", which only tells what would happen.
+static SUPPOSITION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&[r"\b(if|when|unless) (\w+ ){0,3}(leave|keep|kept|left) "]));
 static GENERATED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"do not (edit|modify|change)( this file| by hand| manually| directly| in.place|\W*$|[.!])",
@@ -66,11 +69,20 @@ pub(super) fn is_on_purpose(text: &Template, line: usize) -> bool {
     let mut comments: Vec<_> = above.map(|it| it.trim_start_matches(['#', ' '])).collect();
     comments.reverse();
     comments.extend(text.line(line).split_once(" #").map(|(_, comment)| comment.trim()));
-    ON_PURPOSE.is_match(&comments.join(" ").to_lowercase())
+    ON_PURPOSE.is_match(&SUPPOSITION.replace_all(&comments.join(" ").to_lowercase(), ""))
 }
 
-/// What shows that the default at `path` is as it is on purpose.
-pub fn default_on_purpose(values: &str, path: &[String]) -> Option<Refusal> {
+/// What shows that the default at `path` is as it is on purpose. A dependency's null does not, as
+/// that only leaves the choice to the chart that uses it.
+pub fn default_on_purpose(chart: &Chart, path: &[String]) -> Option<Refusal> {
+    let in_file = |file: &str, path| on_purpose_in(file, chart.text_of(file)?, path);
+    in_file(VALUES_FILE, path).or_else(|| {
+        let files = chart.dependencies_values(path);
+        files.filter_map(|(file, path)| in_file(&file, path)).find(Refusal::is_stated_in_comment)
+    })
+}
+
+fn on_purpose_in(file: &str, values: &str, path: &[String]) -> Option<Refusal> {
     let documents = yaml::read(values).ok()?;
     let entries = entries_along(documents.first()?.roots().next()?, path);
     let lines = entries
@@ -83,12 +95,12 @@ pub fn default_on_purpose(values: &str, path: &[String]) -> Option<Refusal> {
         if value.scalar().is_some() && path.last()?.starts_with("enable") { 2 } else { 1 };
     let text = Template::new(values);
     let sign = match lines.iter().rev().take(explained).any(|&line| is_on_purpose(&text, line)) {
-        true => "a comment",
-        false => value.is_null().then_some("a null")?,
+        true => Sign::Comment,
+        false => value.is_null().then_some(Sign::Null)?,
     };
     Some(Refusal::OffOnPurpose {
         key: path.join("."),
-        file: VALUES_FILE.into(),
+        file: file.into(),
         line: lines.last()? + 1,
         sign,
     })
@@ -101,7 +113,8 @@ mod tests {
     #[test]
     fn only_a_comment_that_says_so_marks_a_value_as_off() {
         let is_off = |comment: &&str| {
-            default_on_purpose(&format!("# {comment}\nttl: ''\n"), &["ttl".into()]).is_some()
+            on_purpose_in(VALUES_FILE, &format!("# {comment}\nttl: ''\n"), &["ttl".into()])
+                .is_some()
         };
         let off = [
             "Off on purpose.",
@@ -113,6 +126,8 @@ mod tests {
             "Set to null if you use Argo CD.",
             "Must be a positive number.",
             "Leave empty to disable.",
+            "If left unset, the Job stays.",
+            "No TTL is set when you leave it empty.",
             "A positive number will keep this Job for that many seconds.",
         ];
         assert_eq!(Vec::from_iter(off.into_iter().chain(only_described).filter(is_off)), off);
