@@ -1,5 +1,6 @@
 //! What has to be known before an edit is advised, and the release as that edit would leave it.
 
+use super::keep::may_log_a_credential;
 use super::{Member, Release};
 use crate::manifest::{Binding, Hook, Id, Ttl, may_hold_data};
 use crate::yaml::Node;
@@ -9,9 +10,6 @@ const REISSUABLE_SECRETS: &[&str] =
     &["kubernetes.io/tls", "kubernetes.io/dockerconfigjson", "kubernetes.io/service-account-token"];
 /// What gives away an init container that polls for something.
 const SIGNS_OF_POLLING: &[&str] = &["wait", "until ", "while ", "check", "ready"];
-/// What the name of such a Job or of its container holds, less any hyphens.
-const MAKERS_OF_CREDENTIALS: &[&str] =
-    &["tokengen", "gentoken", "generatetoken", "passwordgen", "genpassword", "generatepassword"];
 
 impl Release<'_> {
     /// Judges the object from now on as if it had that hook and TTL. Only the hook's delete policy
@@ -51,19 +49,9 @@ impl Member<'_, '_> {
         self.wanted_ttl().is_none() && self.release.links.rerun_hazards.contains_key(&self.id)
     }
 
-    /// Whether it is a Job such as `tokengen`. Charts often tell their users only elsewhere to
-    /// fetch the result from its log.
-    pub fn may_log_a_credential(self) -> bool {
-        let says_so = |name: &str| {
-            let name = name.replace('-', "");
-            MAKERS_OF_CREDENTIALS.iter().any(|it| name.contains(it))
-        };
-        self.is_job() && (says_so(self.name) || self.containers().any(|it| says_so(it.name())))
-    }
-
     /// Whether `hook-succeeded` is safe to advise for the hook Job.
     pub fn suits_hook_succeeded(self) -> bool {
-        self.may_go_on_success() && !self.may_log_a_credential()
+        self.may_go_on_success() && !may_log_a_credential(&self)
     }
 
     /// Whether a workload waits for the Job, or polls for something that the Job may produce.

@@ -7,6 +7,10 @@ use globset::GlobSet;
 use super::Member;
 use crate::manifest::{Object, Ttl};
 
+/// What the name of a Job or of its container may hold, less any hyphens.
+const MAKERS_OF_CREDENTIALS: &[&str] =
+    &["tokengen", "gentoken", "generatetoken", "passwordgen", "genpassword", "generatepassword"];
+
 /// Why a finished Job has to stay.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Keep {
@@ -18,6 +22,7 @@ pub enum Keep {
     Waiter(Waiter),
     UnsafeToRerun,
     LogIsRead,
+    CredentialInLog,
     Recreated,
     InvalidTtl,
 }
@@ -50,6 +55,7 @@ pub fn reason_to_keep(job: &Object, named: &GlobSet, around: Surroundings) -> Op
         .or(around.waiter.map(Keep::Waiter))
         .or(around.is_unsafe_to_rerun.then_some(Keep::UnsafeToRerun))
         .or(around.is_log_read.then_some(Keep::LogIsRead))
+        .or_else(|| may_log_a_credential(job).then_some(Keep::CredentialInLog))
         .or(around.is_recreated.then_some(Keep::Recreated))
         .or((job.stated_ttl == Ttl::Invalid).then_some(Keep::InvalidTtl))
 }
@@ -63,6 +69,18 @@ pub fn wish_to_keep(object: &Object, named: &GlobSet) -> Option<Keep> {
     } else {
         object.wants_no_ttl().then_some(Keep::NeverAnnotation)
     }
+}
+
+/// Whether it is a Job such as `tokengen`, and has asked for no TTL. Charts often tell their users
+/// only elsewhere to fetch the result from its log.
+pub(super) fn may_log_a_credential(job: &Object) -> bool {
+    let says_so = |name: &str| {
+        let name = name.replace('-', "");
+        MAKERS_OF_CREDENTIALS.iter().any(|it| name.contains(it))
+    };
+    job.is_job()
+        && job.wanted_ttl().is_none()
+        && (says_so(job.name) || job.containers().any(|it| says_so(it.name())))
 }
 
 /// Completes "it stays, because …".
@@ -79,6 +97,7 @@ impl fmt::Display for Keep {
             }
             Self::UnsafeToRerun => "it is unsafe to rerun, and an upgrade would run it again",
             Self::LogIsRead => "NOTES.txt tells users to read its log",
+            Self::CredentialInLog => "it generates a credential, and its log may be the only copy",
             Self::Recreated => "a GitOps controller would run it again once it is deleted",
             Self::InvalidTtl => "its TTL is invalid",
         })

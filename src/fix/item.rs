@@ -108,8 +108,7 @@ impl<'r, 'c> ItemReader<'r, 'c> {
             && member.stated_ttl == Ttl::Absent
             && member.on_success().lingers()
             && lingering.is_none();
-        let doubt = (is_silenced.then_some(Hold::Silenced))
-            .or(member.may_log_a_credential().then_some(Hold::CredentialInLog));
+        let doubt = is_silenced.then_some(Hold::Silenced);
         let policy = member.hook.map(|hook| hook.policy_vocabulary().annotation);
         Item {
             identity,
@@ -156,7 +155,7 @@ fn policy_hold(hook: Member) -> Option<Hold> {
     hook.hook?;
     if let Some(wish) = wish_to_keep(&hook, &hook.target().keep) {
         Some(Hold::Keep(wish))
-    } else if hook.runs_once() && !hook.may_go_on_success() {
+    } else if hook.runs_once() && !hook.suits_hook_succeeded() {
         Some(hook.reason_to_keep().map_or(Hold::MayBeNeeded, Hold::Keep))
     } else if hook.runs_once() {
         None

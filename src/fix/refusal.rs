@@ -11,8 +11,6 @@ pub enum Hold {
     Silenced,
     #[error("it is unsafe to rerun, and a value can give it a fixed name")]
     NameFromValue,
-    #[error("it generates a credential, and its log may be the only copy")]
-    CredentialInLog,
     #[error("{0} needs it after its own event")]
     NeededBy(String),
     #[error("it may be needed after its own event")]

@@ -43,7 +43,10 @@ pub(super) fn lingers(job: Member) -> bool {
 
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let is_unwanted = match job.reason_to_keep() {
-        None | Some(Keep::LogIsRead | Keep::Recreated | Keep::InvalidTtl) => true,
+        None
+        | Some(Keep::LogIsRead | Keep::CredentialInLog | Keep::Recreated | Keep::InvalidTtl) => {
+            true
+        }
         // The user wants those to stay, or another rule says why they have to.
         Some(_) => false,
     };
@@ -97,10 +100,10 @@ fn advised<'a>(job: Member<'_, 'a>, draft: Draft<'a>) -> Draft<'a> {
             "{}, which would go with it; annotate it `jobsweep/ttl: never`",
             Keep::LogIsRead
         )),
-        _ if job.may_log_a_credential() => draft.help(
-            "it generates a credential, and its log may be the only copy; annotate it \
-             `jobsweep/ttl: never`, and delete it once that copy is safe",
-        ),
+        _ if job.reason_to_keep() == Some(Keep::CredentialInLog) => draft.help(format!(
+            "{}; annotate it `jobsweep/ttl: never`, and delete it once that copy is safe",
+            Keep::CredentialInLog
+        )),
         Some(hook) if job.may_go_on_success() => {
             let draft = draft.with_policy(hook, Policy::Succeeded).changed_by(ttl);
             match own_values {

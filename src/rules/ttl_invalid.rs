@@ -63,8 +63,6 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
     let keep = (is_field && object.is_job()).then(|| object.reason_to_keep()).flatten();
     Some(match keep.filter(|keep| *keep != Keep::InvalidTtl) {
         Some(keep) => draft.help(format!("remove it: the Job has to stay, because {keep}")),
-        None if is_field && object.may_log_a_credential() => draft
-            .help("remove it: the Job generates a credential, and its log may be the only copy"),
         None => draft.changed_by(change),
     })
 }

@@ -7,6 +7,13 @@ use crate::support::*;
 const SECRET: &str = "hunter2";
 
 #[test]
+fn a_job_whose_log_may_hold_a_new_token_stays_unless_it_asks_for_a_ttl() {
+    let asking = job("gen-token").annotated("jobsweep/ttl", "1h");
+    let output = render("", &stream([job("tokengen"), asking])).stdout;
+    assert_eq!((ttl_of(&output, "tokengen"), ttl_of(&output, "gen-token")), (None, Some(3600)));
+}
+
+#[test]
 fn a_report_shows_what_a_command_does_and_not_its_password() {
     let with_variable = json!([{
         "name": "main", "image": "postgres:17", "args": ["dropdb", "shop"],
