@@ -57,7 +57,7 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
         is_lost_when_replaced && is_run_again && (goes || hook.has(Policy::BeforeCreation));
     let succeeded = hook.policy_vocabulary().spell(Policy::Succeeded);
     // Without a policy it would outlive the release.
-    let at_uninstall = match object.may_hold_lasting_data() {
+    let at_uninstall = || match object.may_hold_lasting_data() {
         true => "annotate it `helm.sh/resource-policy: keep`",
         false => "delete it in a post-delete hook",
     };
@@ -69,9 +69,8 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
         } else {
             ""
         };
-        return Some(
-            draft.help(format!("take `{succeeded}` out of its policy, {at_uninstall}{more}")),
-        );
+        let help = format!("take `{succeeded}` out of its policy, {}{more}", at_uninstall());
+        return Some(draft.help(help));
     }
     let plain_job = || object.dependents().find(|(user, _)| goes && user.hook.is_none());
     let (user, span) =
@@ -85,7 +84,7 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
         ),
         (true, _) if !is_replaced => (
             format!("{object} is deleted as soon as its hook has run, but {user} needs it"),
-            format!("take `{succeeded}` out of its policy, and {at_uninstall}"),
+            format!("take `{succeeded}` out of its policy, and {}", at_uninstall()),
         ),
         _ => (
             format!("each run of its hook deletes {object} under {user}"),
@@ -94,7 +93,8 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
                     "make it a plain object, with an earlier `argocd.argoproj.io/sync-wave`".into()
                 }
                 false => format!(
-                    "make it a hook of `pre-install` only, with no delete policy, so that upgrades leave it alone, and {at_uninstall}"
+                    "make it a hook of `pre-install` only, with no delete policy, so that upgrades leave it alone, and {}",
+                    at_uninstall()
                 ),
             },
         ),

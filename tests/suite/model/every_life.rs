@@ -32,7 +32,9 @@ struct Tally {
 fn every_short_life_ends_as_it_would_without_jobsweep() {
     let (setups, total) = (Mutex::new(Setup::all().into_iter()), Mutex::new(Tally::default()));
     let next_setup = || setups.lock().unwrap().next();
-    crate::cluster::rig::at_once(0..std::thread::available_parallelism().unwrap().get(), |_| {
+    // This is the longest offline test, so it takes more than its share of the cores.
+    let threads = 2 * std::thread::available_parallelism().unwrap().get();
+    crate::cluster::rig::at_once(0..threads, |_| {
         while let Some(setup) = next_setup() {
             let tally = Renderer::with(setup, explore);
             total.lock().unwrap().add(tally);
