@@ -15,6 +15,27 @@
 //! assert_eq!(rendered.report.findings().count(), 0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! A test can ask what becomes of each Job, under the settings that a release is deployed with:
+//!
+//! ```
+//! use jobsweep::{Action, Fate, Gitops, Options};
+//!
+//! # let job = b"apiVersion: batch/v1\nkind: Job\nmetadata: {name: seed}\nspec:\n  template: {}\n";
+//! let mut options = Options::default();
+//! options.keep = vec!["audit-*".parse()?];
+//! options.rules.insert("failed-job-lingers".parse()?, None);
+//!
+//! let report = jobsweep::render(job, &options)?.report;
+//! let seed = report.job("seed").expect("the Job is there");
+//! assert_eq!((seed.action(), seed.on_success()), (Action::TtlAdded, Fate::Ttl));
+//!
+//! options.gitops = Some(Gitops::Flux);
+//! for finding in jobsweep::lint(job, &options)?.findings() {
+//!     println!("{}: {}; {}", finding.place(), finding.message(), finding.help());
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod analysis;
 mod chart;
@@ -38,7 +59,8 @@ mod text;
 mod yaml;
 
 pub use cli::run;
-pub use finding::{Finding, Report, Severity};
-pub use library::{Options, Rendered, lint, render};
+pub use finding::location::Place;
+pub use finding::{Action, Finding, ObjectName, Report, Severity};
+pub use library::*;
 pub use manifest::version::{KubeVersion, VersionError};
 pub use text::source::InputError;

@@ -8,7 +8,7 @@ use anyhow::Result;
 pub use crate::fate::Only;
 pub use crate::post_render::{
     Form, HelmMajor, History, Invocation, LiveJob, PastRevision, Planner, Purpose, Seen, Settings,
-    Standing, Waiting,
+    Standing, Waiting, Watched,
 };
 
 use crate::fate::{Facts, Provenance, Release, Target};

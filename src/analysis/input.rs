@@ -41,6 +41,10 @@ pub enum ManifestError {
 }
 
 impl Manifests<'_> {
+    fn chart(&self) -> Option<&Chart> {
+        if let ManifestSource::Chart(chart) = self.from { Some(chart) } else { None }
+    }
+
     pub fn locator(&self) -> Box<dyn Locate + '_> {
         let source = &*self.source;
         match &self.from {
@@ -70,7 +74,37 @@ impl Manifests<'_> {
     }
 }
 
-impl Analysis<'_> {
+impl<'a> Analysis<'a> {
+    pub(super) fn target_for(self, manifests: &Manifests, case: Option<&Case>) -> Target {
+        let Some(Case { request, .. }) = case else { return self.target.clone() };
+        Target {
+            operation: Some(request.operation),
+            chart_versions: manifests.chart().map(Chart::versions).unwrap_or_default(),
+            ..self.target.at(request.variant.version.clone(), request.variant.version_source)
+        }
+    }
+
+    /// The objects of the manifests' `stream`, with what is known of them.
+    pub(super) fn revision(
+        self,
+        (manifests, case): (&Manifests, Option<&Case>),
+        stream: &'a Stream<'a>,
+        locator: &'a dyn Locate,
+    ) -> Result<Revision<'a>, ManifestError> {
+        let mut revision =
+            Revision::new(stream, locator, self.target).map_err(|it| manifests.explain(it))?;
+        if self.render.is_some_and(|planner| planner.seen.major() == Some(HelmMajor::Three)) {
+            revision.hide_hooks();
+        }
+        if let Some((chart, case)) = manifests.chart().zip(case) {
+            revision.add_facts_of(chart, case, self.target);
+        }
+        if self.render.is_some() {
+            revision.hide_notes();
+        }
+        Ok(revision)
+    }
+
     /// `case` says, for a chart, which of its renders the manifests are.
     pub fn judge<T>(
         self,
@@ -79,28 +113,10 @@ impl Analysis<'_> {
         previous: Option<&Manifests>,
         inspect: impl FnOnce(&Release, &Run) -> T,
     ) -> Result<(Run, T), ManifestError> {
-        let chart =
-            if let ManifestSource::Chart(chart) = manifests.from { Some(chart) } else { None };
-        let target = &match case.map(|case| &case.request) {
-            Some(request) => Target {
-                operation: Some(request.operation),
-                chart_versions: chart.map(Chart::versions).unwrap_or_default(),
-                ..self.target.at(request.variant.version.clone(), request.variant.version_source)
-            },
-            None => self.target.clone(),
-        };
+        let target = &self.target_for(manifests, case);
         let (stream, locator) = (manifests.stream()?, manifests.locator());
-        let mut current =
-            Revision::new(&stream, &*locator, target).map_err(|it| manifests.explain(it))?;
-        if self.render.is_some_and(|planner| planner.seen.major() == Some(HelmMajor::Three)) {
-            current.hide_hooks();
-        }
-        if let Some((chart, case)) = chart.zip(case) {
-            current.add_facts_of(chart, case, target);
-        }
-        if self.render.is_some() {
-            current.hide_notes();
-        }
+        let current =
+            Analysis { target, ..self }.revision((manifests, case), &stream, &*locator)?;
 
         let in_previous = |error| ManifestError::InPrevious(Box::new(error));
         let old = previous

@@ -19,10 +19,12 @@ pub enum Unjudged {
     Manifests(#[from] super::ManifestError),
     #[error("--previous")]
     Previous(#[source] RenderError),
+    #[error("when rendered as a later run would")]
+    Again(#[source] RenderError),
 }
 
 impl<'p> Previous<'p> {
-    fn manifests(&self, variant: &Variant) -> Result<Manifests<'p>, Unjudged> {
+    pub(super) fn manifests(&self, variant: &Variant) -> Result<Manifests<'p>, Unjudged> {
         let renders = match *self {
             Self::Manifests(manifests) => return Ok(manifests.clone()),
             Self::Chart(renders) => renders,

@@ -57,14 +57,14 @@ pub struct Matrix<'c> {
 pub struct Failed {
     values: Option<String>,
     is_upgrade: bool,
-    error: RenderError,
+    pub(super) error: RenderError,
 }
 
 /// A chart with its renderer.
 pub struct Renders<'c> {
     pub chart: &'c Chart,
     renderer: &'c dyn Renderer,
-    sensitivity: Sensitivity,
+    pub(super) sensitivity: Sensitivity,
 }
 
 impl<'c> Renders<'c> {
@@ -107,8 +107,7 @@ impl<'c> Renders<'c> {
             let sensitivity =
                 base.or(self.chart.sensitivity_of_values(&String::from_utf8_lossy(content)));
             (
-                (sensitivity.version || !self.chart.surely_admits(version))
-                    .then(|| version.clone()),
+                (sensitivity.version || !self.chart.admits(version)).then(|| version.clone()),
                 sensitivity.operation.then_some(request.operation),
                 read_values(content).ok_or_else(|| content.to_vec()),
                 (forced.clone(), other_release.clone()),
@@ -145,8 +144,9 @@ impl<'c> Renders<'c> {
         let mut results = self.both_operations(variants(&coverage.versions, &values));
         if results.last().is_some_and(|(request, result)| {
             is_refused(result) && request.variant.version_source == VersionSource::Assumed
-        }) {
-            let admitted = (self.chart.oldest_version_with_ttl(), VersionSource::Chart);
+        }) && let Some(version) = self.chart.oldest_version_with_ttl()
+        {
+            let admitted = (version, VersionSource::Chart);
             results.extend(self.both_operations(variants(&[admitted], &values)));
         }
         let mut matrix = self.sort_out(results);

@@ -2,8 +2,10 @@
 
 mod input;
 mod lint;
+mod masks;
 mod matrix;
 mod revision;
+mod timelines;
 mod verdict;
 
 use std::collections::HashMap;
@@ -13,6 +15,7 @@ pub use input::{ManifestError, ManifestSource, Manifests};
 pub use lint::Previous;
 pub use matrix::{Case, Coverage, Failed, Renders, Unrendered};
 pub use revision::Revision;
+pub use timelines::{Names, TimelineRun, Timelines};
 
 use crate::fate::{Facts, Member, Provenance, Release, Target};
 use crate::finding::location::{InFile, InPipe};

@@ -72,8 +72,9 @@ impl<'a> Revision<'a> {
         let [by_revision, by_chance] =
             case.changing_names.each_ref().map(|names| names.of(&objects));
         for (place, (object, facts)) in self.objects.iter_mut().enumerate() {
-            facts.number_in_template =
-                by_revision[place].or(by_chance[place]).map(|(number, _)| number);
+            // Argo CD renders every sync as revision 1.
+            let by_revision = by_revision[place].filter(|_| target.gitops != Gitops::ArgoCd);
+            facts.number_in_template = by_revision.or(by_chance[place]).map(|(number, _)| number);
             facts.has_volatile_name = by_chance[place].is_some();
             facts.is_log_pointed_to = object.is_job() && chart.notes_point_to_log_of(object);
             facts.is_install_only = object.is_job() && case.install_only.contains(object.name);

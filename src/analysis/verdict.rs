@@ -8,7 +8,7 @@ use crate::text::duration;
 pub fn verdict(job: Member, action: Action, step: Option<&UpgradeStep>) -> Verdict {
     let kept = job.reason_to_keep().map(|reason| reason.to_string());
     let kept = kept.or(job.why_left_alone().map(Into::into)).filter(|_| job.on_success().lingers());
-    let explanation = || reason(job, action, kept.as_deref()).into();
+    let explanation = || (reason(job, action, kept.as_deref()) + &caveat(job)).into();
     Verdict {
         name: job.name.into(),
         namespace: job.namespace.map(Into::into),
@@ -22,6 +22,17 @@ pub fn verdict(job: Member, action: Action, step: Option<&UpgradeStep>) -> Verdi
         reason: job.target().explains_verdicts.then(explanation),
         kept_because: kept.filter(|_| !action.drops_the_job()).map(Into::into),
     }
+}
+
+/// Any verdict may rest on a script that was not followed.
+fn caveat(job: Member) -> String {
+    let mut workloads = job.release.over_budget();
+    let Some(first) = workloads.next() else { return String::new() };
+    let others = match workloads.len() {
+        0 => String::new(),
+        more => format!(" and of {more} more"),
+    };
+    format!(" (a script of {first}{others} went over its budget of work, and was searched as text)")
 }
 
 fn reason(job: Member, action: Action, kept: Option<&str>) -> String {

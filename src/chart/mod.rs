@@ -15,6 +15,7 @@ mod sensitivity;
 mod switches;
 mod template;
 mod values;
+mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -26,7 +27,7 @@ pub use job_templates::JobTemplate;
 pub use metadata::ChartError;
 pub use own_keys::Section;
 pub use quick_keys::QuickKeys;
-pub use renaming::{ChangingNames, at_a_later_time, at_next_revision};
+pub use renaming::{ChangingNames, at_a_later_time, at_next_revision, at_other_versions};
 pub use render::{
     DEFAULT_RELEASE, ExtraValues, Overlay, RenderError, Renderer, Request, UserValues, Variant,
 };
@@ -36,9 +37,6 @@ pub use values::{Assignment, ValuePath, read_values};
 
 use crate::finding::location::{FileLocation, InFile, InPipe, Locate};
 use crate::manifest::SourceTemplate;
-use crate::manifest::version::{
-    KubeVersion, VersionSource, is_only_a_lower_bound, oldest_admitted,
-};
 use crate::text::source::ByteRange;
 use crate::yaml::{Document, DocumentSpan};
 use helpers::Helpers;
@@ -98,6 +96,8 @@ pub struct Chart {
     pub links: BTreeMap<String, String>,
     /// The files that are links to one outside the chart, or in a dependency.
     pub foreign_files: BTreeSet<String>,
+    /// The files that `.helmignore` hides from Helm, and that lint or fix reads all the same.
+    pub ignored_files: BTreeSet<String>,
     metadata: Metadata,
     parts: Vec<Part>,
     /// By origin, less the chart's name.
@@ -117,6 +117,7 @@ impl Chart {
             files,
             links,
             foreign_files,
+            ignored_files: BTreeSet::new(),
             metadata,
             parts,
             templates,
@@ -137,7 +138,8 @@ impl Chart {
         let child = |name: &String| {
             let folder = name.strip_suffix("Chart.yaml")?;
             let inner = folder.strip_prefix(&part.folder)?.strip_prefix("charts/")?;
-            (inner.matches('/').count() == 1).then(|| {
+            // Helm passes over a dependency whose folder starts like a helper's or a hidden one.
+            (inner.matches('/').count() == 1 && !inner.starts_with(['_', '.'])).then(|| {
                 Some((folder.to_owned(), Metadata::read(&self.files, folder).ok()?.name))
             })?
         };
@@ -276,33 +278,6 @@ impl Chart {
     /// Its `version` and `appVersion`.
     pub fn versions(&self) -> Vec<String> {
         self.metadata.version.iter().chain(&self.metadata.app_version).cloned().collect()
-    }
-
-    /// False if only Helm can tell.
-    pub fn surely_admits(&self, version: &KubeVersion) -> bool {
-        self.metadata.kube_version.as_ref().is_none_or(|constraint| {
-            is_only_a_lower_bound(constraint)
-                && self.oldest_version().is_some_and(|oldest| oldest <= *version)
-        })
-    }
-
-    /// The oldest version that its `kubeVersion` names.
-    pub fn oldest_version(&self) -> Option<KubeVersion> {
-        oldest_admitted(self.metadata.kube_version.as_ref()?)
-    }
-
-    /// The versions to check it for, unless the user names some.
-    pub fn default_versions(&self) -> Vec<(KubeVersion, VersionSource)> {
-        let oldest = self.oldest_version().filter(|oldest| !oldest.guarantees_ttl());
-        let oldest = oldest.map(|oldest| (oldest, VersionSource::Chart));
-        oldest.into_iter().chain([(KubeVersion::ASSUMED, VersionSource::Assumed)]).collect()
-    }
-
-    /// Stands in for the assumed version in a chart that rules that one out.
-    pub fn oldest_version_with_ttl(&self) -> KubeVersion {
-        self.oldest_version()
-            .filter(KubeVersion::guarantees_ttl)
-            .unwrap_or(KubeVersion::FIRST_WITH_TTL)
     }
 
     /// The files in `ci/`, by their names there.

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+use serde_json::Value;
 
-use super::{Files, is_template};
+use super::{Files, is_template, read_values};
 use crate::manifest::{Object, SourceTemplate};
 
 /// The templates as they would render at the next revision, which `helm template` cannot be told.
@@ -20,12 +21,34 @@ pub fn at_a_later_time(files: &Files) -> Files {
     rewritten(files, &NOW, b"${1}(now | dateModify `+9876h54m32s`)${2}")
 }
 
+/// The metadata of the chart and of its dependencies, with another version under each of `keys`.
+pub fn at_other_versions(files: &Files, keys: &[&str]) -> Files {
+    const VERSION: &str = "987.654.321";
+    let bumped = |(name, text): (&String, &Vec<u8>)| {
+        let (folder, file) = name.rsplit_once('/').unwrap_or(("", name));
+        let is_charts = folder.is_empty() || folder.rsplit('/').nth(1) == Some("charts");
+        (is_charts && matches!(file, "Chart.yaml" | "requirements.yaml")).then_some(())?;
+        let mut metadata = read_values(text)?;
+        let set = |fields: &mut Value, key: &str| {
+            fields.get_mut(key).into_iter().for_each(|value| *value = VERSION.into());
+        };
+        keys.iter().for_each(|key| set(&mut metadata, key));
+        // Helm finds a dependency by its name and its version.
+        let dependencies = metadata.get_mut("dependencies").and_then(Value::as_array_mut);
+        dependencies.into_iter().flatten().for_each(|dependency| set(dependency, "version"));
+        Some((name.clone(), metadata.to_string().into_bytes()))
+    };
+    files.iter().filter(|_| !keys.is_empty()).filter_map(bumped).collect()
+}
+
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a fixed pattern")
 }
 
 fn rewritten(files: &Files, pattern: &Regex, replacement: &[u8]) -> Files {
-    let templates = files.iter().filter(|(name, text)| is_template(name) && pattern.is_match(text));
+    // `tpl` runs values as templates.
+    let may_run = |name: &str| is_template(name) || name.rsplit('/').next() == Some("values.yaml");
+    let templates = files.iter().filter(|(name, text)| may_run(name) && pattern.is_match(text));
     templates
         .map(|(name, text)| (name.clone(), pattern.replace_all(text, replacement).into_owned()))
         .collect()

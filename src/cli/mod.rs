@@ -6,9 +6,13 @@ mod explain;
 mod fix;
 mod lint;
 mod plugin;
+mod reader;
 mod render;
+mod schema;
 mod settings;
+mod snapshot;
 mod sweep;
+mod timeline;
 mod value;
 
 use std::ffi::OsString;
@@ -81,9 +85,12 @@ fn run_command(command: Command, settings: &Settings, search: &Search) -> Result
     match command {
         Command::Render(args) => render::run(&args, &settings.preferences, search),
         Command::Lint(args) => lint::run(&args, settings),
+        Command::Timeline(args) => timeline::run(&args, settings),
+        Command::Snapshot(args) => snapshot::run(&args, settings),
         Command::Fix(args) => fix::run(&args, settings),
         Command::Sweep(args) => sweep::run(&args),
         Command::Explain(args) => explain::run(&args),
+        Command::Schema => schema::run(),
         Command::Plugin(args) => plugin::run(&args),
         Command::Completions { shell } => {
             // The generator panics if a write fails, so it gets a buffer.

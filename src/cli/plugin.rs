@@ -17,12 +17,20 @@ const KEEP_APART: &str = "give Helm 4 a folder of its own by setting HELM_PLUGIN
 pub fn run(action: &PluginAction) -> Result<Status> {
     let helm = Helm::new(LIMITS);
     let plugin = Plugin { folder: helm.plugin_folder()? };
-    let message = match action {
-        PluginAction::Install { force } => install(&plugin, &helm, *force)?,
-        PluginAction::Uninstall if plugin.uninstall()? => {
+    let message = match (action, plugin.installed_by_helm()) {
+        (PluginAction::Install { .. }, Some(home)) => format!(
+            "Changed nothing: Helm has installed the plugin in {}. To use this binary instead, run \
+             `helm plugin uninstall jobsweep` first.",
+            home.display()
+        ),
+        (PluginAction::Uninstall, Some(home)) => {
+            bail!("Helm installed {}, so run `helm plugin uninstall jobsweep`", home.display())
+        }
+        (PluginAction::Install { force }, None) => install(&plugin, &helm, *force)?,
+        (PluginAction::Uninstall, None) if plugin.uninstall()? => {
             format!("Removed {}.", plugin.home().display())
         }
-        PluginAction::Uninstall => {
+        (PluginAction::Uninstall, None) => {
             format!("The plugin is not installed in {}.", plugin.folder.display())
         }
     };

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::shell::UNKNOWN;
+use super::shell::{UNKNOWN, base_name};
 use crate::manifest::{Container, Id, Index};
 use crate::yaml::{DocumentSpan, Node};
 
@@ -20,13 +20,22 @@ pub struct Text<'a> {
     pub content: Cow<'a, str>,
     /// The content's place, or for a Secret the reference to it, so that no report shows it.
     pub span: DocumentSpan<'a>,
+    /// Every file has one.
+    pub origin: Option<Origin<'a>>,
+}
+
+/// An entry of a ConfigMap or a Secret.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Origin<'a> {
+    pub holder: Id,
+    pub key: &'a str,
 }
 
 /// A ConfigMap or Secret of the release, as a container refers to it.
 #[derive(Debug, Clone, Copy)]
 pub struct Holder<'a> {
     pub id: Id,
-    reference: DocumentSpan<'a>,
+    pub reference: DocumentSpan<'a>,
 }
 
 pub struct ContainerEnv<'i, 'a> {
@@ -46,7 +55,12 @@ impl<'a> Holder<'a> {
         let (name, entry) = index.data(self.id).get_key_value(key)?;
         let is_secret = index.objects[self.id].kind == "Secret";
         let span = if is_secret { self.reference } else { entry.node.span() };
-        Some(Text { name: (*name).into(), content: entry.text()?, span })
+        Some(Text {
+            name: (*name).into(),
+            content: entry.text()?,
+            span,
+            origin: Some(Origin { holder: self.id, key: name }),
+        })
     }
 
     pub fn entries(self, index: &Index<'a>) -> impl Iterator<Item = Text<'a>> {
@@ -90,8 +104,9 @@ impl<'i, 'a> ContainerEnv<'i, 'a> {
         let relative = path.trim_start_matches([UNKNOWN, '.']).trim_start_matches('/');
         let is_there =
             |full: &str| full.strip_suffix(relative).is_some_and(|rest| rest.ends_with('/'));
+        let key = base_name(relative);
         let in_folder = |(directory, holder): &(&str, Holder<'a>)| {
-            let key = relative.rsplit('/').next()?;
+            self.index.data(holder.id).get(key)?;
             let name = Some(format!("{directory}/{key}")).filter(|name| is_there(name))?;
             Some(Text { name: name.into(), ..holder.entry(self.index, key)? })
         };
@@ -164,7 +179,12 @@ impl<'i, 'a> ContainerEnv<'i, 'a> {
         let Some(source) = variable.get("valueFrom") else {
             let value = variable.get("value");
             let content = self.expand(value.and_then(Node::text).unwrap_or_default());
-            return self.define(Text { name, content, span: value.unwrap_or(variable).span() });
+            return self.define(Text {
+                name,
+                content,
+                span: value.unwrap_or(variable).span(),
+                origin: None,
+            });
         };
         let stored = (self.holder(source, ["configMapKeyRef", "secretKeyRef"]))
             .and_then(|(holder, reference)| holder.entry(self.index, reference.text_at(&["key"])?));
@@ -174,7 +194,7 @@ impl<'i, 'a> ContainerEnv<'i, 'a> {
         };
         let (content, span) =
             stored.map_or((content, source.span()), |text| (text.content, text.span));
-        self.define(Text { name, content, span });
+        self.define(Text { name, content, span, origin: None });
     }
 
     fn add_mount(&mut self, mount: Node<'a>, source: Node<'a>) {

@@ -8,12 +8,12 @@ use super::requests::Asked;
 use super::selection::{Selection, Which};
 use super::shell::{CallId, Command, Output, UNKNOWN, is_unknown};
 use super::{Need, Reader, api};
-use crate::manifest::Selector;
+use crate::manifest::{Object, Selector};
 use crate::text::flags::{self, Argument};
 use crate::yaml::DocumentSpan;
 
-/// Only a Job's Pods come to an end, so a script with these words looks for those.
-const ENDINGS: &[&str] = &["Completed", "Succeeded"];
+/// Only a Job's Pods come to an end, so a script with these words, in any case, looks for those.
+const ENDINGS: &[&str] = &["completed", "succeeded"];
 /// What else a row of a listing holds in small letters, once case is ignored.
 const STATES: &str = "completed succeeded running failed suspended terminating name";
 
@@ -37,8 +37,15 @@ impl<'r, 'a> Reader<'r, 'a> {
         let has_more_words = asked.request.shows_details || asked.request.in_all_namespaces;
         let sought = filters.iter().find_map(|filter| sought_fragments(filter));
         let fragments = sought.clone().filter(|_| !has_more_words || resource == "pods");
-        let names_job =
-            |fragments: &Vec<&str>| fragments.iter().any(|it| self.index.is_job_name(it));
+        let mut patterns = filters
+            .iter()
+            .filter_map(|it| grep(it))
+            .filter(|it| !it.is_inverted)
+            .flat_map(|it| it.patterns);
+        let seeks_server = patterns.any(|it| it.eq_ignore_ascii_case("running"));
+        let is_of_job =
+            |it: &String| self.index.is_job_name(it) || !seeks_server && self.is_only_in_jobs(it);
+        let names_job = |fragments: &Vec<String>| fragments.iter().any(is_of_job);
         if resource == "pods"
             && !self.seeks_ended_pods(&asked)
             && !fragments.as_ref().is_some_and(names_job)
@@ -53,9 +60,9 @@ impl<'r, 'a> Reader<'r, 'a> {
             let (resource, which) = ("jobs".into(), Which::Named(name));
             Need::possible(Selection { resource, which, ..asked.selection.clone() }, asked.span)
         };
-        let holding = |fragment| format!("{UNKNOWN}{fragment}{UNKNOWN}");
+        let holding = |fragment: String| format!("{UNKNOWN}{fragment}{UNKNOWN}");
         let is_mere_listing = fragments.is_none() && self.merely_lists(asked.call);
-        for fragment in fragments.unwrap_or(vec![""]) {
+        for fragment in fragments.unwrap_or(vec![String::new()]) {
             let need = Need { is_mere_listing, ..need(holding(fragment)) };
             self.effects.checked.push(need.selection.clone());
             self.effects.needs.push(need);
@@ -65,6 +72,16 @@ impl<'r, 'a> Reader<'r, 'a> {
             let picked = sought.into_iter().flatten().map(holding).chain(self.jobs_in_texts());
             self.effects.needs.extend(picked.map(need));
         }
+    }
+
+    /// Whether the Pods with this in their names are a Job's, and no server's.
+    fn is_only_in_jobs(&self, fragment: &str) -> bool {
+        let workloads = self
+            .index
+            .objects
+            .iter()
+            .filter(|it| it.name.contains(fragment) && !it.pods().is_empty());
+        workloads.clone().any(Object::is_job) && !workloads.clone().any(Object::is_long_lived)
     }
 
     /// The commands that the call's output is piped through, in order.
@@ -86,7 +103,10 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 
     pub(super) fn seeks_ended_pods(&self, Asked { request, selection, .. }: &Asked) -> bool {
-        let says_so = |text: &str| ENDINGS.iter().any(|ending| text.contains(ending));
+        let says_so = |text: &str| {
+            let text = text.to_ascii_lowercase();
+            ENDINGS.iter().any(|ending| text.contains(ending) || is_most_of(ending, &text))
+        };
         let filters =
             self.program.commands().filter(|it| !it.only_prints() && it.program() != "kubectl");
         let positive =
@@ -176,9 +196,15 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 }
 
+/// As in `grep -i complete`.
+fn is_most_of(word: &str, text: &str) -> bool {
+    text.len() + 2 >= word.len() && word.starts_with(text)
+}
+
 struct Grep<'c> {
     patterns: Vec<&'c str>,
     is_inverted: bool,
+    ignores_case: bool,
     /// It has only flags that pass on no other line than those which match.
     is_plain: bool,
 }
@@ -189,7 +215,8 @@ pub fn is_grep(command: &Command) -> bool {
 
 fn grep(command: &Command) -> Option<Grep<'_>> {
     is_grep(command).then_some(())?;
-    let mut grep = Grep { patterns: Vec::new(), is_inverted: false, is_plain: true };
+    let mut grep =
+        Grep { patterns: Vec::new(), is_inverted: false, ignores_case: false, is_plain: true };
     for argument in flags::split(command.arguments().iter().map(String::as_str), |flag| flag == "e")
     {
         match argument {
@@ -197,7 +224,8 @@ fn grep(command: &Command) -> Option<Grep<'_>> {
                 grep.patterns.push(pattern)
             }
             Argument::Flag("v" | "invert-match", _) => grep.is_inverted = true,
-            Argument::Flag("c" | "E" | "F" | "i" | "q" | "s" | "w" | "quiet", _)
+            Argument::Flag("i" | "ignore-case", _) => grep.ignores_case = true,
+            Argument::Flag("c" | "E" | "F" | "q" | "s" | "w" | "quiet", _)
             | Argument::EndOfFlags => {}
             Argument::Flag(..) => grep.is_plain = false,
         }
@@ -206,7 +234,8 @@ fn grep(command: &Command) -> Option<Grep<'_>> {
 }
 
 /// Texts of which a Job's name must hold one to pass the filter. None if any Job may pass.
-fn sought_fragments(filter: &Command) -> Option<Vec<&str>> {
+fn sought_fragments(filter: &Command) -> Option<Vec<String>> {
+    let ignores_case = grep(filter).is_some_and(|grep| grep.ignores_case);
     let patterns = match (grep(filter), filter.arguments()) {
         (Some(grep), _) if grep.is_plain && !grep.is_inverted => grep.patterns,
         (_, [program]) if filter.program() == "awk" => {
@@ -217,15 +246,17 @@ fn sought_fragments(filter: &Command) -> Option<Vec<&str>> {
         }
         _ => return None,
     };
-    let fragment = |alternative| {
-        let text =
-            str::trim_end_matches(alternative, ['\\', '$', ' ', '-']).trim_start_matches('^');
-        let text = text.split(".*").next()?.rsplit('/').next()?;
+    let fragment = |alternative: &str| {
+        let alternative =
+            if ignores_case { &alternative.to_ascii_lowercase() } else { alternative };
+        // A Pod's name is its Job's, a dash and a suffix.
+        let text = alternative.split(".*").next()?.trim_end_matches(['\\', '$', ' ', '-']);
+        let text = text.trim_start_matches('^').rsplit('/').next()?;
         let is_name_like =
             text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
         let letters = text.chars().filter(char::is_ascii_lowercase).count();
         (is_name_like && letters > 2 && !STATES.contains(text) && !"job.batch".contains(text))
-            .then_some(text)
+            .then(|| text.to_owned())
     };
     patterns.into_iter().flat_map(|pattern| pattern.split('|')).map(fragment).collect()
 }

@@ -33,7 +33,7 @@ const PRINTS: &[&str] =
 const CONTEXT_LINES: usize = 8;
 
 /// What is known before the text is read.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Context {
     /// The container's name or image says that it waits.
     pub waits: bool,

@@ -6,29 +6,32 @@
 mod api;
 mod backstop;
 mod container_env;
-mod hosts;
+pub mod dealings;
+mod embedded;
 mod inventory;
 mod listings;
 mod mention;
+mod places;
 mod program;
+mod relays;
 mod requests;
 mod rerun;
 mod selection;
 pub mod shell;
 
-pub use backstop::{FolderUser, MountedFolder, SearchedFolders};
+pub use backstop::{Digests, Mount, SearchKey, SearchedMounts};
 pub use container_env::ContainerEnv;
-pub use hosts::Host;
 pub use mention::tokens;
 pub use rerun::{RerunHazard, words_of_rerun_hazards};
 pub use selection::{Selection, Which};
 
-use crate::manifest::{Event, Id, Index, Object};
+use crate::manifest::{Id, Index, Object};
 use crate::yaml::{DocumentSpan, Node};
 use container_env::OWN_NAMESPACE;
+use dealings::Dealings;
 use listings::BlindRequest;
 use program::Program;
-use shell::is_unknown;
+use shell::{CallId, is_unknown};
 
 /// Something that may hang or fail once the selected Jobs are gone.
 #[derive(Clone)]
@@ -62,16 +65,16 @@ pub struct Removal<'a> {
     pub span: DocumentSpan<'a>,
     pub certainty: Certainty,
     pub only_if_succeeded: bool,
-    /// The verbs that kubectl needs for it under the Pod's own ServiceAccount.
-    pub verbs: &'static [&'static str],
 }
 
 #[derive(Default)]
 pub struct Effects<'a> {
     pub needs: Vec<Need<'a>>,
     pub removals: Vec<Removal<'a>>,
-    /// Mounted ConfigMaps and Secrets whose files a program that we cannot follow may read.
-    pub folders: Vec<MountedFolder<'a>>,
+    /// What a program that we cannot follow may read, and so may add to `needs`.
+    pub mounts: Vec<Mount<'a>>,
+    /// A script of it took more than its budget of work, and was searched as text.
+    pub is_over_budget: bool,
     /// What it waits for or checks, and so can fail on.
     pub checked: Vec<Selection>,
     /// It can also fail on something that is no object's state, such as a file.
@@ -84,15 +87,14 @@ pub struct Effects<'a> {
     pub reads_pods: bool,
     /// For a plain Job, why it must not run a second time.
     pub rerun_hazard: Option<RerunHazard<'a>>,
-    /// For a pre-install hook, the hosts that it connects to.
-    pub hosts: Vec<Host<'a>>,
+    pub dealings: Dealings<'a>,
 }
 
 impl<'a> Effects<'a> {
-    pub fn of(index: &Index<'a>, id: Id) -> Self {
+    pub fn of(index: &Index<'a>, id: Id, digests: &Digests<'a>) -> Self {
         let workload = &index.objects[id];
         let is_plain_job = workload.is_job() && workload.hook.is_none();
-        let mut effects = Self::default();
+        let mut effects = Self { needs: embedded::needs(index, id), ..Self::default() };
         for container in workload.containers() {
             let may_read_jobs =
                 index.job_rights(container.pod.service_account_name(), workload.namespace).reads;
@@ -100,16 +102,17 @@ impl<'a> Effects<'a> {
                 .into_iter()
                 .any(mention::says_wait);
             let reads_all = is_plain_job || workload.hook.is_some() || may_read_jobs;
-            let program = &Program::read(index, workload, container, reads_all);
+            let program =
+                &Program::read(index, workload, container, reads_all).with_imports(digests);
+            effects.is_over_budget |= program.trace.is_over_budget;
             if is_plain_job && effects.rerun_hazard.is_none() {
                 effects.rerun_hazard = rerun::hazard(program);
             }
-            if workload.runs_on(Event::PreInstall) {
-                effects.hosts.extend(hosts::contacted(program));
-            }
+            effects.dealings.read(workload, program);
             let effects = &mut effects;
             Reader {
                 index,
+                digests,
                 workload,
                 program,
                 effects,
@@ -117,6 +120,7 @@ impl<'a> Effects<'a> {
                 may_read_jobs,
                 blind: Vec::new(),
                 lists_jobs: false,
+                relayed: Vec::new(),
                 has_switched_namespace: false,
             }
             .read();
@@ -136,6 +140,7 @@ impl<'a> Effects<'a> {
 /// Works out the effects of one container.
 struct Reader<'r, 'a> {
     index: &'r Index<'a>,
+    digests: &'r Digests<'a>,
     workload: &'r Object<'a>,
     program: &'r Program<'r, 'a>,
     effects: &'r mut Effects<'a>,
@@ -146,6 +151,8 @@ struct Reader<'r, 'a> {
     blind: Vec<BlindRequest<'a>>,
     /// It hands a list of Jobs on to other commands.
     lists_jobs: bool,
+    /// The deletions that get their names from a listing, which may be empty.
+    relayed: Vec<CallId>,
     /// It has set another namespace in kubectl's context.
     has_switched_namespace: bool,
 }

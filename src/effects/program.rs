@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
+use super::backstop::Digests;
 use super::container_env::{ContainerEnv, Text};
+use super::places::Places;
 use super::shell::{self, Command, File, Trace, base_name, is_shell};
 use super::{api, mention};
 use crate::manifest::{Container, Index, Object};
@@ -28,6 +30,7 @@ pub struct Program<'i, 'a> {
     pub trace: Trace,
     /// The mounted files that a command names, but that were not followed as shell scripts.
     pub named_files: Vec<Text<'a>>,
+    places: Places<'a>,
 }
 
 impl<'i, 'a> Program<'i, 'a> {
@@ -63,10 +66,31 @@ impl<'i, 'a> Program<'i, 'a> {
         let trace = shell::trace(
             command,
             others,
-            &mut ScriptView { env: &env, reads_all, deleted: HashSet::new() },
+            &mut ScriptView {
+                env: &env,
+                working_directory: container.node.text_at(&["workingDir"]),
+                is_long_lived: workload.is_long_lived(),
+                reads_all,
+                deleted: HashSet::new(),
+            },
         );
         let named_files = named_files(&env, &trace);
-        Self { container, env, trace, named_files }
+        Self { container, env, trace, named_files, places: Places::new(container.node.span()) }
+    }
+
+    /// Adds the mounted modules that its scripts in other languages import.
+    pub fn with_imports(mut self, digests: &Digests<'a>) -> Self {
+        for at in 0..self.named_files.len() {
+            let file = &self.named_files[at];
+            let ending = [".py", ".js", ".rb"].into_iter().find(|it| file.name.ends_with(it));
+            let Some(ending) = ending else { continue };
+            for module in &digests.of(file).modules {
+                let is_new = |it: &Text| self.named_files.iter().all(|known| known.name != it.name);
+                let imported = self.env.file(&format!("{module}{ending}")).filter(is_new);
+                self.named_files.extend(imported);
+            }
+        }
+        self
     }
 
     pub fn commands(&self) -> impl Iterator<Item = &Command> + Clone {
@@ -91,13 +115,15 @@ impl<'i, 'a> Program<'i, 'a> {
     }
 
     pub fn span_in_container(&self, text: &str) -> DocumentSpan<'a> {
-        self.container.node.span().find(text).unwrap_or_else(|| self.container.image_node().span())
+        self.places.find(text).unwrap_or_else(|| self.container.image_node().span())
     }
 }
 
 /// The container as a script sees it.
 struct ScriptView<'e, 'i, 'a> {
     env: &'e ContainerEnv<'i, 'a>,
+    working_directory: Option<&'a str>,
+    is_long_lived: bool,
     reads_all: bool,
     /// The Jobs that the script has deleted so far.
     deleted: HashSet<String>,
@@ -107,6 +133,7 @@ impl shell::Container for ScriptView<'_, '_, '_> {
     fn variable(&self, name: &str) -> Option<&str> {
         self.env.variable(name).or(match name {
             "KUBERNETES_SERVICE_HOST" | "KUBERNETES_PORT_443_TCP_ADDR" => Some("kubernetes"),
+            "PWD" => self.working_directory,
             _ => None,
         })
     }
@@ -117,6 +144,12 @@ impl shell::Container for ScriptView<'_, '_, '_> {
         }
         let Text { name, content, .. } = self.env.file(path)?;
         Some(File { path: name.into(), content: content.into() })
+    }
+
+    /// A Job or a hook is always read with the whole budget, as more than its waits is at stake.
+    fn pods_sharing(&self, path: &str) -> usize {
+        let origin = self.is_long_lived.then(|| self.env.file(path)?.origin).flatten();
+        origin.map_or(1, |origin| self.env.index.pods_mounting(origin.holder))
     }
 
     fn could_matter(&self, script: &str, arguments: &[String]) -> bool {
@@ -182,23 +215,6 @@ fn named_files<'a>(env: &ContainerEnv<'_, 'a>, trace: &Trace) -> Vec<Text<'a>> {
         commands.flat_map(|command| &command.words).flat_map(|word| word.rsplit('=').next());
     let scripts = trace.scripts.iter().filter_map(|script| script.file.as_deref());
     let paths = words.chain(scripts).chain(env.variable("BASH_ENV"));
-    let mut is_new = |file: &Text| seen.insert(file.name.to_string());
-    let mut files: Vec<_> = paths.filter_map(|path| env.file(path)).filter(&mut is_new).collect();
-    let modules: Vec<_> =
-        files.iter().flat_map(|file| imported_files(env, file)).filter(is_new).collect();
-    files.extend(modules);
-    files
-}
-
-/// The mounted modules that a script in another language imports.
-fn imported_files<'a>(env: &ContainerEnv<'_, 'a>, file: &Text<'a>) -> Vec<Text<'a>> {
-    let Some((_, ending @ ("py" | "js" | "rb"))) = file.name.rsplit_once('.') else {
-        return Vec::new();
-    };
-    let imports =
-        file.content.lines().filter(|line| line.contains("import ") || line.contains("require"));
-    let modules = imports
-        .flat_map(mention::tokens)
-        .filter_map(|(_, name)| name.split('.').find(|it| !it.is_empty()));
-    modules.filter_map(|module| env.file(&format!("{module}.{ending}"))).collect()
+    let is_new = |file: &Text| seen.insert(file.name.to_string());
+    paths.filter_map(|path| env.file(path)).filter(is_new).collect()
 }

@@ -16,7 +16,7 @@ pub(super) struct Asked<'r, 'a> {
     pub selection: Selection,
     pub span: DocumentSpan<'a>,
     /// Nothing in its kind, name or selector is unknown.
-    is_exact: bool,
+    pub is_exact: bool,
 }
 
 impl<'a> Reader<'_, 'a> {
@@ -119,18 +119,11 @@ impl<'a> Reader<'_, 'a> {
             true => Certainty::Sure,
             false => Certainty::Probable,
         };
-        let verbs: &[_] = match &selection.which {
-            _ if request.is_rest || request.has_other_identity => &[],
-            Which::Named(_) if request.returns_at_once => &["delete"],
-            Which::Labelled(_) if request.returns_at_once => &["delete", "list"],
-            _ => &["delete", "list", "watch"],
-        };
         self.effects.removals.push(Removal {
             selection: selection.clone(),
             span: *span,
             certainty,
             only_if_succeeded,
-            verbs,
         });
         !request.has_other_identity
     }
@@ -148,13 +141,15 @@ impl<'a> Reader<'_, 'a> {
     fn reading(&mut self, asked: Asked<'_, 'a>, operand: &Operand) {
         let (request, call) = (asked.request, &self.program.trace.calls[asked.call]);
         let is_tolerant = operand.name.is_none() || request.ignores_missing || call.is_tolerated();
-        if request.verb == "delete" && is_tolerant {
+        if request.verb == "delete" && (is_tolerant || self.relayed.contains(&asked.call)) {
             return;
         }
         let is_listing =
             asked.selection.which == Which::Labelled(Selector::default()) && !request.takes_all;
         let is_blind = matches!(&asked.selection.which, Which::Named(name) if name.chars().all(|c| c == UNKNOWN));
-        if is_blind {
+        if operand.name.is_none() && self.relays_harmlessly(&asked) {
+            return;
+        } else if is_blind {
             return self.note_blind_request(asked);
         } else if is_listing {
             return self.listing(asked);

@@ -47,13 +47,16 @@ impl Selection {
     }
 
     pub fn matches(&self, object: &Object) -> bool {
-        let is_picked = match &self.which {
+        // A selector is tried on every object, and this rules most out without reading them.
+        let initial = |name: &str| name.bytes().next().map(|it| it.to_ascii_lowercase());
+        let is_picked = || match &self.which {
             Which::Named(name) => object.name == name,
             Which::Labelled(selector) | Which::Ended(selector) => {
                 selector.matches(|key| object.label(key))
             }
         };
-        is_picked
+        initial(object.kind) == initial(&self.resource)
+            && is_picked()
             && may_share_namespace(object.namespace, self.namespace.as_deref())
             && if self.resource == "jobs" {
                 object.is_job()

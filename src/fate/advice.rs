@@ -1,6 +1,7 @@
 //! What has to be known before an edit is advised, and the release as that edit would leave it.
 
 use super::keep::may_log_a_credential;
+use super::timeline::Identity;
 use super::{Member, Release};
 use crate::manifest::{Binding, Hook, Id, Ttl, may_hold_data};
 use crate::yaml::Node;
@@ -10,23 +11,28 @@ const REISSUABLE_SECRETS: &[&str] =
     &["kubernetes.io/tls", "kubernetes.io/dockerconfigjson", "kubernetes.io/service-account-token"];
 /// What gives away an init container that polls for something.
 const SIGNS_OF_POLLING: &[&str] = &["wait", "until ", "while ", "check", "ready"];
+/// Each late hook is compared with each of them, which more would make quadratic.
+const MAX_POLLERS: usize = 32;
 
-impl Release<'_> {
+impl<'a> Release<'a> {
     /// Judges the object from now on as if it had that hook and TTL. Only the hook's delete policy
     /// may differ, since who waits for whom was worked out from its events.
     pub fn suppose(&mut self, id: Id, (hook, ttl): (Option<Hook>, Ttl)) {
         let object = &mut self.index.objects[id];
         (object.hook, object.stated_ttl) = (hook, ttl);
-        self.unseen_rights.take();
+        self.unseen_rights = Default::default();
     }
 
-    fn has_polling_workload(&self) -> bool {
-        *self.has_polling_workload.get_or_init(|| {
-            let pods = self.lasting_workloads().flat_map(|workload| workload.pods());
-            let init_containers = pods.flat_map(|pod| pod.spec.items_at(&["initContainers"]));
-            let mut texts = init_containers.flat_map(Node::descendants).filter_map(Node::text);
+    /// Some of the workloads that have an init container which polls for something.
+    pub fn polling_workloads(&self) -> impl Iterator<Item = Member<'_, 'a>> {
+        let polls = |workload: &Member| {
+            let nodes = workload.init_containers().flat_map(|it| it.node.descendants());
+            let mut texts = nodes.filter_map(Node::text);
             texts.any(|text| SIGNS_OF_POLLING.iter().any(|sign| text.contains(sign)))
-        })
+        };
+        let find =
+            || self.lasting_workloads().filter(polls).map(|it| it.id).take(MAX_POLLERS).collect();
+        self.polling_workloads.get_or_init(find).iter().map(|&id| self.member(id))
     }
 }
 
@@ -54,10 +60,13 @@ impl Member<'_, '_> {
         self.may_go_on_success() && !may_log_a_credential(&self)
     }
 
-    /// Whether a workload waits for the Job, or polls for something that the Job may produce.
+    /// Whether a workload waits for the Job, needs what it makes, or polls for something that it may.
     pub fn may_delay_a_workload(self) -> bool {
+        let mut users =
+            self.made().flat_map(|it| self.release.dependents_of(Identity::of_made(it)));
         self.waits().iter().any(|wait| self.release.member(wait.by).hook.is_none())
-            || self.release.has_polling_workload()
+            || users.any(|(user, _)| user.hook.is_none())
+            || self.release.polling_workloads().next().is_some()
     }
 
     /// Whether it holds data that may outlive the release, or a key to such data.

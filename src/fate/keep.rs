@@ -6,10 +6,14 @@ use globset::GlobSet;
 
 use super::Member;
 use crate::manifest::{Object, Ttl};
+use crate::yaml::Node;
 
 /// What the name of a Job or of its container may hold, less any hyphens.
 const MAKERS_OF_CREDENTIALS: &[&str] =
     &["tokengen", "gentoken", "generatetoken", "passwordgen", "genpassword", "generatepassword"];
+
+/// What gives away the resource for a GPU or its like, as in `nvidia.com/gpu`.
+const ACCELERATORS: &[&str] = &["/gpu", "/mig-", "/tpu", "/neuron", "/gaudi"];
 
 /// Why a finished Job has to stay.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -33,6 +37,15 @@ pub struct Waiter {
     /// Such as "Deployment `web`".
     pub who: String,
     pub is_certain: bool,
+}
+
+/// Why a TTL is no advice to write into a chart. Render still gives one, as its user asks for that.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "{sign}, so it looks like the release's main work, which an upgrade repeats once it is gone"
+)]
+pub struct MainWork {
+    sign: String,
 }
 
 /// What bears on a Job from outside its own text. A release tells that of its manifests, and sweep
@@ -121,6 +134,32 @@ impl Member<'_, '_> {
 
     pub fn may_go(self) -> bool {
         self.reason_to_keep().is_none()
+    }
+
+    /// Some if the plain Job is what the release is there for, such as a training run, and no chore
+    /// beside that. Being alone shows nothing, as many a chart is one chore.
+    pub fn main_work(self) -> Option<MainWork> {
+        if !self.is_job() || !self.runs_again_once_deleted() || self.wanted_ttl().is_some() {
+            return None;
+        }
+        let resources = self.containers().filter_map(|it| it.node.at(&["resources", "limits"]));
+        let accelerator = resources.flat_map(Node::entries).find(|(name, (_, amount))| {
+            ACCELERATORS.iter().any(|it| name.contains(it))
+                && amount.integer() != Some(0)
+                && amount.text() != Some("0")
+        });
+        // A Service that is meant for a Deployment often matches a Job's Pods by accident.
+        let is_its_own = |service: &Self| {
+            service.selects(&self)
+                && !self.release.members().any(|it| it.is_long_lived() && service.selects(&it))
+        };
+        let services = self.release.services.get_or_init(|| {
+            self.release.members().filter(|it| it.kind == "Service").map(|it| it.id).collect()
+        });
+        let service = || services.iter().map(|&id| self.release.member(id)).find(is_its_own);
+        (accelerator.map(|(name, _)| format!("it asks for `{name}`")))
+            .or_else(|| Some(format!("{} leads to its Pods alone", service()?)))
+            .map(|sign| MainWork { sign })
     }
 
     /// Whether `--keep` names it.

@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Facts, Provenance};
+use super::timeline::cleans_up_after;
+use super::{Facts, Member, Provenance, Release};
+use crate::effects::dealings::Dealings;
 use crate::effects::{
-    Certainty, Effects, FolderUser, Host, Need, Removal, RerunHazard, SearchedFolders, Selection,
+    Certainty, Digests, Effects, Need, Removal, RerunHazard, SearchKey, SearchedMounts, Selection,
 };
-use crate::manifest::{Event, Id, Index, Object, equal_range};
+use crate::manifest::{Event, Id, Index, Object, equal_range, is_cluster_scoped};
 use crate::parallel;
 use crate::yaml::DocumentSpan;
 
@@ -54,22 +56,26 @@ pub struct Links<'a> {
     pure_cleanups: HashMap<Id, Vec<Id>>,
     pub gates: HashMap<Id, Gate>,
     pub rerun_hazards: HashMap<Id, RerunHazard<'a>>,
-    /// The hosts that each pre-install hook connects to.
-    pub hosts: HashMap<Id, Vec<Host<'a>>>,
+    pub dealings: HashMap<Id, Dealings<'a>>,
     /// What each workload deletes, whether or not this revision has it.
     pub removals: BTreeMap<Id, Vec<Removal<'a>>>,
     /// Hooks that run something which may delete anything.
     pub opaque_hooks: Vec<Id>,
     /// Hooks that do more than wait, read, print and delete.
     pub busy_hooks: HashSet<Id>,
+    /// The workloads with a script that took more than its budget of work.
+    over_budget: Vec<Id>,
+    /// Some waiters of a crowd were left out.
+    is_abridged: bool,
 }
 
 impl<'a> Links<'a> {
     pub fn of(index: &Index<'a>, facts: &[Facts]) -> Self {
+        let (digests, mounts) = (Digests::default(), SearchedMounts::default());
         let mut builder = Builder {
             index,
             links: Self::default(),
-            folders: SearchedFolders::default(),
+            mounts: &mounts,
             uses: HashMap::new(),
             crowded: HashMap::new(),
         };
@@ -79,7 +85,11 @@ impl<'a> Links<'a> {
         };
         let ids =
             Vec::from_iter((0..index.objects.len()).filter(|&id| is_relevant(&index.objects[id])));
-        let read = |&id: &Id| [(id, Effects::of(index, id))];
+        let read = |&id: &Id| {
+            let mut effects = Effects::of(index, id, &digests);
+            effects.mounts.retain(|mount| mounts.count(index, mount) > 0);
+            [(id, effects)]
+        };
         for (id, mut effects) in parallel::flat_map_in_batches(&ids, BATCH, read) {
             if facts[id].provenance == Provenance::OtherRevisionsHook {
                 effects.doubt_removals();
@@ -112,6 +122,20 @@ impl<'a> Links<'a> {
     }
 }
 
+impl<'a> Release<'a> {
+    /// The workloads whose scripts were too much work to follow, and so were searched as text.
+    pub fn over_budget(&self) -> impl ExactSizeIterator<Item = Member<'_, 'a>> {
+        self.links.over_budget.iter().map(|&id| self.member(id))
+    }
+}
+
+impl Member<'_, '_> {
+    /// Whether it may have more waiters than [`Self::waits`] gives.
+    pub fn may_have_more_waiters(self) -> bool {
+        self.release.links.is_abridged && self.waits().len() >= MAX_ALIKE
+    }
+}
+
 /// What tells links apart, as far as any verdict depends on it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Likeness<'a> {
@@ -126,14 +150,14 @@ struct Likeness<'a> {
 enum Purpose<'a> {
     Wait { is_certain: bool },
     Delete { at_install: bool },
-    Mount { holder: Id, user: FolderUser<'a> },
+    Mount(SearchKey<'a>),
 }
 
 struct Builder<'b, 'a> {
     index: &'b Index<'a>,
     links: Links<'a>,
-    folders: SearchedFolders<'a>,
-    /// How often each crowd has been linked, or each folder searched.
+    mounts: &'b SearchedMounts<'a>,
+    /// How often each crowd has been linked, from a command or from a mount.
     uses: HashMap<(Option<Selection>, Likeness<'a>), usize>,
     /// How many selectors that need a scan have found each Job.
     crowded: HashMap<Likeness<'a>, Crowded>,
@@ -152,20 +176,25 @@ impl<'a> Builder<'_, 'a> {
         if effects.is_opaque && workload.hook.is_some() {
             self.links.opaque_hooks.push(by);
         }
+        self.links.over_budget.extend(effects.is_over_budget.then_some(by));
         if effects.has_other_effects && workload.hook.is_some() {
             self.links.busy_hooks.insert(by);
         }
         self.links.rerun_hazards.extend(effects.rerun_hazard.take().map(|hazard| (by, hazard)));
-        if !effects.hosts.is_empty() {
-            self.links.hosts.insert(by, std::mem::take(&mut effects.hosts));
+        if !effects.dealings.is_empty() {
+            self.links.dealings.insert(by, std::mem::take(&mut effects.dealings));
         }
-        for folder in std::mem::take(&mut effects.folders) {
-            let purpose = Purpose::Mount { holder: folder.holder.id, user: folder.user };
-            let count = self.uses.entry((None, likeness(purpose, workload))).or_default();
-            *count += 1;
-            if *count <= MAX_ALIKE || self.index.data(folder.holder.id).len() <= CROWD {
-                effects.needs.extend(self.folders.needs(self.index, &folder));
+        for mount in std::mem::take(&mut effects.mounts) {
+            if self.mounts.count(self.index, &mount) > CROWD {
+                let likeness = likeness(Purpose::Mount(mount.key), workload);
+                let count = self.uses.entry((None, likeness)).or_default();
+                *count += 1;
+                if *count > MAX_ALIKE {
+                    self.links.is_abridged = true;
+                    continue;
+                }
             }
+            effects.needs.extend(self.mounts.needs(self.index, &mount));
         }
         let runs_once = workload.is_job() || workload.kind == "Pod";
         let (mut deletions, only_deletes_jobs) =
@@ -200,6 +229,7 @@ impl<'a> Builder<'_, 'a> {
     ) -> Vec<Id> {
         let key = (Some(selection.clone()), likeness);
         if self.uses.get(&key).is_some_and(|count| *count >= MAX_ALIKE) {
+            self.links.is_abridged = true;
             return Vec::new();
         }
         let found = find(self);
@@ -226,6 +256,7 @@ impl<'a> Builder<'_, 'a> {
                 selection.resource == "jobs" && !selection.is_broad() && !objects.is_empty();
             only_jobs &= certainty == Certainty::Sure;
             for object in objects {
+                let certainty = certainty.min(reach(index, workload, namespace, object));
                 let deletion = Deletion { object, by, certainty, only_if_succeeded };
                 let known = deletions.entry(object).or_insert(deletion);
                 if (certainty, !only_if_succeeded) > (known.certainty, !known.only_if_succeeded) {
@@ -287,19 +318,25 @@ impl<'a> Builder<'_, 'a> {
     }
 }
 
+/// How sure it is that a command of `by` in `namespace` meets the object. One that states no
+/// namespace is in the release's, which only the other manifests can give away.
+fn reach(index: &Index, by: &Object, namespace: Option<&str>, object: Id) -> Certainty {
+    let object = &index.objects[object];
+    let is_plain = [None, by.namespace, object.namespace].contains(&namespace);
+    if is_plain || is_cluster_scoped(object.kind) {
+        return Certainty::Sure;
+    }
+    let pod = by.pods().into_iter().next().filter(|_| by.namespace.is_none());
+    match pod.and_then(|pod| index.is_home_of(pod.service_account_name(), namespace?)) {
+        Some(true) => Certainty::Sure,
+        Some(false) => Certainty::Possible,
+        // Helm's own choice, where nothing speaks for another.
+        None if namespace == Some("default") => Certainty::Sure,
+        None => Certainty::Probable,
+    }
+}
+
 fn likeness<'a>(purpose: Purpose<'a>, by: &Object) -> Likeness<'a> {
     let events = by.events().fold(0, |bits, event| bits | 1 << event as u16);
     Likeness { purpose, is_long_lived: by.is_long_lived(), is_hook: by.hook.is_some(), events }
-}
-
-/// Whether `cleanup` runs soon after every run of `object`, starting with the install.
-pub fn cleans_up_after(cleanup: &Object, object: &Object) -> bool {
-    let Some(hook) = cleanup.hook else {
-        return cleanup.is_job() && object.events().all(|event| event == Event::PreInstall);
-    };
-    let is_followed = |event: Event| {
-        let runs_later = hook.runs_on(event) && cleanup.hook_order() >= object.hook_order();
-        runs_later || event != event.closing() && hook.runs_on(event.closing())
-    };
-    hook.runs_on(Event::PostInstall) && object.events().all(is_followed)
 }

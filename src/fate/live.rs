@@ -1,6 +1,6 @@
 //! What bears on the Jobs of a live cluster, where workloads of any release may need them.
 
-use crate::effects::{Effects, SearchedFolders, Selection};
+use crate::effects::{Digests, Effects, SearchedMounts, Selection};
 use crate::manifest::{Id, Index};
 
 /// A workload may hang or fail once the selected Jobs are gone.
@@ -15,11 +15,12 @@ pub struct Reliance {
 
 /// What each of these workloads relies on.
 pub fn reliances(index: &Index, workloads: impl IntoIterator<Item = Id>) -> Vec<(Id, Reliance)> {
-    let (mut found, mut searched) = (Vec::new(), SearchedFolders::default());
+    let (mut found, searched) = (Vec::new(), SearchedMounts::default());
+    let digests = Digests::default();
     for id in workloads {
-        let Effects { needs, folders, reads_pods, .. } = Effects::of(index, id);
-        let in_folders = folders.iter().flat_map(|folder| searched.needs(index, folder));
-        for need in needs.into_iter().chain(in_folders) {
+        let Effects { needs, mounts, reads_pods, .. } = Effects::of(index, id, &digests);
+        let in_mounts = mounts.iter().flat_map(|mount| searched.needs(index, mount));
+        for need in needs.into_iter().chain(in_mounts) {
             let reliance = Reliance {
                 reaches_pods: reads_pods || !need.is_certain || need.selection.resource == "pods",
                 is_certain: need.is_certain,
@@ -33,5 +34,6 @@ pub fn reliances(index: &Index, workloads: impl IntoIterator<Item = Id>) -> Vec<
 }
 
 pub fn is_unsafe_to_rerun(index: &Index, job: Id) -> bool {
-    index.objects[job].hook.is_none() && Effects::of(index, job).rerun_hazard.is_some()
+    index.objects[job].hook.is_none()
+        && Effects::of(index, job, &Digests::default()).rerun_hazard.is_some()
 }

@@ -2,11 +2,12 @@
 
 use std::ops::Deref;
 
-use super::links::cleans_up_after;
-use super::{Fate, Gate, Moment, Release, Target, Wait};
-use crate::effects::{Certainty, Host, Removal, RerunHazard};
+use super::timeline::{Action, Beat, Cause, Command, Life, Phase, Step, Time, cleans_up_after};
+use super::{Fate, Gate, Release, Target, Wait};
+use crate::effects::dealings::Dealings;
+use crate::effects::{Certainty, Removal, RerunHazard};
 use crate::manifest::version::TtlSupport;
-use crate::manifest::{Event, Gitops, Id, JOB_NAME_LABELS, Object, Policy, Ttl};
+use crate::manifest::{Event, Id, JOB_NAME_LABELS, Object, Policy, Ttl, is_cluster_scoped};
 use crate::yaml::Node;
 
 /// An object together with its release.
@@ -39,6 +40,15 @@ impl<'r, 'a> Member<'r, 'a> {
         self.release.target
     }
 
+    /// The namespace that it goes into, if that is known.
+    pub fn home(self) -> Option<&'a str> {
+        self.namespace.or(self
+            .target()
+            .namespace
+            .as_deref()
+            .filter(|_| !is_cluster_scoped(self.kind)))
+    }
+
     pub fn on_success(self) -> Fate {
         self.fate(Policy::Succeeded)
     }
@@ -48,9 +58,7 @@ impl<'r, 'a> Member<'r, 'a> {
     }
 
     fn fate(self, outcome: Policy) -> Fate {
-        // Helm spares CustomResourceDefinitions whatever their policy says.
-        let deletable_hook = self.hook.filter(|_| self.kind != "CustomResourceDefinition");
-        if deletable_hook.is_some_and(|hook| hook.has(outcome)) {
+        if self.is_deleted_by(outcome) {
             Fate::HookPolicy
         } else if self.cleanup(outcome).is_some() {
             Fate::CleanupJob
@@ -60,9 +68,7 @@ impl<'r, 'a> Member<'r, 'a> {
             Fate::Owner
         } else if self.goes_at_uninstall() {
             Fate::Uninstall
-        } else if deletable_hook.is_some_and(|hook| hook.has(Policy::BeforeCreation))
-            && !self.has_changing_name()
-        {
+        } else if self.is_deleted_by(Policy::BeforeCreation) && !self.has_changing_name() {
             Fate::NextRun
         } else {
             Fate::Never
@@ -99,18 +105,29 @@ impl<'r, 'a> Member<'r, 'a> {
         meant.map(move |deletion| self.release.member(deletion.by))
     }
 
+    /// Whether an uninstall leaves none of it, however its last run ended.
     fn goes_at_uninstall(self) -> bool {
-        let is_uninstalled = |member: Self| member.hook.is_none() && !member.has_keep_policy();
-        let namespace =
-            self.namespace.into_iter().flat_map(|name| self.release.find("Namespace", name, None));
-        let comes_back = self.runs_on(Event::PostDelete);
-        // Argo CD deletes hooks with their Application.
-        is_uninstalled(self)
-            || self.target().gitops == Gitops::ArgoCd && self.hook.is_some()
-            || !comes_back && self.release.copies_of(&self).chain(namespace).any(is_uninstalled)
-            || self.deleters().any(|by| {
-                by.runs_on(Event::PostDelete) || !comes_back && by.runs_on(Event::PreDelete)
-            })
+        let is_last_step_a_deletion = || {
+            let steps = Life::up_to(Command::Uninstall, self.release).attempts(self.identity());
+            let mut certain = steps.iter().filter(|step| {
+                step.time.command == Command::Uninstall && !matches!(step.cause, Cause::Policy(_))
+            });
+            certain.rfind(|step| step.action != Action::Wait).is_some_and(Step::deletes)
+        };
+        self.is_uninstalled() || is_last_step_a_deletion()
+    }
+
+    /// Whether a hook deletes it before `command` gets to the plain objects.
+    pub fn is_deleted_ahead_of(self, command: Command) -> bool {
+        let steps = Life::up_to(command, self.release).attempts(self.identity());
+        steps
+            .iter()
+            .any(|it| it.deletes() && (it.time.command, it.time.phase) == (command, Phase::Before))
+    }
+
+    /// Whether the ConfigMap or Secret has that entry.
+    pub fn has_key(self, key: &str) -> bool {
+        self.release.index.data(self.id).contains_key(key)
     }
 
     /// Its TTL, if the target cluster keeps the field.
@@ -131,20 +148,21 @@ impl<'r, 'a> Member<'r, 'a> {
 
     /// Whether a GitOps controller would create it again once it is deleted.
     pub fn is_recreated_by_controller(self) -> bool {
-        self.target().gitops.recreates(&self)
+        self.target().gitops.recreates(&self, self.release.is_kustomized())
     }
 
     /// Whether Helm can delete the hook Job when it succeeds, with nobody missing it.
     pub fn may_go_on_success(self) -> bool {
         let Some(hook) = self.hook else { return false };
-        // Helm deletes a hook only once all the hooks of that event have run.
-        let runs_later = |by: Self| {
-            by.runs_once()
-                && by.hook.is_some_and(|it| it.runs_only_with(hook))
-                && by.hook_order() > self.hook_order()
+        let is_still_there = |moment: Time| {
+            self.times(moment.command).any(|it| it < moment.at(Beat::Start) && moment < it.tidied())
+        };
+        let finds_it = |by: Self| {
+            let mut runs = Command::ALL.into_iter().flat_map(|command| by.times(command));
+            by.id != self.id && by.runs_once() && by.hook.is_some() && runs.all(is_still_there)
         };
         let mut seekers = self.release.links.readers_of(self.id).map(|id| self.release.member(id));
-        seekers.all(runs_later) && !hook.runs_on(Event::Test) && !self.is_log_pointed_to()
+        seekers.all(finds_it) && !hook.runs_on(Event::Test) && !self.is_log_pointed_to()
     }
 
     /// Whether it is a hook that does more than wait, read, print and delete.
@@ -152,9 +170,9 @@ impl<'r, 'a> Member<'r, 'a> {
         self.release.links.busy_hooks.contains(&self.id)
     }
 
-    /// For a pre-install hook, the hosts that its programs connect to.
-    pub fn contacted_hosts(self) -> &'r [Host<'a>] {
-        self.release.links.hosts.get(&self.id).map_or(&[], Vec::as_slice)
+    /// For a Job or Pod, what it makes, calls for and connects to.
+    pub fn dealings(self) -> Option<&'r Dealings<'a>> {
+        self.release.links.dealings.get(&self.id).filter(|_| self.runs_once())
     }
 
     /// The TTL that suits the Job: its annotation's, or else the settings'.
@@ -211,19 +229,5 @@ impl<'r, 'a> Member<'r, 'a> {
 
     pub fn removals(self) -> &'r [Removal<'a>] {
         self.release.links.removals.get(&self.id).map_or(&[], Vec::as_slice)
-    }
-
-    /// Each time at which it runs.
-    pub fn moments(self) -> impl Iterator<Item = Moment<'r, 'a>> {
-        let is_reached = move |event: &Event| {
-            self.target().operation.is_none_or(|operation| operation.reaches(*event))
-        };
-        let events =
-            self.events().filter(is_reached).map(Some).chain(self.hook.is_none().then_some(None));
-        events.map(move |event| Moment {
-            index: &self.release.index,
-            workload: self.object(),
-            event,
-        })
     }
 }

@@ -1,6 +1,5 @@
 //! Who waits for, and what deletes, each object. Render and lint share this one model.
 
-mod access;
 mod advice;
 mod facts;
 mod keep;
@@ -9,23 +8,24 @@ mod live;
 mod member;
 mod stalls;
 mod target;
+pub mod timeline;
+mod unseen;
 mod usage;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::OnceLock;
 
-pub use access::Moment;
 pub use facts::{Facts, Provenance};
-pub use keep::{Keep, Surroundings, Waiter, reason_to_keep, wish_to_keep};
+pub use keep::{Keep, MainWork, Surroundings, Waiter, reason_to_keep, wish_to_keep};
 pub use links::{Gate, Wait};
 pub use live::{Reliance, is_unsafe_to_rerun, reliances};
 pub use member::Member;
 pub use stalls::Stall;
 pub use target::{DEFAULT_HELM_TIMEOUT, Only, Operation, Target};
 
-use crate::effects::Certainty;
-use crate::manifest::{Access, Event, Id, Index, Object, Permission, Rights, resource_of};
+use crate::manifest::{Event, Id, Index, Object, Rights};
 use links::Links;
+use timeline::Makers;
 use usage::Usage;
 
 /// The first thing that deletes an object.
@@ -71,9 +71,12 @@ pub struct Release<'a> {
     facts: Vec<Facts>,
     links: Links<'a>,
     /// For each event, what the hooks that we cannot follow may do then.
-    unseen_rights: OnceLock<HashMap<Event, Rights<'a>>>,
+    unseen_rights: [OnceLock<Rights<'a>>; Event::ALL.len()],
+    makers: OnceLock<Makers<'a>>,
+    is_kustomized: OnceLock<bool>,
     usage: OnceLock<Usage<'a>>,
-    has_polling_workload: OnceLock<bool>,
+    polling_workloads: OnceLock<Vec<Id>>,
+    services: OnceLock<Vec<Id>>,
     lastingly_named_hooks: OnceLock<HashSet<&'a str>>,
 }
 
@@ -89,9 +92,12 @@ impl<'a> Release<'a> {
             links: Links::of(&index, &facts),
             index,
             facts,
-            unseen_rights: OnceLock::new(),
+            unseen_rights: Default::default(),
+            makers: OnceLock::new(),
+            is_kustomized: OnceLock::new(),
             usage: OnceLock::new(),
-            has_polling_workload: OnceLock::new(),
+            polling_workloads: OnceLock::new(),
+            services: OnceLock::new(),
             lastingly_named_hooks: OnceLock::new(),
         }
     }
@@ -146,41 +152,18 @@ impl<'a> Release<'a> {
             .filter(|member| member.is_same(object))
     }
 
-    /// Whether a hook at such an event deletes `object`, which may be of another revision.
-    pub fn would_delete(&self, object: &Object, at: impl Fn(Event) -> bool) -> bool {
-        let due = self.links.removals.iter().filter(|(by, _)| self.member(**by).events().any(&at));
-        due.flat_map(|(_, removals)| removals).any(|removal| {
-            removal.certainty > Certainty::Possible && removal.selection.matches(object)
-        })
+    /// Whether an object that states `stated` is in `namespace`. Where the release's own is not
+    /// known, any that its manifests use may be that.
+    pub fn is_likely_in(&self, stated: Option<&str>, namespace: &str) -> bool {
+        let is_used = || self.members().any(|it| it.namespace == Some(namespace));
+        let home = stated.or(self.target.own_namespace());
+        home.map_or_else(|| namespace == "default" || is_used(), |home| home == namespace)
     }
 
-    /// Whether a hook that we cannot follow runs at such an event with the right to delete `object`.
-    pub fn may_delete_unseen(&self, object: &Object, at: impl Fn(Event) -> bool) -> bool {
-        let (resource, name) = (&resource_of(object.kind), Some(object.name));
-        let access = Access {
-            verb: "delete",
-            group: object.group(),
-            resource,
-            name,
-            namespace: object.namespace,
-        };
-        let mut by_event = self.unseen_rights.get_or_init(|| self.rights_of_opaque_hooks()).iter();
-        by_event.any(|(event, rights)| at(*event) && rights.permit(access) != Permission::Denied)
-    }
-
-    fn rights_of_opaque_hooks(&self) -> HashMap<Event, Rights<'a>> {
-        let mut moments: Vec<_> =
-            self.links.opaque_hooks.iter().flat_map(|&id| self.member(id).moments()).collect();
-        // Of the hooks that share an account, the last to run finds the most roles in place.
-        moments.sort_by_key(|moment| std::cmp::Reverse(moment.workload.hook_order()));
-        let (mut by_event, mut seen) = (HashMap::<_, Rights>::new(), HashSet::new());
-        for (moment, event) in
-            moments.into_iter().filter_map(|moment| Some((moment, moment.event?)))
-        {
-            if seen.insert((event, moment.account(), moment.workload.namespace)) {
-                moment.add_rights(by_event.entry(event).or_default());
-            }
-        }
-        by_event
+    /// Whether Flux's kustomize-controller applies it, and not its helm-controller.
+    pub fn is_kustomized(&self) -> bool {
+        let is_marked =
+            || self.index.objects.iter().any(Object::is_marked_for_kustomize_controller);
+        self.target.gitops.may_be_flux() && *self.is_kustomized.get_or_init(is_marked)
     }
 }

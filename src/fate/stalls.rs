@@ -77,7 +77,7 @@ impl<'a> Member<'_, 'a> {
             return None;
         }
         let namespace =
-            self.namespace.and_then(|name| self.release.find("Namespace", name, None).next());
+            self.home().and_then(|name| self.release.find("Namespace", name, None).next());
         let on_namespace = |mark: &str| {
             let keys = NAMESPACE_MARKS
                 .iter()

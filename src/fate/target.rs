@@ -3,7 +3,7 @@
 use globset::GlobSet;
 
 use crate::manifest::version::{KubeVersion, VersionSource};
-use crate::manifest::{Event, Gitops, Object};
+use crate::manifest::{Gitops, Object};
 
 pub const DEFAULT_HELM_TIMEOUT: u32 = 300;
 const DEFAULT_TTL: u32 = 600;
@@ -16,15 +16,6 @@ pub enum Operation {
 
 impl Operation {
     pub const BOTH: [Self; 2] = [Self::Install, Self::Upgrade];
-
-    /// Whether the hooks of such a render ever run at `event`.
-    pub fn reaches(self, event: Event) -> bool {
-        match event.closing() {
-            Event::PostInstall => self == Self::Install,
-            Event::PostUpgrade => self == Self::Upgrade,
-            _ => true,
-        }
-    }
 }
 
 #[derive(Debug, Clone)]
@@ -37,6 +28,8 @@ pub struct Target {
     /// The same, for a hook that Helm deletes when it succeeds.
     pub failed_ttl: Option<u32>,
     pub gitops: Gitops,
+    /// Where the objects go that state no namespace, if the user has said.
+    pub namespace: Option<String>,
     /// Jobs to leave alone and not to flag.
     pub keep: GlobSet,
     /// The release may have hooks that we cannot see, as under Helm 3.
@@ -60,6 +53,7 @@ impl Default for Target {
             ttl: None,
             failed_ttl: None,
             gitops: Gitops::Off,
+            namespace: None,
             keep: GlobSet::empty(),
             hooks_hidden: false,
             runs_hooks: true,
@@ -78,6 +72,11 @@ impl Target {
     /// Unless stated, it is never below Helm's timeout, or it could delete a Job that Helm waits for.
     pub fn default_ttl(&self) -> u32 {
         self.ttl.unwrap_or(DEFAULT_TTL.max(self.helm_timeout))
+    }
+
+    /// Manifests may have been rendered for any namespace, but a chart's is known.
+    pub fn own_namespace(&self) -> Option<&str> {
+        self.namespace.as_deref().or(self.operation.map(|_| "default"))
     }
 
     pub fn is_gitops(&self) -> bool {

@@ -1,10 +1,13 @@
 //! Who uses the objects that are not Jobs.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
+use foldhash::HashMap;
+
+use super::timeline::Identity;
 use super::{Member, Release};
 use crate::effects::tokens;
-use crate::manifest::{Binding, Hook, Id, Object, Policy, may_share_namespace};
+use crate::manifest::{Binding, Hook, Id, Policy, may_share_namespace};
 use crate::parallel;
 use crate::yaml::{DocumentSpan, Node};
 
@@ -15,6 +18,7 @@ const BATCH: usize = 128;
 
 #[derive(Clone, Copy)]
 struct Use<'a> {
+    kind: &'a str,
     by: Id,
     span: DocumentSpan<'a>,
     /// The user's Pods start without the object.
@@ -23,16 +27,15 @@ struct Use<'a> {
 
 #[derive(Default)]
 pub struct Usage<'a> {
-    /// By kind and name: the workloads and bindings that refer to an object.
-    uses: HashMap<(&'a str, &'a str), Vec<Use<'a>>>,
+    /// By name: the workloads and bindings that refer to an object.
+    uses: HashMap<&'a str, Vec<Use<'a>>>,
     lasting_workloads: Vec<Id>,
     hook_accounts: Vec<Id>,
 }
 
 impl<'a> Usage<'a> {
     fn of(release: &Release<'a>) -> Self {
-        let (mut usage, mut counts) = (Self::default(), HashMap::<_, usize>::new());
-        for user in release.members().filter(|member| !member.is_skipped()) {
+        let read = |&user: &Member<'_, 'a>| {
             let references = user.pods().into_iter().flat_map(|pod| pod.references());
             let mut named: Vec<_> =
                 references.map(|it| ((it.kind, it.name), it.node.span(), it.is_optional)).collect();
@@ -41,17 +44,27 @@ impl<'a> Usage<'a> {
             let sort = (
                 user.namespace,
                 user.runs_once(),
-                Vec::from_iter(user.events()),
+                user.events().fold(0_u16, |bits, event| bits | 1 << event as u16),
                 binding.map(|_| user.id),
             );
+            [(user.id, named, sort, user.is_lasting_workload())]
+        };
+        let users: Vec<_> = release.members().filter(|member| !member.is_skipped()).collect();
+        let (mut usage, mut counts) = (Self::default(), HashMap::<_, usize>::default());
+        for (id, named, sort, is_lasting) in parallel::flat_map_in_batches(&users, BATCH, read) {
+            let user = release.member(id);
             for (key, span, is_optional) in named {
-                if *counts.entry((key, sort.clone())).and_modify(|it| *it += 1).or_default()
-                    < MAX_ALIKE
-                {
-                    usage.uses.entry(key).or_default().push(Use { by: user.id, span, is_optional });
+                if *counts.entry((key, sort)).and_modify(|it| *it += 1).or_default() < MAX_ALIKE {
+                    let (kind, name) = key;
+                    usage.uses.entry(name).or_default().push(Use {
+                        kind,
+                        by: user.id,
+                        span,
+                        is_optional,
+                    });
                 }
             }
-            usage.lasting_workloads.extend(user.is_lasting_workload().then_some(user.id));
+            usage.lasting_workloads.extend(is_lasting.then_some(user.id));
             usage
                 .hook_accounts
                 .extend((user.kind == "ServiceAccount" && user.hook.is_some()).then_some(user.id));
@@ -61,6 +74,11 @@ impl<'a> Usage<'a> {
 }
 
 impl<'a> Release<'a> {
+    /// Works out on every core what the rules will ask for, since inside a rule one thread would.
+    pub fn prepare_for_rules(&self) {
+        self.usage();
+    }
+
     fn usage(&self) -> &Usage<'a> {
         self.usage.get_or_init(|| Usage::of(self))
     }
@@ -87,14 +105,22 @@ impl<'a> Release<'a> {
     }
 
     /// Whether one of its workloads or bindings names `object`, which may be of another revision.
-    pub fn refers_to(&self, object: &Object<'a>) -> bool {
+    pub fn refers_to(&self, object: Identity) -> bool {
         self.uses_of(object).next().is_some()
     }
 
-    fn uses_of<'s>(&'s self, object: &'s Object<'a>) -> impl Iterator<Item = Use<'a>> {
-        let uses =
-            self.usage().uses.get(&(object.kind, object.name)).into_iter().flatten().copied();
-        uses.filter(|it| may_share_namespace(self.member(it.by).namespace, object.namespace))
+    /// Some of the workloads whose Pods do not start without it, and where they say so.
+    pub fn dependents_of(
+        &self,
+        object: Identity,
+    ) -> impl Iterator<Item = (Member<'_, 'a>, DocumentSpan<'a>)> {
+        self.uses_of(object).filter(|it| !it.is_optional).map(|it| (self.member(it.by), it.span))
+    }
+
+    fn uses_of(&self, object: Identity) -> impl Iterator<Item = Use<'a>> {
+        let by_kind = self.usage().uses.get(object.name).into_iter().flatten();
+        let uses = by_kind.filter(move |it| it.kind == object.kind).copied();
+        uses.filter(move |it| may_share_namespace(self.member(it.by).namespace, object.namespace))
     }
 
     pub fn unused_hook_accounts(&self) -> impl Iterator<Item = Member<'_, 'a>> {
@@ -113,13 +139,7 @@ impl<'r, 'a> Member<'r, 'a> {
     }
 
     fn uses(self) -> impl Iterator<Item = (Self, DocumentSpan<'a>)> {
-        self.release.uses_of(self.object()).map(move |it| (self.release.member(it.by), it.span))
-    }
-
-    /// Some of the workloads whose Pods do not start without it, and where they say so.
-    pub fn dependents(self) -> impl Iterator<Item = (Self, DocumentSpan<'a>)> {
-        let uses = self.release.uses_of(self.object()).filter(|it| !it.is_optional);
-        uses.map(move |it| (self.release.member(it.by), it.span))
+        self.release.uses_of(self.identity()).map(move |it| (self.release.member(it.by), it.span))
     }
 
     fn is_used(self) -> bool {
@@ -153,6 +173,26 @@ impl<'r, 'a> Member<'r, 'a> {
                 .find_map(Self::lasting_user),
             _ => self.uses().find(|(user, _)| is_lasting(*user)),
         }
+    }
+
+    /// For a server, another long-lived workload that names its Service, and where.
+    pub fn lasting_client(self) -> Option<(Self, DocumentSpan<'a>)> {
+        let release = matches!(self.kind, "Deployment" | "StatefulSet").then_some(self.release)?;
+        let services = release.members().filter(|it| it.kind == "Service" && it.selects(&self));
+        let names: Vec<_> = services.map(|service| service.name).collect();
+        let names_one = |node: &Node| {
+            let mut words = node.text().into_iter().flat_map(tokens);
+            words.any(|(_, word)| word.split('.').next().is_some_and(|it| names.contains(&it)))
+        };
+        let mut clients =
+            release.lasting_workloads().filter(|it| it.hook.is_none() && !names.is_empty());
+        clients.find_map(|client| {
+            let mut values = client.containers().flat_map(|container| {
+                let variables = container.node.items_at(&["env"]).filter_map(|it| it.get("value"));
+                variables.chain(container.arguments())
+            });
+            Some((client, values.find(names_one)?.span()))
+        })
     }
 
     /// Whether anything that outlasts this hook names it, in whatever way.

@@ -1,5 +1,6 @@
 //! Where a finding points: a file, a line and an excerpt.
 
+use std::fmt;
 use std::sync::Arc;
 
 use crate::manifest::SourceTemplate;
@@ -9,6 +10,24 @@ use crate::yaml::DocumentSpan;
 
 /// How much of a long line is shown on either side of the highlight.
 const CONTEXT_BYTES: usize = 160;
+
+/// Where a finding points. It displays as `file:line:column`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Place<'f> {
+    /// The template that a `# Source:` comment credits, or else `-` for the input itself.
+    pub file: &'f str,
+    /// Counted from 1: from that comment's object, or else from the top of the input.
+    pub line: u32,
+    /// Counted from 1.
+    pub column: u32,
+}
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
 
 #[derive(Debug, Clone)]
 pub struct FileLocation {

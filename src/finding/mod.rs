@@ -17,7 +17,7 @@ pub use run::{Action, Failure, Report, Run, UpgradeStep, Verdict};
 use crate::manifest::Object;
 use crate::text::source::ByteRange;
 use crate::text::wording;
-use location::FileLocation;
+use location::{FileLocation, Place};
 
 /// How much a finding matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -41,15 +41,20 @@ impl fmt::Display for Severity {
     }
 }
 
+/// Names a Kubernetes object.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct ObjectName {
+    /// Such as `Job`.
     pub kind: Box<str>,
+    /// Its `metadata.name`.
     pub name: Box<str>,
+    /// None if it states none.
     pub namespace: Option<Box<str>>,
 }
 
 impl ObjectName {
-    pub fn of(object: &Object) -> Self {
+    pub(crate) fn of(object: &Object) -> Self {
         Self {
             kind: object.kind.into(),
             name: object.name.into(),
@@ -83,8 +88,24 @@ impl Subject {
         ObjectName { name, ..self.object.clone() }
     }
 
+    /// The name in its identity, less the chart's version.
+    pub fn name_at_any_version(&self) -> String {
+        let mut name = self.identity().name.into_string();
+        if let Some(version) = self.version_in_name.clone().filter(|_| self.lasting_name.is_none())
+        {
+            name.replace_range(version, "*");
+        }
+        name
+    }
+
     pub fn chart(&self) -> Option<&str> {
         self.template.as_deref()?.split('/').next()
+    }
+
+    /// None if there are no others.
+    pub fn sentence_on_others<'s>(others: impl Iterator<Item = &'s Self>) -> Option<String> {
+        let others = wording::list(others.map(|subject| &subject.object));
+        (!others.is_empty()).then(|| format!("the same goes for {others}"))
     }
 }
 
@@ -136,9 +157,30 @@ impl Finding {
         &self.subject.object.name
     }
 
+    /// That object's kind.
+    pub fn kind(&self) -> &str {
+        &self.subject.object.kind
+    }
+
+    /// That object's namespace, if it states one.
+    pub fn namespace(&self) -> Option<&str> {
+        self.subject.object.namespace.as_deref()
+    }
+
+    /// Every object that it covers, starting with that one.
+    pub fn objects(&self) -> impl Iterator<Item = &ObjectName> {
+        self.subjects().map(|subject| &subject.object)
+    }
+
+    /// Where it points.
+    pub fn place(&self) -> Place<'_> {
+        let FileLocation { file, line, column, .. } = &self.label.location;
+        Place { file, line: *line, column: *column }
+    }
+
     /// What is wrong. The wording may change between releases.
     pub fn message(&self) -> String {
-        self.others_sentence().map_or_else(
+        Subject::sentence_on_others(self.others.iter()).map_or_else(
             || self.headline.to_string(),
             |others| format!("{}; {others}", self.headline),
         )
@@ -151,11 +193,6 @@ impl Finding {
 
     pub(crate) fn subjects(&self) -> impl Iterator<Item = &Subject> {
         std::iter::once(&self.subject).chain(&self.others)
-    }
-
-    pub(crate) fn others_sentence(&self) -> Option<String> {
-        let others = wording::list(self.others.iter().map(|subject| &subject.object));
-        (!others.is_empty()).then(|| format!("the same goes for {others}"))
     }
 
     /// Equal for the same finding in another render.

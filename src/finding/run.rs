@@ -1,11 +1,13 @@
 //! What became of every Job, in one run and in a whole report.
 
-use std::collections::HashSet;
-use std::fmt;
+use std::cmp::Ordering;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::{fmt, iter};
 
 use serde::Serialize;
 
+use super::location::FileLocation;
 use super::{Finding, Severity};
 use crate::fate::Fate;
 use crate::manifest::Progress;
@@ -15,18 +17,24 @@ use crate::text::wording;
 /// What render did to a Job.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Action {
+    /// It is as it came.
     None,
+    /// It was given a `ttlSecondsAfterFinished`.
     TtlAdded,
     /// It is a target of the added cleanup Job.
     CleanupAdded,
+    /// It is the added cleanup Job.
     Added,
+    /// It is a cleanup hook whose work TTLs now do.
     Removed,
     /// It has run and is gone, and this upgrade does not create it again.
     LeftOut,
 }
 
 impl Action {
+    /// As the JSON report spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::None => "none",
@@ -38,7 +46,7 @@ impl Action {
         }
     }
 
-    pub fn drops_the_job(self) -> bool {
+    pub(crate) fn drops_the_job(self) -> bool {
         matches!(self, Self::Removed | Self::LeftOut)
     }
 }
@@ -136,8 +144,18 @@ impl Run {
         let keys = |finding: &Finding| {
             finding.subjects().map(|subject| (finding.rule, subject.identity())).collect::<Vec<_>>()
         };
-        let known: HashSet<_> = self.findings.iter().flat_map(keys).collect();
-        let is_new = |finding: &Finding| !keys(finding).iter().all(|key| known.contains(key));
+        // What is a note in one render may be a warning in the other.
+        let is_among = |finding: &Finding, others: &HashMap<_, Severity>, least: Ordering| {
+            let covers = |key| others.get(key).is_some_and(|it| it.cmp(&finding.severity) >= least);
+            keys(finding).iter().all(covers)
+        };
+        let levels = |findings: &[Finding]| {
+            let of_one = |it: &Finding| keys(it).into_iter().zip(iter::repeat(it.severity));
+            findings.iter().flat_map(of_one).collect::<HashMap<_, _>>()
+        };
+        let (ours, theirs) = (levels(&self.findings), levels(&other.findings));
+        self.findings.retain(|it| !is_among(it, &theirs, Ordering::Greater));
+        let is_new = |finding: &Finding| !is_among(finding, &ours, Ordering::Equal);
         self.findings.extend(other.findings.into_iter().filter(is_new));
 
         // A waiter that only one render has still rules out the TTL that the other would advise.
@@ -168,6 +186,8 @@ pub struct Report {
     pub(crate) failures: Vec<Failure>,
     /// Shown even with `--quiet`.
     pub(crate) warnings: Vec<String>,
+    /// How many findings `--min-severity` has taken out.
+    pub(crate) hidden: usize,
     /// What `--debug` has to say, where standard error reaches nobody.
     pub(crate) debug: Vec<String>,
 }
@@ -190,13 +210,18 @@ impl Report {
 
     /// Changes the file that CI annotates for each label, wherever `new_path` gives one.
     pub(crate) fn move_annotations(&mut self, new_path: impl Fn(&str) -> Option<String>) {
-        let findings = self.runs.iter_mut().flat_map(|run| &mut run.findings);
-        for label in findings.flat_map(|it| std::iter::once(&mut it.label).chain(&mut it.related)) {
-            let (file, line) = label.location.on_disk();
+        for location in self.locations_mut() {
+            let (file, line) = location.on_disk();
             if let Some(file) = new_path(file) {
-                label.location.anchor = Some(Box::new((file.into(), line)));
+                location.anchor = Some(Box::new((file.into(), line)));
             }
         }
+    }
+
+    pub(crate) fn locations_mut(&mut self) -> impl Iterator<Item = &mut FileLocation> {
+        let findings = self.runs.iter_mut().flat_map(|run| &mut run.findings);
+        let labels = findings.flat_map(|it| iter::once(&mut it.label).chain(&mut it.related));
+        labels.map(|label| &mut label.location)
     }
 
     pub(crate) fn reaches(&self, level: Option<Severity>) -> bool {

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::edit::{self, Edit, Editor, TtlValue, VALUES_FILE};
-use super::snapshot::Purpose;
+use super::edit::{self, ChartFolder, Edit, Editor, TtlValue, VALUES_FILE};
+use super::snapshot::{Purpose, Snapshot};
 use super::survey::Survey;
 use super::task::Task;
 use super::{Fixer, Medium, Refusal};
@@ -51,7 +51,7 @@ impl<'c> Fixer<'_, 'c> {
                 && task.item.stated_ttl == Ttl::Absent
                 && survey.hold_against(&task.item, &task.changes[0]).is_none()
         };
-        let sections = tasks.iter().filter(needs_value).filter_map(|task| task.own_section());
+        let sections = tasks.iter().filter(needs_value).filter_map(|task| self.own_section(task));
         let sections: Vec<_> = sections.filter(|it| !it.may_write(TTL_KEY, self.chart())).collect();
         tasks.iter().map(|task| self.choices_for(task, &sections, survey)).collect()
     }
@@ -64,13 +64,16 @@ impl<'c> Fixer<'_, 'c> {
         survey: &Survey<'c>,
     ) -> Result<Vec<Choice<'c>>, Refusal> {
         let (mut choices, mut refusals) = (Vec::new(), Vec::new());
+        let condition = self.when_own_ttl_does_nothing(task, survey);
         for change in &task.changes {
             let edits = match survey.hold_against(&task.item, change) {
                 Some(refusal) => Err(refusal),
                 None if self.options.medium == Medium::Values => self.in_values(task, change),
                 None => self.in_chart(task, change, readers),
             };
-            for edit in edits.map_err(|refusal| refusals.push(refusal)).unwrap_or_default() {
+            let edits = edits.map_err(|refusal| refusals.push(refusal)).unwrap_or_default();
+            let guarded = edits.iter().filter_map(|it| edit::only_if(it, condition.as_ref()?));
+            for edit in Vec::from_iter(guarded).into_iter().chain(edits) {
                 match self.reaches_unrendered(&edit, survey) {
                     Some(refusal) => refusals.push(refusal),
                     None => choices.push(Choice { change: change.clone(), edit }),
@@ -92,6 +95,22 @@ impl<'c> Fixer<'_, 'c> {
         }
     }
 
+    /// `hook-succeeded` would overrule the TTL that a hook's template has, or lets users set. This is
+    /// the template's condition for the cases in which there is nothing to overrule.
+    fn when_own_ttl_does_nothing(&self, task: &Task<'c>, survey: &Survey) -> Option<String> {
+        if let Ttl::Seconds(seconds) = task.item.stated_ttl {
+            let is_old = r#"semverCompare "<1.23.0-0" $.Capabilities.KubeVersion.Version"#;
+            return (seconds >= task.item.least_ttl).then(|| is_old.into());
+        }
+        let folder = self.folder_of(task.item.section.as_ref()?)?;
+        let own = self.own_values(task, &Change::SetTtl { seconds: task.item.least_ttl });
+        let [Assignment { path, .. }] = own.concat().try_into().ok()?;
+        let mut linted = survey.snapshots.iter().filter(|it| it.purpose == Purpose::Lint);
+        let is_unset = self.chart().default_value(&path).is_none_or(Value::is_null);
+        let key = folder.inner_path(&path)?.join(".");
+        (is_unset && linted.all(Snapshot::guarantees_ttl)).then(|| format!("not $.Values.{key}"))
+    }
+
     /// Every value of the chart's own that an edit for the task may change.
     pub(super) fn all_own_values(&self, task: &Task<'c>) -> Vec<Assignment> {
         task.changes.iter().flat_map(|change| self.own_values(task, change)).flatten().collect()
@@ -110,11 +129,9 @@ impl<'c> Fixer<'_, 'c> {
 
     /// In the chart's own files.
     fn in_chart(&self, task: &Task<'c>, change: &Change, readers: &[&Section<'c>]) -> Edits<'c> {
-        let in_template = match task.own_section() {
+        let in_template = match self.own_section(task).or(task.item.section.as_ref()) {
+            Some(section) if self.folder_of(section).is_none() => Err(Refusal::InDependency),
             Some(section) => self.in_template(task, change, section, readers),
-            None if task.item.section.as_ref().is_some_and(|it| it.file.is_vendored) => {
-                Err(Refusal::InDependency)
-            }
             None => Err(Refusal::BuiltByHelper),
         };
         let mut defaults = self.own_values(task, change);
@@ -144,23 +161,25 @@ impl<'c> Fixer<'_, 'c> {
         section: &Section<'c>,
         readers: &[&Section<'c>],
     ) -> Edits<'c> {
-        let editor = Editor::new(section).ok_or(Refusal::BuiltByHelper)?;
+        let editor = || Editor::new(section).ok_or(Refusal::BuiltByHelper);
         let file = section.file;
         let spliced = |splices| Edit::Template { file, splices };
         let edits = match (change, task.item.stated_ttl) {
             (Change::SetTtl { seconds }, Ttl::Seconds(old)) => {
-                editor.ttl_on_purpose().map_or(Ok(()), Err)?;
-                Vec::from_iter(editor.raise_ttl(old, *seconds).map(spliced))
+                editor()?.ttl_on_purpose().map_or(Ok(()), Err)?;
+                Vec::from_iter(editor()?.raise_ttl(old, *seconds).map(spliced))
             }
             // A second key would be a duplicate whenever the chart's own is switched on.
             (Change::SetTtl { .. }, _) if section.may_write(TTL_KEY, self.chart()) => Vec::new(),
             (Change::SetTtl { seconds }, _) => {
-                let own = [section];
-                let readers = if readers.contains(&section) { readers } else { &own };
-                self.new_ttl(&editor, *seconds, readers)
+                let folder = self.folder_of(section).ok_or(Refusal::InDependency)?;
+                let neighbours = readers.iter().copied().filter(|it| folder.holds(it.file));
+                let readers =
+                    if readers.contains(&section) { neighbours.collect() } else { vec![section] };
+                self.new_ttl(&editor()?, *seconds, &folder, &readers)
             }
             (Change::RepairTtl { seconds }, _) => {
-                Vec::from_iter(editor.repair_ttl(*seconds).map(spliced))
+                Vec::from_iter(editor()?.repair_ttl(*seconds).map(spliced))
             }
             (Change::SetDeletePolicy { annotation, value }, _) => {
                 let old = task.item.stated_policy.as_deref();
@@ -168,7 +187,8 @@ impl<'c> Fixer<'_, 'c> {
             }
         };
         let obstacle = |edit: &Edit| self.why_unwritable(&edit.template()?.name);
-        let refusal = edits.iter().find_map(obstacle).unwrap_or(Refusal::NoPlaceInTemplate);
+        let no_place = editor().err().unwrap_or(Refusal::NoPlaceInTemplate);
+        let refusal = edits.iter().find_map(obstacle).unwrap_or(no_place);
         let edits: Vec<_> = edits.into_iter().filter(|edit| obstacle(edit).is_none()).collect();
         if edits.is_empty() { Err(refusal) } else { Ok(edits) }
     }
@@ -178,21 +198,21 @@ impl<'c> Fixer<'_, 'c> {
         &self,
         editor: &Editor<'c>,
         seconds: u32,
+        folder: &ChartFolder<'c>,
         readers: &[&Section<'c>],
     ) -> Vec<Edit<'c>> {
         let Some(place) = editor.top_of_spec() else { return Vec::new() };
         let splices = vec![place.insert(&TtlValue::literal_lines(self.chart(), &place, seconds))];
         let literal = Edit::Template { file: place.file, splices };
         if seconds != self.analysis.target.default_ttl()
-            || self.why_unwritable(VALUES_FILE).is_some()
+            || self.why_unwritable(&folder.file(VALUES_FILE)).is_some()
         {
             return vec![literal];
         }
-        let values = TtlValue::choices(self.chart(), readers, seconds);
+        let values = TtlValue::choices(folder, readers, seconds);
         // A number would get round a value that has been switched off.
-        let is_off = values
-            .iter()
-            .any(|it| self.chart().default_value(&it.path).is_some_and(Value::is_null));
+        let is_off =
+            values.iter().any(|it| folder.default_value(&it.path).is_some_and(Value::is_null));
         let from_value =
             values.into_iter().map(|value| Edit::ReadTtl { place: place.clone(), value });
         from_value.chain((!is_off).then_some(literal)).collect()
@@ -234,12 +254,14 @@ impl<'c> Fixer<'_, 'c> {
         };
         Some(Refusal::Unwritable { file: name.into(), reason })
     }
-}
 
-impl<'c> Task<'c> {
-    /// The lines of the chart's own that write the object.
-    fn own_section(&self) -> Option<&Section<'c>> {
-        let section = self.item.helper.as_ref().or(self.item.section.as_ref());
-        section.filter(|it| !it.file.is_vendored && it.region.is_some())
+    /// The lines that write the task's object, if they are the maintainer's own.
+    fn own_section<'t>(&self, task: &'t Task<'c>) -> Option<&'t Section<'c>> {
+        let section = task.item.helper.as_ref().or(task.item.section.as_ref());
+        section.filter(|it| it.region.is_some() && self.folder_of(it).is_some())
+    }
+
+    fn folder_of(&self, section: &Section) -> Option<ChartFolder<'c>> {
+        ChartFolder::of(self.chart(), section.file)
     }
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
-use super::edit::{NewValue, VALUES_FILE, key_in_style};
+use super::edit::{ChartFolder, NewValue, VALUES_FILE, key_in_style};
 use super::item::Item;
 use super::snapshot::Rendered;
 use super::survey::Survey;
@@ -41,7 +41,7 @@ impl<'c> Fixer<'_, 'c> {
         lingering: &[&Item<'c>],
         survey: &Survey<'c>,
     ) -> Result<CleanupHook, HookRefusal> {
-        let key = key_in_style(self.chart(), "jobCleanup");
+        let key = key_in_style(&ChartFolder::top(self.chart()), "jobCleanup");
         if self.chart().files.contains_key(CleanupHook::FILE)
             || self.chart().default_value(std::slice::from_ref(&key)).is_some()
         {

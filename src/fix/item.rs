@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::edit::builder_of;
 use super::name_pattern::JobName;
 use super::refusal::Hold;
 use crate::chart::{Chart, Section};
@@ -114,7 +115,9 @@ impl<'r, 'c> ItemReader<'r, 'c> {
             identity,
             name: member.name.into(),
             location,
-            helper: section.as_ref().and_then(|it| it.builder_of(member.node.document, self.chart)),
+            helper: section
+                .as_ref()
+                .and_then(|it| builder_of(it, member.node.document, self.chart)),
             section,
             hook: member.hook,
             stated_policy: policy.and_then(|key| member.annotation_text(key)).map(Into::into),
@@ -145,9 +148,21 @@ impl<'r, 'c> ItemReader<'r, 'c> {
             || job.is_unsafe_under_a_fixed_name() && self.chart.value_may_fix_name(&job);
         match job.is_job().then(|| job.reason_to_keep())? {
             // An invalid TTL is what a repair removes.
-            None | Some(Keep::InvalidTtl) => may_be_rerun().then_some(Hold::NameFromValue),
+            None | Some(Keep::InvalidTtl) => (may_be_rerun().then_some(Hold::NameFromValue))
+                .or_else(|| job.main_work().map(Hold::MainWork))
+                .or_else(|| self.is_log_the_result(job).then_some(Hold::Keep(Keep::LogIsRead))),
             Some(keep) => Some(Hold::Keep(keep)),
         }
+    }
+
+    /// Notes need not name the Job whose log they mean, if the release runs nothing else.
+    fn is_log_the_result(&self, job: Member) -> bool {
+        let notes = self.chart.text_of("templates/NOTES.txt").unwrap_or_default();
+        let runs_pods = |it: Member| it.id != job.id && it.hook.is_none() && !it.pods().is_empty();
+        notes.split(|c: char| !c.is_alphabetic()).any(|word| word == "logs")
+            && job.hook.is_none()
+            && job.wanted_ttl().is_none()
+            && !job.release.members().any(runs_pods)
     }
 }
 

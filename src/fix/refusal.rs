@@ -1,6 +1,6 @@
 //! Why an edit is not made.
 
-use crate::fate::Keep;
+use crate::fate::{Keep, MainWork};
 
 /// Why an object must not be deleted. Completes "it stays, because …".
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -11,6 +11,8 @@ pub enum Hold {
     Silenced,
     #[error("it is unsafe to rerun, and a value can give it a fixed name")]
     NameFromValue,
+    #[error("{0}")]
+    MainWork(MainWork),
     #[error("{0} needs it after its own event")]
     NeededBy(String),
     #[error("it may be needed after its own event")]

@@ -79,7 +79,8 @@ impl<'c> Fixer<'_, 'c> {
         }
         repair.lingering_on_old_clusters = names(&search.lingering(tasks, &outcomes));
         repair.overlay = search.overlay(&search.kept.edits).unwrap_or_default();
-        repair.outdated = super::edit::outdated_files(self.chart(), &repair.overlay.files);
+        repair.outdated =
+            super::edit::outdated_files(self.chart(), &search.kept.edits, &repair.overlay.files);
         Ok(())
     }
 }
@@ -232,7 +233,7 @@ impl<'c> Search<'_, 'c> {
     }
 
     /// None if the chart's values cannot take the edits.
-    fn overlay(&self, edits: &[Edit]) -> Option<Overlay> {
+    fn overlay(&self, edits: &[Edit<'c>]) -> Option<Overlay> {
         if self.fixer.options.medium == Medium::Chart {
             return Some(Overlay { files: edited_files(self.fixer.chart(), edits)?, values: None });
         }
@@ -266,9 +267,10 @@ fn record(task: &Task, outcome: &Outcome, survey: &Survey, repair: &mut Repair) 
         objects: names(&items),
         made: match edit {
             Some(Edit::Values(values)) => Made::Values(values.clone()),
-            Some(Edit::ReadTtl { value, .. }) => {
-                Made::TtlFromValue { key: value.path.join("."), seconds: value.seconds }
-            }
+            Some(Edit::ReadTtl { value, .. }) => Made::TtlFromValue {
+                key: value.folder.outer_path(&value.path).join("."),
+                seconds: value.seconds,
+            },
             _ => Made::Change(change.clone()),
         },
         expires_old_job: is_first_ttl

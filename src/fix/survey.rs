@@ -11,7 +11,7 @@ use crate::chart::{ExtraValues, Variant};
 use crate::fate::Operation;
 use crate::finding::location::FileLocation;
 use crate::manifest::version::KubeVersion;
-use crate::manifest::{ARGO_HOOK, Gitops, Ttl};
+use crate::manifest::{ARGO_HOOK, Gitops};
 use crate::parallel;
 
 /// The first scenarios hold nearly every branch: one the `if` sides, and one the `else` sides.
@@ -192,8 +192,7 @@ impl<'c> Survey<'c> {
         for snapshot in &self.snapshots {
             let state = |it: &'s Item| {
                 let holds = [&it.ttl_hold, &it.policy_hold].map(Option::is_some);
-                let ttl =
-                    if let Ttl::Seconds(seconds) = it.stated_ttl { Some(seconds) } else { None };
+                let ttl = it.stated_ttl.seconds();
                 let rules = Vec::from_iter(it.wanted.iter().map(|(rule, _)| *rule));
                 (&it.identity, it.hook.is_some(), &it.stated_policy, ttl, rules, holds)
             };

@@ -24,6 +24,7 @@ pub fn load(path: &Path, limit: u64) -> Result<Chart> {
     }
     let mut chart = Chart::new(path.into(), loader.files, loader.packed)?;
     (chart.links, chart.foreign_files) = (loader.links, loader.foreign_files);
+    chart.ignored_files = loader.ignored;
     chart.name_files(|file| (files::shown(file), file.is_file()));
     Ok(chart)
 }
@@ -67,12 +68,18 @@ struct Loader {
     packed: Vec<String>,
     links: BTreeMap<String, String>,
     foreign_files: BTreeSet<String>,
+    ignored: BTreeSet<String>,
     bytes_left: u64,
 }
 
 impl Loader {
     fn read_folder(&mut self, root: &Path) -> Result<()> {
-        let (ignore, real_root) = (HelmIgnore::of(root), root.canonicalize()?);
+        let (ignore, real_root) = (HelmIgnore::of(root)?, root.canonicalize()?);
+        if ignore.ignores(Path::new("Chart.yaml"), false) {
+            bail!(
+                ".helmignore hides Chart.yaml from Helm, to which `!PATTERN` means: ignore all else"
+            );
+        }
         let is_wanted = |entry: &DirEntry| {
             let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
             let is_ignored = !ALWAYS_READ.iter().any(|it| path.starts_with(it))
@@ -86,6 +93,10 @@ impl Loader {
             let Some(name) = entry.path().strip_prefix(root).ok().and_then(relative_name) else {
                 continue;
             };
+            let mut on_its_way = Path::new(&name).ancestors().filter(|it| *it != Path::new(""));
+            if on_its_way.any(|path| ignore.ignores(path, path != Path::new(&name))) {
+                self.ignored.insert(name.clone());
+            }
             let real = entry.path().canonicalize().ok();
             match real.and_then(|real| relative_name(real.strip_prefix(&real_root).ok()?)) {
                 Some(real) if real == name => {}

@@ -2,8 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::os::unix::fs::{MetadataExt, fchown};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use tempfile::NamedTempFile;
@@ -38,7 +37,10 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
 
 pub fn read_stdin(limit: u64) -> Result<Vec<u8>> {
     // For a file, knowing the size spares growing the buffer. A pipe has none.
+    #[cfg(unix)]
     let size = rustix::fs::fstat(io::stdin()).map_or(0, |status| status.st_size.unsigned_abs());
+    #[cfg(windows)]
+    let size = 0;
     read_limited(io::stdin().lock(), size.min(limit), limit).context("cannot read standard input")
 }
 
@@ -100,8 +102,17 @@ impl Draft {
         Ok(Self { file, path, _claim })
     }
 
+    #[cfg(unix)]
     pub fn keep_owner(&self, old: &fs::Metadata) -> io::Result<()> {
+        use std::os::unix::fs::{MetadataExt, fchown};
+
         fchown(self.file.as_file(), Some(old.uid()), Some(old.gid()))
+    }
+
+    /// There a new file takes its rights from its folder.
+    #[cfg(windows)]
+    pub fn keep_owner(&self, _: &fs::Metadata) -> io::Result<()> {
+        Ok(())
     }
 
     pub fn put_in_place(self) -> io::Result<()> {
@@ -116,14 +127,19 @@ pub fn from_repository_root(shown: &str) -> Option<String> {
     let path = Some(here.join(shown)).filter(|path| path.exists())?;
     // An absolute path may lead into the repository through a link.
     let mut spellings = [tidied(&path)].into_iter().chain(path.canonicalize());
-    spellings.find_map(|it| Some(it.strip_prefix(root).ok()?.to_string_lossy().into_owned()))
+    spellings.find_map(|it| it.strip_prefix(root).ok().map(with_slashes))
 }
 
 /// The path as CI wants it: relative to the working directory where it lies below it.
 pub fn shown(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let tidy = tidied(path.strip_prefix(here).unwrap_or(path));
-    if tidy.as_os_str().is_empty() { ".".into() } else { tidy.to_string_lossy().into_owned() }
+    if tidy.as_os_str().is_empty() { ".".into() } else { with_slashes(&tidy) }
+}
+
+/// Helm, Git and the report formats write a path in this way on Windows too.
+pub fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }
 
 fn tidied(path: &Path) -> PathBuf {

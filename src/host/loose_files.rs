@@ -9,7 +9,7 @@ use crate::manifest::Gitops;
 use crate::manifest::{self, SourceTemplate};
 use crate::parallel;
 use crate::text::source::Source;
-use crate::yaml;
+use crate::yaml::{self, Node};
 
 enum Content {
     /// Values, settings and the like.
@@ -69,4 +69,15 @@ fn content(path: &Path, limit: u64) -> Option<Content> {
         path.ancestors().nth(depth)?.into(),
         objects.iter().map(ObjectName::of).collect(),
     ))
+}
+
+/// Whether it has a Job that the API server would refuse alone, as a patch that is not in use does.
+pub fn has_partial_job(path: &Path, limit: u64) -> bool {
+    let is_partial = |root: Node| {
+        root.text_at(&["kind"]) == Some("Job")
+            && root.at(&["spec", "template", "spec", "restartPolicy"]).is_none()
+    };
+    let source = files::read(path, limit).ok().and_then(|bytes| Source::decode(bytes).ok());
+    let documents = source.as_ref().and_then(|source| yaml::read(source.text()).ok());
+    documents.iter().flatten().flat_map(|document| document.roots()).any(is_partial)
 }

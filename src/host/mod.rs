@@ -8,6 +8,7 @@ pub mod files;
 pub mod helm;
 mod helmignore;
 pub mod inputs;
+pub mod kustomize;
 mod loose_files;
 pub mod manifests;
 pub mod plugin;
@@ -16,6 +17,7 @@ pub mod progress;
 pub mod renderer;
 pub mod scratch;
 pub mod signals;
+pub mod snapshots;
 pub mod terminal;
 
 use std::time::Duration;

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, bail};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::files;
 use super::helm::Helm;
 
 const NAME: &str = "jobsweep";
+const TYPE: &str = "postrenderer/v1";
 
 pub struct Plugin {
     /// Helm's plugin folder.
@@ -32,7 +33,7 @@ impl Plugin {
             .with_context(|| format!("cannot create {}", self.home().display()))?;
         let manifest = json!({
             "apiVersion": "v1",
-            "type": "postrenderer/v1",
+            "type": TYPE,
             "name": NAME,
             "version": env!("CARGO_PKG_VERSION"),
             "runtime": "subprocess",
@@ -74,9 +75,31 @@ impl Plugin {
         Ok(true)
     }
 
+    /// The folder of a plugin of our name that `helm plugin install` made. It is Helm's to change,
+    /// and a second one of that name would keep Helm from loading any.
+    pub fn installed_by_helm(&self) -> Option<PathBuf> {
+        let (home, _) = self.manifests().find(|(home, manifest)| {
+            // Ours is one command for every platform, in a folder that is no link and no clone.
+            let is_like_ours = *home == self.home()
+                && manifest["runtimeConfig"]["platformCommand"][0]["os"].is_null()
+                && !home.is_symlink()
+                && !home.join(".git").exists();
+            manifest["name"] == NAME && manifest["type"] == TYPE && !is_like_ours
+        })?;
+        Some(home)
+    }
+
+    /// Each plugin's folder and manifest.
+    fn manifests(&self) -> impl Iterator<Item = (PathBuf, Value)> {
+        fs::read_dir(&self.folder).into_iter().flatten().flatten().filter_map(|entry| {
+            let text = fs::read(entry.path().join("plugin.yaml")).ok()?;
+            Some((entry.path(), serde_yaml::from_slice(&text).unwrap_or_default()))
+        })
+    }
+
     fn refuse_foreign(&self) -> Result<()> {
         match fs::read_to_string(self.manifest()) {
-            Ok(text) if !text.contains("postrenderer/v1") => {
+            Ok(text) if !text.contains(TYPE) => {
                 bail!("{} belongs to another plugin", self.manifest().display())
             }
             _ => Ok(()),
@@ -85,17 +108,15 @@ impl Plugin {
 
     /// Whether the folder holds a plugin in the format that Helm 3 loads.
     pub fn has_helm3_neighbours(&self) -> bool {
-        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
-        let mut manifests =
-            entries.filter_map(|entry| fs::read_to_string(entry.path().join("plugin.yaml")).ok());
-        manifests.any(|text| !text.lines().any(|line| line.starts_with("apiVersion:")))
+        self.manifests().any(|(_, manifest)| manifest["apiVersion"].is_null())
     }
 
     /// A Helm 3 on the PATH that uses the same folder.
     pub fn sharing_helm3(&self, like: &Helm) -> Option<PathBuf> {
         let path = env::var_os("PATH")?;
         let mut candidates = env::split_paths(&path).flat_map(|folder| {
-            ["helm", "helm3", "helm-3", "helm-v3"].map(|name| folder.join(name))
+            ["helm", "helm3", "helm-3", "helm-v3"]
+                .map(|name| folder.join(name).with_extension(env::consts::EXE_EXTENSION))
         });
         candidates.find(|program| {
             let helm = Helm { program: program.into(), ..like.clone() };

@@ -1,15 +1,12 @@
 //! Runs Helm and kubectl, never through a shell and never without bounds.
 
-use std::fs::File;
 use std::io::{Read, Write};
-use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use super::signals::on_signal;
 use super::{Limits, debug, files};
@@ -56,13 +53,14 @@ fn run_to_its_end(command: &mut Command, input: &[u8], limits: Limits) -> Result
     let program = command.get_program().to_string_lossy().into_owned();
     // In a group of its own, all that it starts can be ended with it. But there it could not ask for
     // a password, so on a terminal it stays in ours, which Ctrl-C reaches.
-    if File::open("/dev/tty").is_err() {
-        command.process_group(0);
+    #[cfg(unix)]
+    if std::fs::File::open("/dev/tty").is_err() {
+        std::os::unix::process::CommandExt::process_group(command, 0);
     }
     let spawned =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.with_context(|| format!("cannot run `{program}`"))?;
-    let pid = Pid::from_child(&child);
+    let pid = child.id();
     let _ends_with_us = on_signal(move || end(pid));
     if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
         // A program that exits without reading says why in its own output.
@@ -77,8 +75,19 @@ fn run_to_its_end(command: &mut Command, input: &[u8], limits: Limits) -> Result
     output
 }
 
-fn end(child: Pid) {
-    _ = kill_process_group(child, Signal::KILL).or_else(|_| kill_process(child, Signal::KILL));
+/// Ends a child, and where it can all that the child has started.
+#[cfg(unix)]
+pub fn end(child: u32) {
+    use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+    if let Some(child) = Pid::from_raw(child.cast_signed()) {
+        _ = kill_process_group(child, Signal::KILL).or_else(|_| kill_process(child, Signal::KILL));
+    }
+}
+
+#[cfg(windows)]
+fn end(child: u32) {
+    _ = Command::new("taskkill").args(["/F", "/T", "/PID", &child.to_string()]).output();
 }
 
 fn collect(child: &mut Child, limits: Limits) -> Result<Output> {

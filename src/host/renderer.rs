@@ -68,14 +68,7 @@ impl<'c> ChartRenderer<'c> {
             Some(copy) => copy,
             None => copy.insert(ScratchChart {
                 scratch: Scratch::new()?,
-                // It has been applied already, and would now reach into unpacked dependencies.
-                changed: self
-                    .chart
-                    .files
-                    .keys()
-                    .filter(|name| *name != ".helmignore")
-                    .cloned()
-                    .collect(),
+                changed: self.chart.files.keys().cloned().collect(),
             }),
         };
         let values = overlay
@@ -91,10 +84,14 @@ impl<'c> ChartRenderer<'c> {
             .links
             .iter()
             .filter_map(|(link, real)| Some((link, overlay.files.get(real)?)));
-        let edited: Vec<_> = overlay.files.iter().chain(links).collect();
-        for name in
-            std::mem::replace(changed, edited.iter().map(|(name, _)| (*name).clone()).collect())
-        {
+        // `.helmignore` has been applied already, and would now reach into unpacked dependencies.
+        let is_for_helm =
+            |name: &String| name != ".helmignore" && !self.chart.ignored_files.contains(name);
+        let edited: Vec<_> =
+            overlay.files.iter().chain(links).filter(|(name, _)| is_for_helm(name)).collect();
+        let stale =
+            std::mem::replace(changed, edited.iter().map(|(name, _)| (*name).clone()).collect());
+        for name in stale.into_iter().filter(is_for_helm) {
             scratch.write(
                 &format!("chart/{name}"),
                 self.chart.files.get(&name).map_or(&[], Vec::as_slice),

@@ -2,13 +2,11 @@
 //! interrupted run: a signal clears them, and after a kill the next run does.
 
 use std::fs::{self, File};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rustix::fs::{FlockOperation, flock};
 use tempfile::TempDir;
 
 use super::signals::{OnSignal, on_signal};
@@ -18,7 +16,11 @@ const FOLDER_PREFIX: &str = "jobsweep-scratch-";
 /// one that nobody else would choose.
 pub const FILE_PREFIX: &str = ".jobsweep-half-written-";
 /// A folder is locked just after it is made, so a younger one may only seem abandoned.
+#[cfg(unix)]
 const LEAST_AGE: Duration = Duration::from_millis(500);
+/// Windows cannot lock a folder, so only its age tells.
+#[cfg(windows)]
+const LEAST_AGE: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub struct Scratch {
     folder: TempDir,
@@ -35,10 +37,12 @@ impl Scratch {
     pub fn new() -> Result<Self> {
         static FIRST_USE: Once = Once::new();
         FIRST_USE.call_once(|| clear_abandoned(&std::env::temp_dir(), FOLDER_PREFIX));
-        let folder = (tempfile::Builder::new().prefix(FOLDER_PREFIX))
-            .permissions(PermissionsExt::from_mode(0o700))
-            .tempdir()
-            .context("cannot make a temporary folder")?;
+        let mut builder = tempfile::Builder::new();
+        // On Windows, each user has a temporary folder of their own.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder =
+            builder.prefix(FOLDER_PREFIX).tempdir().context("cannot make a temporary folder")?;
         Ok(Self { _claim: Claim::new(folder.path()), folder })
     }
 
@@ -63,10 +67,18 @@ impl Claim {
 }
 
 /// The system lets go of a lock when its process ends, however that happens.
+#[cfg(unix)]
 fn lock(path: &Path) -> Option<File> {
+    use rustix::fs::{FlockOperation, flock};
+
     File::open(path)
         .ok()
         .filter(|file| flock(file, FlockOperation::NonBlockingLockExclusive).is_ok())
+}
+
+#[cfg(windows)]
+fn lock(_: &Path) -> Option<File> {
+    None
 }
 
 fn remove(path: &Path) {
@@ -91,7 +103,7 @@ pub fn clear_abandoned(folder: &Path, prefix: &str) {
         };
         if entry.file_name().to_str().is_some_and(is_ours)
             && is_old()
-            && lock(&entry.path()).is_some()
+            && (cfg!(windows) || lock(&entry.path()).is_some())
         {
             remove(&entry.path());
         }

@@ -1,10 +1,10 @@
 //! What has to happen before a signal ends this process.
 
 use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
-
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 type Tasks = BTreeMap<u64, Box<dyn FnOnce() + Send>>;
 
@@ -47,11 +47,9 @@ fn tasks() -> MutexGuard<'static, Tasks> {
 }
 
 fn listen() {
-    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGTERM]) else {
-        return;
-    };
+    let Ok(signals) = arrivals() else { return };
     _ = std::thread::Builder::new().spawn(move || {
-        for signal in signals.forever() {
+        for signal in signals {
             HAS_ARRIVED.store(true, Ordering::Relaxed);
             // Holding the list stops every other thread at its next guard.
             let mut tasks = tasks();
@@ -63,4 +61,27 @@ fn listen() {
             }
         }
     });
+}
+
+#[cfg(unix)]
+fn arrivals() -> io::Result<impl Iterator<Item = c_int>> {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+    let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGTERM])?;
+    Ok(std::iter::from_fn(move || signals.forever().next()))
+}
+
+/// Windows has only Ctrl-C, and no way to wait for it.
+#[cfg(windows)]
+fn arrivals() -> io::Result<impl Iterator<Item = c_int>> {
+    use signal_hook::consts::SIGINT;
+
+    let is_pressed = std::sync::Arc::new(AtomicBool::new(false));
+    signal_hook::flag::register(SIGINT, is_pressed.clone())?;
+    Ok(std::iter::repeat_with(move || {
+        while !is_pressed.swap(false, Ordering::Relaxed) {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        SIGINT
+    }))
 }

@@ -6,6 +6,8 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use super::caller::Caller;
 use crate::text::wording::{printable, printable_lines};
 
+const TERMINAL: &str = if cfg!(windows) { "CONOUT$" } else { "/dev/tty" };
+
 pub fn has_colour(stream: &impl anstream::stream::RawStream) -> bool {
     anstream::AutoStream::choice(stream) != anstream::ColorChoice::Never
 }
@@ -32,7 +34,7 @@ pub fn show_past_helm(caller: &Caller, compose: impl Fn(bool) -> Vec<u8>) {
     if io::stderr().is_terminal() {
         return;
     }
-    _ = match File::options().write(true).open("/dev/tty") {
+    _ = match File::options().write(true).open(TERMINAL) {
         Ok(mut terminal) => terminal.write_all(&compose(has_colour(&terminal))),
         Err(_) => write_to_helms_stderr(caller, compose(false)),
     };

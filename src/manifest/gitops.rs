@@ -1,6 +1,6 @@
 //! The two GitOps controllers, and the marks that each of them heeds.
 
-use super::Object;
+use super::{Object, SourceTemplate};
 
 /// Which controller deploys the release, and so recreates what is deleted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -24,21 +24,22 @@ impl Gitops {
         matches!(self, Self::Any | Self::Flux)
     }
 
-    /// Whether the controller creates the object again once it is deleted.
-    pub fn recreates(self, object: &Object) -> bool {
+    /// Whether the controller creates the object again once it is deleted. Of Flux's two, the
+    /// kustomize-controller knows no hooks, and always does.
+    pub fn recreates(self, object: &Object, is_kustomized: bool) -> bool {
         let is_helms_hook =
             object.hook.is_some() && object.annotation(super::HELM_HOOK.annotation).is_some();
         let opts_out = object.is_marked("helm.toolkit.fluxcd.io/driftDetection", "disabled");
         self.may_be_argo_cd() && object.hook.is_none()
-            || self.may_be_flux() && !is_helms_hook && !opts_out
+            || self.may_be_flux() && (is_kustomized || !is_helms_hook && !opts_out)
     }
 
     /// Whether the controller deletes and creates a changed object, instead of updating it.
     pub fn replaces(self, object: &Object) -> bool {
-        let options = object.annotation_text("argocd.argoproj.io/sync-options").unwrap_or_default();
-        let has = |option| options.split(',').any(|stated| stated.trim() == option);
-        let argo_cd_does = has("Force=true") && has("Replace=true");
-        let flux_does = object.is_marked("kustomize.toolkit.fluxcd.io/force", "enabled");
+        let argo_cd_does =
+            object.has_sync_option("Force=true") && object.has_sync_option("Replace=true");
+        let flux_does = object.is_marked("kustomize.toolkit.fluxcd.io/force", "enabled")
+            && object.is_marked_for_kustomize_controller();
         self != Self::Off
             && (argo_cd_does || !self.may_be_argo_cd())
             && (flux_does || !self.may_be_flux())
@@ -46,12 +47,25 @@ impl Gitops {
 }
 
 impl Object<'_> {
+    pub fn has_sync_option(&self, option: &str) -> bool {
+        let options = self.annotation_text("argocd.argoproj.io/sync-options").unwrap_or_default();
+        options.split(',').any(|stated| stated.trim() == option)
+    }
+
     /// Flux reads its marks from labels and annotations alike.
     fn is_marked(&self, key: &str, value: &str) -> bool {
         [self.annotation_text(key), self.label(key)]
             .into_iter()
             .flatten()
             .any(|it| it.eq_ignore_ascii_case(value))
+    }
+
+    /// In a chart such a mark says nothing, since helm-controller deploys charts.
+    pub fn is_marked_for_kustomize_controller(&self) -> bool {
+        let marks = ["annotations", "labels"].map(|place| self.node.at(&["metadata", place]));
+        let mut keys = marks.into_iter().flatten().flat_map(|marks| marks.entries().into_keys());
+        keys.any(|key| key.starts_with("kustomize.toolkit.fluxcd.io/"))
+            && SourceTemplate::of(self.node.document).is_none()
     }
 
     /// Whether it only tells a controller to install a chart.

@@ -30,7 +30,8 @@ pub struct Vocabulary<T: 'static> {
     ignores_case: bool,
 }
 
-const HELM_WEIGHT: &str = "helm.sh/hook-weight";
+pub const HELM_WEIGHT: &str = "helm.sh/hook-weight";
+pub const ARGO_WAVE: &str = "argocd.argoproj.io/sync-wave";
 
 pub const HELM_HOOK: Vocabulary<&[Event]> = Vocabulary {
     annotation: "helm.sh/hook",
@@ -127,7 +128,7 @@ impl<T: Copy + PartialEq> Vocabulary<T> {
 }
 
 impl Event {
-    const ALL: [Self; 9] = [
+    pub const ALL: [Self; 9] = [
         Self::PreInstall,
         Self::PostInstall,
         Self::PreUpgrade,
@@ -200,9 +201,7 @@ impl Hook {
         let mut words =
             annotations.get(ARGO_HOOK.annotation).into_iter().flat_map(|it| ARGO_HOOK.read(it));
         is_hook.then(|| Self {
-            weight: weight(annotations, "argocd.argoproj.io/sync-wave")
-                .or(weight(annotations, HELM_WEIGHT))
-                .unwrap_or(0),
+            weight: wave(annotations),
             is_argo,
             is_run_by_argo: true,
             runs_during_sync: words.any(|(word, _)| word == "Sync"),
@@ -289,7 +288,16 @@ fn weight(annotations: Node, key: &str) -> Option<i64> {
     annotations.text_at(&[key])?.parse().ok()
 }
 
+fn wave(annotations: Node) -> i64 {
+    weight(annotations, ARGO_WAVE).or(weight(annotations, HELM_WEIGHT)).unwrap_or(0)
+}
+
 impl<'a> super::Object<'a> {
+    /// Argo CD orders plain objects by this too.
+    pub fn sync_wave(&self) -> i64 {
+        self.node.at(&["metadata", "annotations"]).map_or(0, wave)
+    }
+
     /// Helm runs an event's hooks by weight, then by name, then in its order of kinds.
     pub fn hook_order(&self) -> (i64, &'a str, usize) {
         (self.hook.map_or(0, |hook| hook.weight), self.name, super::kinds::install_rank(self.kind))

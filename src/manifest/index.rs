@@ -7,7 +7,8 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::data::Data;
 use super::rbac::JobRights;
-use super::{Binding, Object, Selector};
+use super::{BATCH, Binding, Object, Selector};
+use crate::parallel;
 use crate::yaml::Node;
 
 /// An object's place in the manifest.
@@ -34,6 +35,8 @@ pub struct Index<'a> {
     /// For each account's name, what it may do with Jobs in each namespace that it is bound from.
     job_rights: OnceLock<HashMap<&'a str, HashMap<Option<&'a str>, JobRights>>>,
     job_label_keys: OnceLock<HashMap<&'a str, Vec<&'a str>>>,
+    /// By the name of a ConfigMap or a Secret.
+    mount_counts: OnceLock<HashMap<(&'a str, Option<&'a str>), usize>>,
     data: HashMap<Id, OnceLock<Data<'a>>>,
 }
 
@@ -49,6 +52,7 @@ impl<'a> Index<'a> {
                 .map(|id| (id, OnceLock::new()))
                 .collect(),
             job_rights: OnceLock::new(),
+            mount_counts: OnceLock::new(),
             job_label_keys: OnceLock::new(),
             objects,
             jobs,
@@ -107,6 +111,24 @@ impl<'a> Index<'a> {
         self.data[&holder].get_or_init(|| self.objects[holder].data())
     }
 
+    /// About how many Pod templates have the ConfigMap or Secret `holder` as a volume.
+    pub fn pods_mounting(&self, holder: Id) -> usize {
+        let counts = self.mount_counts.get_or_init(|| {
+            let mut counts = HashMap::new();
+            for object in &self.objects {
+                for volume in object.node.items_at(&["spec", "template", "spec", "volumes"]) {
+                    let name = volume
+                        .text_at(&["configMap", "name"])
+                        .or_else(|| volume.text_at(&["secret", "secretName"]));
+                    *counts.entry((name.unwrap_or_default(), object.namespace)).or_default() += 1;
+                }
+            }
+            counts
+        });
+        let holder = &self.objects[holder];
+        counts.get(&(holder.name, holder.namespace)).copied().unwrap_or(1)
+    }
+
     /// The Jobs and other workloads that might match, by their own labels or their Pods'.
     pub fn workloads_for(&self, selector: &Selector, namespace: Option<&str>) -> Vec<Id> {
         let labelled = self.workloads_by_label.get_or_init(|| self.label_workloads());
@@ -140,26 +162,22 @@ impl<'a> Index<'a> {
     }
 
     fn label_workloads(&self) -> Labelled<'a> {
-        let mut labelled = Labelled::new();
-        for (id, object) in self.objects.iter().enumerate() {
-            let pods = object.pods();
+        let labels_of = |&id: &Id| {
+            let object = &self.objects[id];
             let own = object.node.get("metadata").filter(|_| object.is_job());
-            let metadata = pods.iter().filter_map(|pod| pod.metadata).chain(own);
+            let metadata = object.pods().into_iter().filter_map(|pod| pod.metadata).chain(own);
             let entries =
                 metadata.filter_map(|metadata| metadata.get("labels")).flat_map(Node::entries);
             let stated = entries.filter_map(|(key, (_, value))| Some((key, value.text()?)));
             let implied =
                 JOB_NAME_LABELS.iter().filter(|_| object.is_job()).map(|key| (*key, object.name));
-            for (key, value) in stated.chain(implied) {
-                let carriers = labelled
-                    .entry(key)
-                    .or_default()
-                    .entry(value)
-                    .or_insert_with(|| Vec::with_capacity(1));
-                if carriers.last() != Some(&(object.namespace, id)) {
-                    carriers.push((object.namespace, id));
-                }
-            }
+            stated.chain(implied).map(move |label| (label, (object.namespace, id)))
+        };
+        let (mut labelled, ids) = (Labelled::new(), Vec::from_iter(0..self.objects.len()));
+        for ((key, value), carrier) in parallel::flat_map_in_batches(&ids, BATCH, labels_of) {
+            let by_value = labelled.entry(key).or_default();
+            let carriers = by_value.entry(value).or_insert_with(|| Vec::with_capacity(1));
+            carriers.extend((carriers.last() != Some(&carrier)).then_some(carrier));
         }
         labelled
             .values_mut()
@@ -189,6 +207,13 @@ impl<'a> Index<'a> {
             [account, ""].into_iter().filter_map(|name| self.bindings_by_account().get(name));
         let placed = lists.flat_map(|placed| within(placed, namespace)).flatten();
         placed.map(|&(_, id)| Binding(&self.objects[id])).collect()
+    }
+
+    /// Whether a binding expects the ServiceAccount in that namespace. None if none says where.
+    pub fn is_home_of(&self, account: &str, namespace: &str) -> Option<bool> {
+        let placed = self.bindings_by_account().get(account)?;
+        let [unplaced, there] = within(placed, Some(namespace));
+        (unplaced.len() < placed.len()).then_some(!there.is_empty())
     }
 
     /// The roles of the release that a binding may grant.

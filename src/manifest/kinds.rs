@@ -1,18 +1,19 @@
 //! Facts about built-in kinds that a manifest does not state.
 
-/// Helm's order for the kinds that it creates up to a Job. All others follow.
+/// Helm 4's order. Other kinds follow by name, and in Helm 3 the last two are among those.
 const INSTALL_ORDER: &[&str] = &[
     "PriorityClass", "Namespace", "NetworkPolicy", "ResourceQuota", "LimitRange",
     "PodSecurityPolicy", "PodDisruptionBudget", "ServiceAccount", "Secret", "ConfigMap",
     "StorageClass", "PersistentVolume", "PersistentVolumeClaim", "CustomResourceDefinition",
     "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding", "Service", "DaemonSet", "Pod",
     "ReplicationController", "ReplicaSet", "Deployment", "HorizontalPodAutoscaler", "StatefulSet",
-    "Job",
+    "Job", "CronJob", "IngressClass", "Ingress", "APIService", "MutatingWebhookConfiguration",
+    "ValidatingWebhookConfiguration",
 ];
 
 const CLUSTER_SCOPED: &[&str] = &[
     "APIService", "ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition", "IngressClass",
-    "MutatingWebhookConfiguration", "Namespace", "PersistentVolume", "PodSecurityPolicy",
+    "MutatingWebhookConfiguration", "Namespace", "Node", "PersistentVolume", "PodSecurityPolicy",
     "PriorityClass", "StorageClass", "ValidatingWebhookConfiguration",
 ];
 
@@ -27,6 +28,7 @@ const SHORT_NAMES: &[(&str, &str)] = &[
     ("hpa", "horizontalpodautoscalers"),
     ("ing", "ingresses"),
     ("netpol", "networkpolicies"),
+    ("no", "nodes"),
     ("ns", "namespaces"),
     ("pc", "priorityclasses"),
     ("pdb", "poddisruptionbudgets"),
@@ -75,16 +77,23 @@ pub fn install_rank(kind: &str) -> usize {
     INSTALL_ORDER.iter().position(|known| *known == kind).unwrap_or(INSTALL_ORDER.len())
 }
 
+/// An uninstall goes backwards, except that Services go before the workloads.
+pub fn uninstall_rank(kind: &str) -> usize {
+    let backwards = |kind| 2 * (INSTALL_ORDER.len() - install_rank(kind));
+    match kind {
+        "Service" => backwards("CronJob") - 1,
+        _ if INSTALL_ORDER.contains(&kind) => backwards(kind),
+        _ => usize::MAX,
+    }
+}
+
 pub fn is_cluster_scoped(kind: &str) -> bool {
     CLUSTER_SCOPED.contains(&kind)
 }
 
 /// The built-in kind with this plural, among those that charts commonly make.
 pub fn built_in_kind(resource: &str) -> Option<&'static str> {
-    let mut kinds = INSTALL_ORDER
-        .iter()
-        .chain(CLUSTER_SCOPED)
-        .chain(&["CronJob", "Ingress", "Endpoints", "Lease"]);
+    let mut kinds = INSTALL_ORDER.iter().chain(CLUSTER_SCOPED).chain(&["Endpoints", "Lease"]);
     kinds.find(|kind| resource_of(kind) == resource).copied()
 }
 

@@ -18,12 +18,15 @@ pub mod version;
 
 pub use gitops::Gitops;
 pub use hook::{
-    ARGO_HOOK, ARGO_POLICY, Event, HELM_HOOK, HELM_POLICY, HELM_POLICY_IN_ARGO, Hook, Policy,
-    Vocabulary,
+    ARGO_HOOK, ARGO_POLICY, ARGO_WAVE, Event, HELM_HOOK, HELM_POLICY, HELM_POLICY_IN_ARGO,
+    HELM_WEIGHT, Hook, Policy, Vocabulary,
 };
 pub use index::{Id, Index, JOB_NAME_LABELS, equal_range};
 pub use job_spec::ImmutableSpec;
-pub use kinds::{built_in_kind, group_of, is_cluster_scoped, may_hold_data, resource_of};
+pub use kinds::{
+    built_in_kind, group_of, install_rank, is_cluster_scoped, may_hold_data, resource_of,
+    uninstall_rank,
+};
 pub use pod::{Container, Image, Pod};
 pub use rbac::{Access, Binding, Permission, Rights};
 pub use references::Reference;
@@ -33,8 +36,13 @@ pub use status::Progress;
 pub use stream::Stream;
 pub use ttl::{TTL_KEY, Ttl, TtlProblem};
 
+use crate::parallel;
 use crate::text::source::{ByteRange, Fault};
 use crate::yaml::{Document, DocumentSpan, Node};
+use pod::PodTemplate;
+
+/// Documents or objects that one thread reads at a time.
+const BATCH: usize = 256;
 
 #[derive(Debug, Clone)]
 pub struct Object<'a> {
@@ -49,6 +57,7 @@ pub struct Object<'a> {
     pub stated_ttl: Ttl,
     /// It has a `generateName` only, so the API server names it anew each time.
     pub has_generated_name: bool,
+    pod_template: PodTemplate<'a>,
 }
 
 /// Every object of a stream, lists unpacked.
@@ -56,12 +65,20 @@ pub fn objects<'a>(
     documents: &'a [Document<'a>],
     gitops: Gitops,
 ) -> Result<Vec<Object<'a>>, Fault> {
-    let mut objects = Vec::with_capacity(documents.len());
-    for root in documents.iter().flat_map(Document::roots).filter(|root| !root.is_null()) {
-        if !root.is_mapping() {
-            return Err(root.fault("this document is not a mapping, so it is no Kubernetes object"));
+    let of_batch = |batch: &&'a [Document<'a>]| {
+        let mut objects = Vec::with_capacity(batch.len());
+        for root in batch.iter().flat_map(Document::roots).filter(|root| !root.is_null()) {
+            if !root.is_mapping() {
+                let cause = "this document is not a mapping, so it is no Kubernetes object";
+                return Err(root.fault(cause));
+            }
+            collect(root, None, gitops, &mut objects)?;
         }
-        collect(root, None, gitops, &mut objects)?;
+        Ok(objects)
+    };
+    let mut objects = Vec::with_capacity(documents.len());
+    for batch in parallel::map(&Vec::from_iter(documents.chunks(BATCH)), of_batch) {
+        objects.extend(batch?);
     }
     Ok(objects)
 }
@@ -134,6 +151,7 @@ impl<'a> Object<'a> {
                 .or_else(|| Hook::read(field("annotations")?, gitops)),
             stated_ttl: Ttl::Absent,
             has_generated_name: name.is_some() && field("name").is_none(),
+            pod_template: PodTemplate::of(node, api_version, kind),
         };
         if object.is_job() {
             match node.get("spec") {

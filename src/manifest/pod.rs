@@ -15,21 +15,41 @@ pub struct Container<'a> {
     pub pod: Pod<'a>,
 }
 
-impl<'a> Object<'a> {
-    pub fn pods(&self) -> Vec<Pod<'a>> {
-        let template = match self.kind {
+/// Where an object's Pods are described. The rules ask for that again and again.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum PodTemplate<'a> {
+    None,
+    One(Pod<'a>),
+    /// They may be anywhere in its `spec`.
+    Embedded,
+}
+
+impl<'a> PodTemplate<'a> {
+    pub fn of(object: Node<'a>, api_version: &str, kind: &str) -> Self {
+        let template = match kind {
             "ConfigMap" | "Secret" | "CustomResourceDefinition" | "ClusterRole" => None,
-            "Pod" => Some(self.node),
-            "CronJob" => self.node.at(&["spec", "jobTemplate", "spec", "template"]),
-            _ => match self.spec("template").filter(|template| template.get("spec").is_some()) {
-                None => return self.embedded_pods(),
+            "Service" | "ServiceAccount" if api_version == "v1" => None,
+            "Pod" => Some(object),
+            "CronJob" => object.at(&["spec", "jobTemplate", "spec", "template"]),
+            _ => match object.at(&["spec", "template"]).filter(|it| it.get("spec").is_some()) {
+                None => return Self::Embedded,
                 template => template,
             },
         };
         let pod = |template: Node<'a>| {
             Some(Pod { metadata: template.get("metadata"), spec: template.get("spec")? })
         };
-        template.and_then(pod).into_iter().collect()
+        template.and_then(pod).map_or(Self::None, Self::One)
+    }
+}
+
+impl<'a> Object<'a> {
+    pub fn pods(&self) -> Vec<Pod<'a>> {
+        match self.pod_template {
+            PodTemplate::None => Vec::new(),
+            PodTemplate::One(pod) => vec![pod],
+            PodTemplate::Embedded => self.embedded_pods(),
+        }
     }
 
     /// Custom resources put containers wherever they like.
@@ -42,6 +62,12 @@ impl<'a> Object<'a> {
 
     pub fn containers(&self) -> impl Iterator<Item = Container<'a>> + use<'a> {
         self.pods().into_iter().flat_map(Pod::containers)
+    }
+
+    pub fn init_containers(&self) -> impl Iterator<Item = Container<'a>> + use<'a> {
+        self.pods().into_iter().flat_map(|pod| {
+            pod.spec.items_at(&["initContainers"]).map(move |node| Container { node, pod })
+        })
     }
 
     /// Whether it goes on starting Pods for as long as the release lives.
@@ -59,11 +85,20 @@ impl<'a> Object<'a> {
 
     /// Whether it is a Service, a policy or a budget that applies to the workload's Pods.
     pub fn selects(&self, workload: &Object) -> bool {
+        self.selection()(workload)
+    }
+
+    /// The same test, for many workloads.
+    pub fn selection(&self) -> impl Fn(&Object) -> bool + use<'a> {
         let stated = self.spec("selector").or_else(|| self.spec("podSelector"));
-        let Some(selector) = stated.map(Selector::read) else { return false };
-        may_share_namespace(self.namespace, workload.namespace)
-            && !(self.kind == "Service" && selector.is_empty())
-            && workload.pods().iter().any(|pod| selector.matches(|key| pod.label(key)))
+        let selector =
+            stated.map(Selector::read).filter(|it| self.kind != "Service" || !it.is_empty());
+        let namespace = self.namespace;
+        move |workload: &Object| {
+            let Some(selector) = &selector else { return false };
+            may_share_namespace(namespace, workload.namespace)
+                && workload.pods().iter().any(|pod| selector.matches(|key| pod.label(key)))
+        }
     }
 }
 
@@ -156,6 +191,11 @@ impl<'a> Image<'a> {
             tag,
             digest,
         }
+    }
+
+    /// Its host, or on Docker Hub its owner.
+    pub fn registry(self) -> &'a str {
+        self.repository.split_once('/').map_or("", |(first, _)| first)
     }
 
     pub fn base_name(self) -> &'a str {

@@ -1,6 +1,6 @@
 //! Roles and their bindings.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::Object;
 use crate::yaml::Node;

@@ -22,17 +22,32 @@ pub struct Reference<'a> {
     pub node: Node<'a>,
     /// The Pod starts without it.
     pub is_optional: bool,
+    /// The field that holds it, such as a `secretKeyRef`.
+    holder: Option<Node<'a>>,
+}
+
+impl<'a> Reference<'a> {
+    /// The keys that the ConfigMap or Secret must have.
+    pub fn keys(self) -> impl Iterator<Item = Node<'a>> {
+        let holders = self.holder.into_iter().flat_map(|it| it.items_at(&["items"]).chain([it]));
+        holders.filter_map(|it| it.get("key"))
+    }
 }
 
 impl<'a> Pod<'a> {
     pub fn references(self) -> Vec<Reference<'a>> {
         let reference = |kind, node: Node<'a>, is_optional| {
-            Some(Reference { kind, name: node.text()?, node, is_optional })
+            Some(Reference { kind, name: node.text()?, node, is_optional, holder: None })
         };
         let name = self.service_account_name();
         let node = self.service_account().unwrap_or(self.spec);
-        let mut references =
-            vec![Reference { kind: "ServiceAccount", name, node, is_optional: false }];
+        let mut references = vec![Reference {
+            kind: "ServiceAccount",
+            name,
+            node,
+            is_optional: false,
+            holder: None,
+        }];
         references.extend(
             self.spec.get("priorityClassName").and_then(|it| reference("PriorityClass", it, false)),
         );
@@ -55,7 +70,11 @@ impl<'a> Pod<'a> {
         for source in volumes.chain(variables) {
             references.extend(FIELDS.iter().filter_map(|(field, kind, key)| {
                 let holder = source.get(field)?;
-                reference(kind, holder.get(key)?, holder.get("optional").is_some_and(Node::is_true))
+                let is_optional = holder.get("optional").is_some_and(Node::is_true);
+                Some(Reference {
+                    holder: Some(holder),
+                    ..reference(kind, holder.get(key)?, is_optional)?
+                })
             }));
         }
         references

@@ -24,12 +24,16 @@ impl<'a> SourceTemplate<'a> {
     }
 
     fn from_comment(text: &'a str) -> Option<Self> {
-        let is_preamble = |line: &&str| line.trim().is_empty() || line.starts_with('#');
-        let mut offset = 0;
-        text.split_inclusive('\n').take_while(is_preamble).find_map(|line| {
-            offset += line.len();
-            Some(Self { template: line.strip_prefix("# Source: ")?.trim(), offset })
-        })
+        let mut rest = text;
+        loop {
+            // The first line of content is never read, since in JSON it is the whole document.
+            let comment = rest.trim_start().strip_prefix('#')?;
+            let (line, after) = comment.split_once('\n').unwrap_or((comment, ""));
+            if let Some(template) = line.strip_prefix(" Source: ") {
+                return Some(Self { template: template.trim(), offset: text.len() - after.len() });
+            }
+            rest = after;
+        }
     }
 }
 

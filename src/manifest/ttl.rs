@@ -24,6 +24,10 @@ pub enum TtlProblem<'a> {
 }
 
 impl Ttl {
+    pub fn seconds(self) -> Option<u32> {
+        if let Self::Seconds(seconds) = self { Some(seconds) } else { None }
+    }
+
     pub(super) fn of(job: &Object) -> Self {
         match job.spec(TTL_KEY).map(seconds) {
             Some(Ok(seconds)) => Self::Seconds(seconds),

@@ -1,12 +1,16 @@
 //! What a release's records say about a Job that is rendered again.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::by_name::ByName;
 use super::cleanup::AddedObject;
 use super::marks::{self, Mark, Meaning};
+use super::watched::Watched;
 use super::{Address, LiveJob};
-use crate::manifest::{self, Gitops, ImmutableSpec, Object, Stream, Ttl};
+use crate::manifest::{self, Gitops, ImmutableSpec, Object, Stream};
+use crate::text::fingerprint;
 use crate::text::source::{InputError, Source};
 
 /// The last revision that was deployed, if there is one, and each that has failed since.
@@ -23,12 +27,20 @@ pub enum Standing {
     Failed,
 }
 
+/// The one revision that Helm compares an upgrade with: the deployed one, or else the last.
+pub fn base_revision<T>(revisions: &[T], standing: impl Fn(&T) -> Standing) -> Option<&T> {
+    revisions.first().filter(|first| standing(first) == Standing::Deployed).or(revisions.last())
+}
+
 #[derive(Debug)]
 pub struct PastRevision {
     /// The release's own, where an object that states none goes.
     namespace: String,
-    jobs: Vec<PastJob>,
-    pub(super) marks: Vec<Mark>,
+    jobs: ByName<PastJob>,
+    /// The names that may be hashed ones, by what comes before the hash.
+    hashed_names: ByName<String>,
+    /// By the chart's name for their Job.
+    marks: ByName<Mark>,
     /// The plain objects that render added.
     pub(super) added: Vec<AddedObject>,
     pub(super) has_mark_carrier: bool,
@@ -36,10 +48,12 @@ pub struct PastRevision {
 
 #[derive(Debug)]
 struct PastJob {
+    /// Among the revision's objects.
+    place: usize,
     name: String,
     namespace: Option<String>,
     spec: ImmutableSpec,
-    ttl: Option<u32>,
+    ttl: Option<Watched<u32>>,
 }
 
 /// A chart's Job as an earlier revision had it.
@@ -48,7 +62,7 @@ pub(super) struct Predecessor<'h> {
     /// The chart's name for it, or a hashed one.
     pub name: &'h str,
     pub is_unchanged: bool,
-    pub ttl: Option<u32>,
+    pub ttl: Option<&'h Watched<u32>>,
     pub mark: Option<&'h Mark>,
 }
 
@@ -69,27 +83,49 @@ impl PastRevision {
         let stream = Stream::read(manifest)?;
         let objects = manifest::objects(&stream.documents, Gitops::Off)
             .map_err(|fault| manifest.explain(fault))?;
-        let past = |job: &Object| PastJob {
+        let past = |(place, job): (usize, &Object)| PastJob {
+            place,
             name: job.name.into(),
             namespace: job.namespace.map(Into::into),
             spec: job.immutable_spec(),
-            ttl: if let Ttl::Seconds(seconds) = job.stated_ttl { Some(seconds) } else { None },
+            ttl: job.stated_ttl.seconds().map(Into::into),
         };
-        let jobs = objects.iter().filter(|object| object.is_job() && object.hook.is_none());
+        let jobs = objects.iter().enumerate().filter(|(_, it)| it.is_job() && it.hook.is_none());
+        let hashed =
+            |(_, job): (_, &Object)| Some((before_hash(job.name)?.into(), job.name.into()));
+        let marks = manifest.text().lines().chain(hooks.lines()).filter_map(Mark::read);
         Ok(Self {
             namespace: namespace.into(),
-            jobs: jobs.map(past).collect(),
-            marks: manifest.text().lines().chain(hooks.lines()).filter_map(Mark::read).collect(),
+            hashed_names: jobs.clone().filter_map(hashed).collect(),
+            jobs: jobs.map(past).map(|job| (job.name.clone(), job)).collect(),
+            marks: marks.map(|mark| (mark.job_name().into(), mark)).collect(),
             added: objects.iter().filter_map(AddedObject::read).collect(),
             has_mark_carrier: objects.iter().any(marks::is_carrier),
         })
     }
 
-    fn jobs_in(&self, namespace: Option<&str>) -> impl Iterator<Item = &PastJob> {
+    pub fn ttls(&self) -> impl Iterator<Item = &Watched<u32>> {
+        self.jobs.all().filter_map(|job| job.ttl.as_ref())
+    }
+
+    fn jobs_at<'h>(
+        &'h self,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> impl Iterator<Item = &'h PastJob> + use<'h> {
         let wanted = namespace.unwrap_or(&self.namespace).to_owned();
         let is_there =
             move |past: &&PastJob| *past.namespace.as_ref().unwrap_or(&self.namespace) == wanted;
-        self.jobs.iter().filter(is_there)
+        self.jobs.get(name).iter().filter(is_there)
+    }
+
+    /// Those that `--rename-changed` may have named after the Job, whatever its spec was then.
+    fn renamed_jobs(&self, job: &Object, spec: &ImmutableSpec) -> impl Iterator<Item = &PastJob> {
+        let sample = (!self.hashed_names.is_empty()).then(|| spec.hashed_name(job.name));
+        let start = sample.as_deref().and_then(before_hash);
+        let names = start.map_or(&[][..], |start| self.hashed_names.get(start));
+        let jobs = names.iter().flat_map(|name| self.jobs_at(job.namespace, name));
+        jobs.filter(|past| past.spec.is_hashed_name(&past.name, job.name))
     }
 
     pub(super) fn predecessor(
@@ -97,17 +133,14 @@ impl PastRevision {
         job: &Object,
         spec: &ImmutableSpec,
     ) -> Option<Predecessor<'_>> {
-        let mark = self.marks.iter().find(|mark| mark.is_about(job, &self.namespace));
-        let is_it = |past: &&PastJob| {
-            past.name == job.name
-                || mark.is_some_and(|mark| mark.deployed_as == past.name)
-                || past.spec.is_hashed_name(&past.name, job.name)
-        };
-        match self.jobs_in(job.namespace).find(is_it) {
+        let mark = self.marks.get(job.name).iter().find(|mark| mark.is_about(job, &self.namespace));
+        let names = mark.map(|mark| &*mark.deployed_as).into_iter().chain([job.name]);
+        let named = names.flat_map(|name| self.jobs_at(job.namespace, name));
+        match named.chain(self.renamed_jobs(job, spec)).min_by_key(|past| past.place) {
             Some(past) => Some(Predecessor {
                 name: &past.name,
                 is_unchanged: past.spec.is_same(spec),
-                ttl: past.ttl,
+                ttl: past.ttl.as_ref(),
                 mark: mark.filter(|mark| !mark.meaning.is_left_out()),
             }),
             None => mark.filter(|mark| mark.meaning.is_left_out()).map(|mark| Predecessor {
@@ -118,6 +151,12 @@ impl PastRevision {
             }),
         }
     }
+}
+
+/// None if the name does not end as a hashed one does.
+fn before_hash(name: &str) -> Option<&str> {
+    let (start, end) = name.rsplit_once('-')?;
+    (end.len() == fingerprint::LENGTH).then_some(start)
 }
 
 impl History {
@@ -133,13 +172,15 @@ impl History {
             .map(|it| &*it.1)
     }
 
-    /// Whether an upgrade that drops the Job has Helm delete it. Helm compares with one revision
-    /// only: the deployed one, or else the last.
+    /// Whether an upgrade that drops the Job has Helm delete it.
     pub(super) fn would_delete(&self, live: &LiveJob) -> bool {
-        let deployed = self.revisions.first().filter(|it| it.0 == Standing::Deployed);
-        deployed.or(self.revisions.last()).is_some_and(|(_, revision)| {
-            revision.jobs_in(live.namespace.as_deref()).any(|past| past.name == live.name)
+        base_revision(&self.revisions, |(standing, _)| *standing).is_some_and(|(_, revision)| {
+            revision.jobs_at(live.namespace.as_deref(), &live.name).next().is_some()
         })
+    }
+
+    pub(super) fn has(&self, live: &LiveJob) -> bool {
+        self.all().any(|it| it.jobs_at(live.namespace.as_deref(), &live.name).next().is_some())
     }
 
     /// Every name that the Job may have in the cluster.
@@ -172,13 +213,12 @@ impl History {
     /// A live Job is full of defaults, so the revisions say where to look, and the live Job says
     /// which of them made it.
     pub(super) fn conflicts(&self, live: &LiveJob, spec: &ImmutableSpec) -> bool {
-        let fixed = |spec: &ImmutableSpec| match live.is_unstarted {
-            true => spec.without_scheduling(),
-            false => spec.clone(),
+        let fixed = |spec| match live.is_unstarted {
+            true => Cow::Owned(ImmutableSpec::without_scheduling(spec)),
+            false => Cow::Borrowed(spec),
         };
         let (spec, live_spec) = (fixed(spec), fixed(&live.spec));
-        let recorded = self.all().flat_map(|revision| revision.jobs_in(live.namespace.as_deref()));
-        let makers = recorded.filter(|past| past.name == live.name);
+        let makers = self.all().flat_map(|it| it.jobs_at(live.namespace.as_deref(), &live.name));
         let differences: Vec<_> = makers.map(|past| fixed(&past.spec).differences(&spec)).collect();
         match (&self.revisions[..], &differences[..]) {
             (_, []) => !spec.is_within(&live_spec),

@@ -1,8 +1,11 @@
 //! A Job as the cluster has it.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::manifest::{ImmutableSpec, Object, Progress, TTL_KEY, Ttl};
+use super::by_name::ByName;
+use super::watched::Watched;
+use crate::manifest::{ImmutableSpec, Object, Progress, TTL_KEY};
 use crate::yaml::Node;
 
 /// Both Helms write under this name, whatever their program is called.
@@ -19,8 +22,8 @@ pub struct LiveJob {
     pub(super) progress: Progress,
     /// Seconds since it finished.
     pub(super) age: u64,
-    pub(super) spec: ImmutableSpec,
-    pub(super) ttl: Option<u32>,
+    pub(super) spec: Arc<ImmutableSpec>,
+    pub ttl: Option<Watched<u32>>,
     /// Somebody other than Helm has set the TTL, as with `kubectl patch`.
     pub(super) has_foreign_ttl: bool,
     /// It is suspended and has never started, so its scheduling may still be changed.
@@ -38,8 +41,8 @@ impl LiveJob {
             namespace,
             progress: job.progress().unwrap_or(Progress::Running),
             age: job.age(now),
-            spec: job.immutable_spec(),
-            ttl: if let Ttl::Seconds(seconds) = job.stated_ttl { Some(seconds) } else { None },
+            spec: job.immutable_spec().into(),
+            ttl: job.stated_ttl.seconds().map(Into::into),
             has_foreign_ttl: job
                 .node
                 .items_at(&["metadata", "managedFields"])
@@ -51,5 +54,20 @@ impl LiveJob {
 
     pub(super) fn is_running(&self) -> bool {
         self.progress == Progress::Running
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct LiveJobs(ByName<LiveJob>);
+
+impl LiveJobs {
+    pub(super) fn at(&self, namespace: Option<&str>, name: &str) -> Option<&LiveJob> {
+        self.0.get(name).iter().find(|live| live.namespace.as_deref() == namespace)
+    }
+}
+
+impl FromIterator<LiveJob> for LiveJobs {
+    fn from_iter<I: IntoIterator<Item = LiveJob>>(jobs: I) -> Self {
+        Self(jobs.into_iter().map(|job| (job.name.clone(), job)).collect())
     }
 }

@@ -72,6 +72,10 @@ impl Mark {
         Some(Self { meaning, job: job.into(), deployed_as: name.into(), fingerprint: spec.into() })
     }
 
+    pub fn job_name(&self) -> &str {
+        self.job.split_once('/').map_or(&self.job, |(_, name)| name)
+    }
+
     pub fn is_about(&self, job: &Object, own_namespace: &str) -> bool {
         match self.job.split_once('/') {
             Some((namespace, name)) => {

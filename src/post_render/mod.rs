@@ -2,6 +2,7 @@
 //!
 //! It does no I/O, so that a test can take it through every life of a release.
 
+mod by_name;
 mod cleanup;
 mod history;
 mod live_job;
@@ -13,13 +14,15 @@ mod seen;
 mod splice;
 mod step;
 mod ttl;
+mod watched;
 
 use globset::GlobMatcher;
 
 pub use cleanup::{CleanupOptions, DEFAULT_IMAGE, DEFAULT_USER, Form};
-pub use history::{History, PastRevision, Standing};
-pub use live_job::{Address, LiveJob};
+pub use history::{History, PastRevision, Standing, base_revision};
+pub use live_job::{Address, LiveJob, LiveJobs};
 pub use seen::{HelmMajor, Invocation, Purpose, Seen, Waiting};
+pub use watched::Watched;
 
 use crate::fate::{Member, Only, Provenance, Release, Target, wish_to_keep};
 use crate::finding::{Action, UpgradeStep};

@@ -28,6 +28,8 @@ pub struct Placement<'p> {
     /// Something that may look for it by the chart's name.
     pub seeker: Option<String>,
     pub mark: Option<Mark>,
+    /// Under `--run-once`: it is gone, and would not run in this deploy without jobsweep.
+    pub has_run: bool,
 }
 
 impl<'p> Placement<'p> {
@@ -51,6 +53,7 @@ pub fn place<'p>(
     for draft in drafts.iter_mut().filter(|it| it.job.hook.is_none() && has_fixed_name(it.job)) {
         let situation = Situation::new(planner, draft, &removed);
         let (name, obstacle) = situation.choose_name()?;
+        plan.warnings.extend(situation.warnings_on_abandoned(&name));
         let placement = situation.into_placement(name);
         if placement.conflicts {
             plan.warnings.push(conflict_warning(draft.job, &placement, obstacle));
@@ -122,8 +125,8 @@ impl<'p, 'a> Situation<'p, 'a> {
             };
         }
         // Under the name of a Job that must not be displaced, Helm fails as it would without us.
-        let immovable = |live: &&'p LiveJob| Some((*live, self.why_immovable(live)?));
-        if let Some((live, why)) = self.outdated.iter().find_map(immovable) {
+        let immovable = |live: &'p LiveJob| Some((live, self.why_immovable(live)?));
+        if let Some((live, why)) = self.predecessors().find_map(immovable) {
             return Ok((live.name.clone(), Some(why.into())));
         }
         let is_taken = |name: &str| self.outdated.iter().any(|live| live.name == name);
@@ -134,14 +137,41 @@ impl<'p, 'a> Situation<'p, 'a> {
             return Ok((name.into(), None));
         }
         // A changed Job that is gone gets a new name too, so that a rollback finds the old one free.
-        Ok(match self.why_no_new_name() {
-            None if self.is_changed() => (self.spec.hashed_name(own), None),
-            obstacle => (own.into(), obstacle),
-        })
+        let obstacle = self.why_no_new_name();
+        let renames = obstacle.is_none() && self.wants_new_name() && self.is_changed();
+        Ok((if renames { self.spec.hashed_name(own) } else { own.into() }, obstacle))
     }
 
     fn is_changed(&self) -> bool {
-        !self.outdated.is_empty() || self.deployed.is_some_and(|past| !past.is_unchanged)
+        self.predecessors().next().is_some() || self.deployed.is_some_and(|past| !past.is_unchanged)
+    }
+
+    /// The outdated copies that this deploy would take over from.
+    fn predecessors(&self) -> impl Iterator<Item = &'p LiveJob> {
+        self.outdated.iter().copied().filter(|live| !self.is_abandoned(live))
+    }
+
+    /// Whether the release has moved on to another name without it, as a rollback to a failed
+    /// revision can. Failing on it would not bring it back under Helm.
+    fn is_abandoned(&self, live: &LiveJob) -> bool {
+        self.deployed.is_some_and(|past| past.name != live.name)
+            && !live.is_running()
+            && !self.planner.seen.past().has(live)
+    }
+
+    fn warnings_on_abandoned(&self, name: &str) -> impl Iterator<Item = String> {
+        let stays = move |live: &&&LiveJob| live.name != name && !self.expires(live);
+        let abandoned = self.outdated.iter().filter(|live| self.is_abandoned(live)).filter(stays);
+        abandoned.map(|live| {
+            format!(
+                "Helm has lost track of `{}`, an earlier run of {}, so nothing will delete it; delete it yourself.",
+                live.name, self.job
+            )
+        })
+    }
+
+    fn expires(&self, live: &LiveJob) -> bool {
+        live.ttl.is_some() && self.job.target().version.guarantees_ttl()
     }
 
     fn need_of_own_name(&self) -> Option<String> {
@@ -156,21 +186,23 @@ impl<'p, 'a> Situation<'p, 'a> {
     fn why_immovable(&self, live: &LiveJob) -> Option<&'static str> {
         let seen = &self.planner.seen;
         let helm_deletes_it = seen.purpose() != Purpose::Takeover && seen.past().would_delete(live);
-        let expires = live.ttl.is_some() && self.job.target().version.guarantees_ttl();
         if live.is_running() {
             Some("the old Job has not finished")
         } else {
-            (!helm_deletes_it && !expires).then_some("nothing would ever delete the old Job")
+            (!helm_deletes_it && !self.expires(live))
+                .then_some("nothing would ever delete the old Job")
         }
     }
 
-    fn why_no_new_name(&self) -> Option<String> {
+    fn wants_new_name(&self) -> bool {
         // Without jobsweep that Job would be gone, and the upgrade would work.
         let is_in_the_way_through_us = self.has_lost_its_cleanup && !self.outdated.is_empty();
-        let is_wanted = self.planner.settings.renames_changed || is_in_the_way_through_us;
-        let not_asked = (!is_wanted).then(String::new);
-        let kept = || self.job.reason_to_keep().map(|reason| reason.to_string());
-        kept().or(self.left_alone.map(Into::into)).or(not_asked)
+        self.planner.settings.renames_changed || is_in_the_way_through_us
+    }
+
+    fn why_no_new_name(&self) -> Option<String> {
+        let kept = self.job.reason_to_keep().map(|reason| reason.to_string());
+        kept.or(self.left_alone.map(Into::into))
     }
 
     fn into_placement(self, name: String) -> Placement<'p> {
@@ -188,6 +220,7 @@ impl<'p, 'a> Situation<'p, 'a> {
             deployed: self.deployed,
             seeker: self.seeker,
             mark: (!is_explained).then(|| Mark::new(Meaning::NameKept, &job, &name)),
+            has_run: false,
             name,
         }
     }
@@ -215,7 +248,7 @@ fn conflict_warning(job: Member, placement: &Placement, obstacle: Option<String>
     let is_running = placement.live.is_some_and(LiveJob::is_running);
     let state = if is_running { "is still running" } else { "is still in the cluster" };
     let delete = format!("delete the Job `{}` first", placement.name);
-    let way_out = match obstacle.filter(|obstacle| !obstacle.is_empty()) {
+    let way_out = match obstacle {
         Some(why) => format!("`--rename-changed` cannot help, because {why}; {delete}"),
         None => format!("Pass `--rename-changed` to deploy it under a new name, or {delete}"),
     };

@@ -1,6 +1,7 @@
 //! `--run-once`: leaves out a plain Job that has run and is gone. A live Job is never left out,
 //! since Helm 3 cannot roll back to a live object that the failed revision lacks.
 
+use super::history::Predecessor;
 use super::marks::{Mark, Meaning};
 use super::naming::Placement;
 use super::{Draft, HelmMajor, Plan, Planner, Purpose, Refusal, Waiting, splice};
@@ -13,22 +14,22 @@ pub fn leave_out(planner: &Planner, drafts: &mut [Draft], plan: &mut Plan) -> Re
     plan.warnings.extend(futile_reruns(planner, drafts));
     for Draft { job, action, ttl, placement, .. } in drafts {
         let Some(placement) = placement else { continue };
-        let has_run = has_run(planner, *job, placement);
-        if has_run && planner.seen.unseen_hooks.is_some() {
+        placement.has_run = has_run(planner, *job, placement);
+        if placement.has_run && planner.seen.unseen_hooks.is_some() {
             return Err(Refusal(format!(
                 "--run-once cannot leave out {job}, as a hook may wait for it: {}",
                 planner.seen.unseen_hooks.as_deref().unwrap_or_default()
             )));
-        } else if has_run && splice::removal(job).is_none() {
+        } else if placement.has_run && splice::removal(job).is_none() {
             return Err(Refusal(format!(
                 "--run-once cannot leave out {job}, which shares its document with other objects; \
                  give it one of its own, or pass `--rerun {}`",
                 job.name
             )));
         }
-        let mark = match previewed_mark(planner, *job, placement, has_run) {
-            Some(as_deployed) => as_deployed,
-            None => new_mark(planner, *job, placement, has_run),
+        let mark = match previewed_as_deployed(planner, *job, placement) {
+            Some(deployed) => deployed.mark.cloned(),
+            None => new_mark(planner, *job, placement),
         };
         if mark.as_ref().is_some_and(|mark| mark.meaning.is_left_out()) {
             (*action, *ttl) = (Action::LeftOut, None);
@@ -38,8 +39,7 @@ pub fn leave_out(planner: &Planner, drafts: &mut [Draft], plan: &mut Plan) -> Re
     Ok(())
 }
 
-/// Whether the Job is gone, and would not run in this deploy without jobsweep.
-pub fn has_run(planner: &Planner, job: Member, placement: &Placement) -> bool {
+fn has_run(planner: &Planner, job: Member, placement: &Placement) -> bool {
     // A failed revision may never have created its Jobs, so only a deployed one counts.
     let Some(deployed) = placement.repeated() else { return false };
     let went_through_us = job.may_go() || deployed.was_left_out() || deployed.ttl.is_some();
@@ -63,20 +63,20 @@ fn is_asked_to_rerun(planner: &Planner, job: Member) -> bool {
 }
 
 /// A preview shows an unchanged Job as it was deployed, so that a diff stays empty when it expires.
-fn previewed_mark(
+fn previewed_as_deployed<'p>(
     planner: &Planner,
     job: Member,
-    placement: &Placement,
-    has_run: bool,
-) -> Option<Option<Mark>> {
+    placement: &Placement<'p>,
+) -> Option<Predecessor<'p>> {
     let deployed = placement.repeated().filter(|_| planner.seen.purpose() == Purpose::Preview)?;
-    let comes_back = !has_run && (is_asked_to_rerun(planner, job) || placement.seeker.is_some());
+    let comes_back =
+        !placement.has_run && (is_asked_to_rerun(planner, job) || placement.seeker.is_some());
     let can_repeat = !deployed.was_left_out() || !comes_back && splice::removal(&job).is_some();
-    can_repeat.then(|| deployed.mark.cloned())
+    can_repeat.then_some(deployed)
 }
 
-fn new_mark(planner: &Planner, job: Member, placement: &Placement, has_run: bool) -> Option<Mark> {
-    let meaning = match (has_run, has_succeeded(placement)) {
+fn new_mark(planner: &Planner, job: Member, placement: &Placement) -> Option<Mark> {
+    let meaning = match (placement.has_run, has_succeeded(placement)) {
         (true, true) => Meaning::LeftOut,
         (true, false) => Meaning::LeftOutUnseen,
         _ if !applies(planner, job) || placement.conflicts => return None,
@@ -86,8 +86,8 @@ fn new_mark(planner: &Planner, job: Member, placement: &Placement, has_run: bool
             let is_checked = planner.seen.major() == Some(HelmMajor::Four)
                 || job.spec("completions").is_some()
                 || job.spec("parallelism").is_none();
-            let helm_will_check = planner.seen.waiting() == Waiting::ForJobs && is_checked;
-            (is_same_run && has_succeeded || helm_will_check).then_some(Meaning::Succeeded)?
+            let helm_will_check = || is_checked && planner.seen.waiting() == Waiting::ForJobs;
+            (is_same_run && has_succeeded || helm_will_check()).then_some(Meaning::Succeeded)?
         }
     };
     Some(Mark::new(meaning, &job, &placement.name))

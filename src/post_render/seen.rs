@@ -1,6 +1,7 @@
 //! What the planner is told about the calling Helm and its cluster.
 
-use super::{History, LiveJob};
+use super::watched::Watched;
+use super::{History, LiveJob, LiveJobs};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum HelmMajor {
@@ -33,9 +34,9 @@ pub enum Waiting {
 pub struct Invocation {
     pub major: HelmMajor,
     pub purpose: Purpose,
-    pub waiting: Waiting,
+    pub waiting: Watched<Waiting>,
     /// Whether a failure is rolled back automatically.
-    pub rolls_back: bool,
+    pub rolls_back: Watched<bool>,
     /// None if Helm makes the name up.
     pub release: Option<String>,
 }
@@ -46,7 +47,7 @@ pub struct Seen {
     /// None in a pipe, under `--hermetic`, and under a program that embeds Helm.
     pub helm: Option<Invocation>,
     pub history: Result<History, String>,
-    pub live: Result<Vec<LiveJob>, String>,
+    pub live: Result<LiveJobs, String>,
     /// Why the release may have hooks that are unknown, and what the user can do about that.
     pub unseen_hooks: Option<String>,
     /// The namespaces, as manifests state them, in which the deployer may not manage Roles.
@@ -58,7 +59,7 @@ impl Default for Seen {
         Self {
             helm: None,
             history: Ok(History::default()),
-            live: Ok(Vec::new()),
+            live: Ok(LiveJobs::default()),
             unseen_hooks: None,
             without_roles: Vec::new(),
         }
@@ -67,8 +68,8 @@ impl Default for Seen {
 
 impl Invocation {
     pub fn offline(major: HelmMajor) -> Self {
-        let (purpose, waiting) = (Purpose::Offline, Waiting::No);
-        Self { major, purpose, waiting, rolls_back: false, release: None }
+        let (purpose, waiting) = (Purpose::Offline, Waiting::No.into());
+        Self { major, purpose, waiting, rolls_back: false.into(), release: None }
     }
 }
 
@@ -78,7 +79,7 @@ impl Seen {
     }
 
     pub(super) fn waiting(&self) -> Waiting {
-        self.helm.as_ref().map_or(Waiting::No, |helm| helm.waiting)
+        self.helm.as_ref().map_or(Waiting::No, |helm| helm.waiting.get())
     }
 
     pub fn major(&self) -> Option<HelmMajor> {
@@ -86,15 +87,14 @@ impl Seen {
     }
 
     /// Empty if it could not be read.
-    pub(super) fn past(&self) -> &History {
+    pub fn past(&self) -> &History {
         static NONE: History = History { revisions: Vec::new() };
         self.history.as_ref().unwrap_or(&NONE)
     }
 
     /// The Job at that address, if it was seen.
     pub(super) fn live_job(&self, namespace: Option<&str>, name: &str) -> Option<&LiveJob> {
-        let mut live = self.live.iter().flatten();
-        live.find(|live| live.name == name && live.namespace.as_deref() == namespace)
+        self.live.as_ref().ok()?.at(namespace, name)
     }
 
     /// Why old Jobs that this deploy may meet are unknown.

@@ -10,14 +10,13 @@ pub fn of(planner: &Planner, draft: &Draft) -> Option<UpgradeStep> {
     if is_first_run || seen.live.is_err() || seen.history.is_err() {
         return None;
     }
-    let has_run = run_once::has_run(planner, draft.job, placement);
     Some(UpgradeStep {
         live: placement.live.map(|live| live.progress),
         changed: placement.is_changed,
-        runs_again: placement.live.is_none() && placement.is_recorded && !has_run,
+        runs_again: placement.live.is_none() && placement.is_recorded && !placement.has_run,
         ttl: draft.ttl.as_ref().map(|(seconds, _)| *seconds),
         renamed_to: placement.rename.is_some().then(|| placement.name.clone()),
-        success_seen: has_run.then(|| run_once::has_succeeded(placement)),
+        success_seen: placement.has_run.then(|| run_once::has_succeeded(placement)),
         conflicts: placement.conflicts,
         age: placement.live.map_or(0, |live| live.age),
     })

@@ -43,12 +43,12 @@ pub fn warning_on_leftover(seen: &Seen, draft: &Draft) -> Option<String> {
 fn fitted(seen: &Seen, release: &Release, placement: &Placement, usual: u32) -> Option<u32> {
     if seen.purpose() == Purpose::Preview {
         // As deployed, so that a diff stays empty.
-        return placement.repeated()?.ttl;
+        return Some(placement.repeated()?.ttl?.get());
     }
     let live = placement.live?;
     if live.has_foreign_ttl {
         // Helm 3 would overwrite any other number, and Helm 4 would fail on the conflict.
-        return live.ttl;
+        return Some(live.ttl.as_ref()?.get());
     }
     let extended = u64::from(usual) + live.age + longest_deploy(seen, release);
     (!live.is_running()).then(|| u32::try_from(extended).unwrap_or(u32::MAX).min(MAX_SECONDS))
@@ -56,7 +56,7 @@ fn fitted(seen: &Seen, release: &Release, placement: &Placement, usual: u32) -> 
 
 /// In seconds: Helm's timeout for each hook and for each wait.
 fn longest_deploy(seen: &Seen, release: &Release) -> u64 {
-    let rolls_back = seen.helm.as_ref().is_some_and(|helm| helm.rolls_back);
+    let rolls_back = seen.helm.as_ref().is_some_and(|helm| helm.rolls_back.get());
     let events: &[_] = match (seen.purpose(), rolls_back) {
         _ if !release.target.runs_hooks => &[],
         (Purpose::Install | Purpose::Takeover, _) => &[Event::PreInstall, Event::PostInstall],

@@ -68,7 +68,7 @@ fn write_group<'w>(
 fn cases(runs: &[Run], fail_on: Severity) -> Vec<Case> {
     let sightings = sightings(runs);
     let mut covered: HashSet<&str> =
-        sightings.iter().map(|sighting| sighting.finding.name()).collect();
+        sightings.iter().flat_map(Sighting::subjects).map(|it| &*it.object.name).collect();
     let sound = runs.iter().flat_map(|run| &run.jobs).filter(|job| covered.insert(&job.name));
     let sound = sound.map(|job| Case {
         name: format!("Job `{}`", job.name),

@@ -1,5 +1,6 @@
 //! SARIF 2.1.0, for code scanning.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -8,6 +9,7 @@ use serde_json::{Value, json};
 use super::{Sighting, all_sightings};
 use crate::finding::{Label, Report};
 use crate::rules::{self, Rule};
+use crate::text::fingerprint;
 use crate::text::wording::printable_lines;
 
 const NOT_IN_PATH: &AsciiSet =
@@ -17,6 +19,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let failures = report.failures.iter().map(|failure| {
         json!({"level": "error", "message": message(&format!("{}: {}", failure.input, failure.message))})
     });
+    let warnings =
+        report.warnings.iter().map(|it| json!({"level": "note", "message": message(it)}));
+    let mut occurrences = HashMap::new();
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -24,9 +29,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             "tool": {"driver": {"name": "jobsweep", "rules": rules::ALL.iter().copied().map(rule).collect::<Value>()}},
             "invocations": [{
                 "executionSuccessful": report.failures.is_empty(),
-                "toolExecutionNotifications": failures.collect::<Value>(),
+                "toolExecutionNotifications": failures.chain(warnings).collect::<Value>(),
             }],
-            "results": all_sightings(report).map(result).collect::<Value>(),
+            "results": all_sightings(report).map(|it| result(it, &mut occurrences)).collect::<Value>(),
         }],
     });
     crate::text::json::write(&log, out)
@@ -42,11 +47,14 @@ fn rule(rule: &Rule) -> Value {
     })
 }
 
-fn result(sighting: Sighting) -> Value {
+fn result(sighting: Sighting, occurrences: &mut HashMap<String, usize>) -> Value {
     let finding = sighting.finding;
-    let object = finding.subject.identity();
-    let identity =
-        [finding.rule, &object.kind, object.namespace.as_deref().unwrap_or(""), &object.name];
+    let (subject, name) = (&finding.subject, finding.subject.name_at_any_version());
+    let object = [finding.rule, finding.kind(), finding.namespace().unwrap_or(""), &name].join("/");
+    // Namesakes in other charts and files are other results. What is still alike is counted.
+    let source = subject.template.as_deref().unwrap_or(finding.label.location.on_disk().0);
+    let hash = fingerprint::of(&format!("{source}\n{object}"));
+    let occurrence = occurrences.entry(hash.clone()).and_modify(|count| *count += 1).or_insert(1);
     let related = finding.related.iter().enumerate().map(|(id, label)| {
         json!({"id": id, "physicalLocation": location(label), "message": message(&label.text)})
     });
@@ -56,7 +64,7 @@ fn result(sighting: Sighting) -> Value {
         "message": message(&sighting.summary()),
         "locations": [{"physicalLocation": location(&finding.label)}],
         "relatedLocations": related.collect::<Value>(),
-        "partialFingerprints": {"jobsweep/v1": identity.join("/")},
+        "partialFingerprints": {"jobsweep/v2": format!("{hash}:{occurrence}"), "jobsweep/v1": object},
     })
 }
 

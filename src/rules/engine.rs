@@ -36,7 +36,8 @@ pub fn check<'a>(
     preferences: &Preferences,
     locator: &dyn Locate,
 ) -> Vec<Finding> {
-    let mut found = drafts(release, previous);
+    release.prepare_for_rules();
+    let mut found = drafts(release, previous, Severity::Note);
     withdraw_harmful_advice(&mut found, release, previous);
     let mut findings = Findings { preferences, locator, list: Vec::new(), groups: HashMap::new() };
     for Found { rule, id, draft } in found {
@@ -58,10 +59,16 @@ fn checks() -> impl Iterator<Item = (&'static Rule, &'static Check)> {
     ALL.iter().flat_map(|&rule| rule.checks.iter().map(move |check| (rule, check)))
 }
 
-pub(super) fn drafts<'a>(release: &Release<'a>, previous: Option<&Release<'a>>) -> Vec<Found<'a>> {
+/// Of the rules that can reach the level `least`.
+pub(super) fn drafts<'a>(
+    release: &Release<'a>,
+    previous: Option<&Release<'a>>,
+    least: Severity,
+) -> Vec<Found<'a>> {
+    let checks: Vec<_> = checks().filter(|(rule, _)| rule.level >= least).collect();
     let members: Vec<_> = release.members().filter(|member| !member.is_exempt()).collect();
     let found = parallel::flat_map_in_batches(&members, BATCH, |&member| {
-        checks().filter_map(move |(rule, check)| {
+        checks.iter().filter_map(move |&(rule, check)| {
             Some(Found { rule, id: member.id, draft: draft(check, member, previous)? })
         })
     });

@@ -1,5 +1,6 @@
 use super::{Check, Draft, Example, Rule};
-use crate::fate::{Member, Moment};
+use crate::fate::Member;
+use crate::fate::timeline::{Command, Moment};
 use crate::finding::Severity;
 use crate::manifest::{Access, Event, Permission, built_in_kind, resource_of};
 
@@ -53,10 +54,9 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
         .items_at(&["metadata", "finalizers"])
         .find(|it| it.text().is_some_and(is_an_operators))?;
     let (release, resource) = (object.release, &resource_of(object.kind));
-    let is_pre_delete = |event| event == Event::PreDelete;
     if object.hook.is_some()
         || object.has_keep_policy()
-        || release.would_delete(&object, is_pre_delete)
+        || object.is_deleted_ahead_of(Command::Uninstall)
     {
         return None;
     }
@@ -68,7 +68,9 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
             name: Some(object.name),
             namespace: object.namespace,
         };
-        let moments = workload.moments().filter(|moment| moment.event.is_none_or(is_pre_delete));
+        let moments = workload.moments().filter(|moment| {
+            workload.hook.is_none() || moment.time.event() == Some(Event::PreDelete)
+        });
         moments
             .map(Moment::rights)
             .any(|rights| verbs.iter().any(|verb| least.contains(&rights.permit(access(verb)))))

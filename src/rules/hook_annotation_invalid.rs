@@ -2,18 +2,21 @@ use super::{Check, Draft, Example, Rule};
 use crate::fate::Member;
 use crate::finding::{Change, Severity};
 use crate::manifest::{
-    ARGO_HOOK, ARGO_POLICY, HELM_HOOK, HELM_POLICY, HELM_POLICY_IN_ARGO, Vocabulary,
+    ARGO_HOOK, ARGO_POLICY, ARGO_WAVE, HELM_HOOK, HELM_POLICY, HELM_POLICY_IN_ARGO, HELM_WEIGHT,
+    Vocabulary,
 };
 use crate::text::wording;
+use crate::yaml::Scalar;
 
 pub const RULE: Rule = Rule {
     name: "hook-annotation-invalid",
     level: Severity::Error,
-    what: "A hook names an unknown event or delete policy.",
+    what: "A hook names an unknown event or delete policy, or its annotations are miswritten.",
     why: "\
 Helm checks neither. One unknown event makes it skip the object altogether. An unknown policy
 deletes nothing, and still replaces the default. A policy on a Job that is no hook does nothing at
-all; that is a warning. With `--gitops`, Argo CD's own annotations are checked too.",
+all; that is a warning. So is a weight without quotes, which fails the install, and a hook
+annotation that is written as a label or on the Pod template, where Helm does not look. With `--gitops`, Argo CD's own annotations are checked too.",
     example: Example::new(
         "
  apiVersion: batch/v1
@@ -37,7 +40,11 @@ all; that is a warning. With `--gitops`, Argo CD's own annotations are checked t
 };
 
 fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
-    let Some(hook) = object.hook else { return policy_without_hook(object) };
+    let Some(hook) = object.hook else {
+        return misplaced(object)
+            .or_else(|| policy_without_hook(object))
+            .or_else(|| unquoted_number(object));
+    };
     let event = if hook.is_argo {
         unknown_word(object, &ARGO_HOOK, "event", "Argo CD ignores this word")
     } else if hook.is_run_by_argo {
@@ -55,6 +62,51 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
             unknown_word(object, &ARGO_POLICY, "delete policy", "this word deletes nothing")
                 .filter(|_| is_gitops)
         })
+        .or_else(|| unquoted_number(object))
+        .or_else(|| misplaced(object))
+}
+
+fn unquoted_number<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
+    let (key, value) = [HELM_WEIGHT, ARGO_WAVE].into_iter().find_map(|key| {
+        let value = object.annotation(key)?;
+        matches!(value.scalar()?, Scalar::Number(_)).then_some((key, value))
+    })?;
+    let headline = format!("the install fails on {object}, whose `{key}` is a number");
+    let draft = Draft::new(headline, value.span(), "an annotation has to be a string");
+    Some(
+        draft
+            .help("put it in quotes; in a template, end it with `| quote`")
+            .at_most(Severity::Warning),
+    )
+}
+
+fn misplaced<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
+    let labels = object.node.at(&["metadata", "labels"]).map(|it| (it, "a label"));
+    let of_pod = || object.node.at(&["spec", "template", "metadata", "annotations"]);
+    let of_pod = object.is_job().then(of_pod).flatten().map(|it| (it, "on the Pod template"));
+    // Without the first, the others would have no effect in any place.
+    let keys = [HELM_HOOK.annotation, HELM_POLICY.annotation, HELM_WEIGHT];
+    let mut keys = keys[..if object.hook.is_some() { keys.len() } else { 1 }].to_vec();
+    keys.extend(object.target().gitops.may_be_argo_cd().then_some(ARGO_HOOK.annotation));
+    let (key, node, place) = labels.into_iter().chain(of_pod).find_map(|(marks, place)| {
+        keys.iter().find_map(|key| {
+            Some((key, marks.entry(key).filter(|_| object.annotation(key).is_none())?.0, place))
+        })
+    })?;
+    let (effect, caution) = match object.hook {
+        Some(_) => ("so it has no effect", ""),
+        None => (
+            "so the install takes it for a plain object",
+            " under a new name, since an upgrade deletes a plain object that becomes a hook",
+        ),
+    };
+    let headline = format!("`{key}` of {object} is {place}, {effect}");
+    let draft = Draft::new(headline, node.span(), "only the object's own annotations count");
+    // As a hook it may run before what it needs exists.
+    let help = format!(
+        "remove it, which changes nothing; or move it to `metadata.annotations`{caution}, and lint again"
+    );
+    Some(draft.help(help).at_most(Severity::Warning))
 }
 
 fn unknown_word<'a, T: Copy + PartialEq>(

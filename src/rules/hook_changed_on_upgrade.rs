@@ -1,4 +1,5 @@
 use super::{Check, Draft, Example, Rule};
+use crate::fate::timeline::{Absence, Command};
 use crate::fate::{Fate, Member, Release};
 use crate::finding::Severity;
 use crate::manifest::{Event, Gitops, Policy};
@@ -6,11 +7,12 @@ use crate::manifest::{Event, Gitops, Policy};
 pub const RULE: Rule = Rule {
     name: "hook-changed-on-upgrade",
     level: Severity::Warning,
-    what: "With `--previous`, an object goes from plain to hook, or back.",
+    what: "With `--previous`, an object goes from plain to hook or back, or is a new install-only hook.",
     why: "\
 Helm deletes a plain object that the new revision lacks, and a hook of the same name does not count.
 In the other direction it finds an object that it does not own, and fails the upgrade with \"invalid
-ownership metadata\". For a Job that becomes a hook, this is a note.",
+ownership metadata\". For a Job that becomes a hook, this is a note. A hook of the install alone is
+never created in a release that already exists, so a workload that needs a new one cannot start.",
     example: Example {
         flags: "--previous old.yaml",
         previous: Some(
@@ -35,7 +37,7 @@ From plain to hook, the object in the cluster must carry `helm.sh/resource-polic
 moment when Helm would delete it. From hook to plain, upgrade once with `--take-ownership`, or first
 give the object the label `app.kubernetes.io/managed-by=Helm` and the annotations
 `meta.helm.sh/release-name` and `meta.helm.sh/release-namespace`.",
-    checks: &[Check::Upgraded(check)],
+    checks: &[Check::Upgraded(check), Check::Upgraded(is_never_created)],
     ..Rule::BASE
 };
 
@@ -49,6 +51,31 @@ fn check<'a>(object: Member<'_, 'a>, previous: &Release<'a>) -> Option<Draft<'a>
         return None;
     }
     if is_hook { becomes_hook(object, old) } else { becomes_plain(object, old) }
+}
+
+fn is_never_created<'a>(hook: Member<'_, 'a>, previous: &Release<'a>) -> Option<Draft<'a>> {
+    hook.hook.and(hook.times(Command::Install).next())?;
+    let (object, user, span) = hook.provides().find_map(|(object, made)| {
+        let waits = hook.waits().iter().filter(|wait| wait.is_certain && made.is_none());
+        let waiters = waits.map(|wait| (hook.release.member(wait.by), wait.span));
+        let (user, span) =
+            hook.release.dependents_of(object).chain(waiters).find(|(user, _)| {
+                let mut absences = user.moments_after(previous).map(|moment| moment.misses(object));
+                absences.any(|it| matches!(it, Some(Absence::OtherEvent(_))))
+            })?;
+        Some((object, user, span))
+    })?;
+    let headline =
+        format!("the upgrade of an existing release never creates {object}, which {user} needs");
+    let draft =
+        Draft::new(headline, hook.policy_span(), "this is new, and runs at an install only");
+    Some(draft.also(span, "this needs it at the upgrade").help(match hook.kind {
+ "Secret" => "add `pre-upgrade` to its events, and keep its content from one run to the next with `lookup`",
+        _ if hook.runs_once() => "add `pre-upgrade` to its events, and let it leave alone what it has made before",
+        // Each run of a hook would replace it.
+        "PersistentVolumeClaim" | "ServiceAccount" => "make it a plain object, before any release has it as a hook",
+        _ => "add `pre-upgrade` to its events",
+    }))
 }
 
 fn becomes_hook<'a>(hook: Member<'_, 'a>, old: Member) -> Option<Draft<'a>> {

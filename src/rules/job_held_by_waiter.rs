@@ -10,7 +10,8 @@ pub const RULE: Rule = Rule {
     why: "\
 A Pod that waits for a Job asks again at every start, also months later on another node. Once the
 Job is gone, that Pod hangs. So jobsweep gives such a Job no TTL, and it lingers. Where a reference
-to the Job is unclear, jobsweep takes it for a wait.",
+to the Job is unclear, jobsweep takes it for a wait. So it does where a custom resource, or a
+manifest in a ConfigMap or a Secret, names the Job as a Job.",
     example: Example::new(
         "
  apiVersion: batch/v1
@@ -56,7 +57,11 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
         0 if first.is_certain => format!("{waiter} needs"),
         0 => format!("{waiter} may need"),
         more => {
-            format!("{waiter} and {more} more {}need", if first.is_certain { "" } else { "may " })
+            let at_least = if job.may_have_more_waiters() { "at least " } else { "" };
+            format!(
+                "{waiter} and {at_least}{more} more {}need",
+                if first.is_certain { "" } else { "may " }
+            )
         }
     };
     let headline = format!("{job} stays after it finishes, because {who} it");

@@ -1,7 +1,7 @@
 use super::{Check, Draft, Example, Rule};
+use crate::fate::timeline::Command;
 use crate::fate::{Fate, Member, Release};
 use crate::finding::Severity;
-use crate::manifest::Event;
 use crate::yaml::Node;
 
 pub const RULE: Rule = Rule {
@@ -12,8 +12,9 @@ pub const RULE: Rule = Rule {
 While the old Job exists, the API server refuses a change to its Pod template, and the upgrade fails
 with \"field is immutable\". A chart version in the Pod's labels is enough. It is a warning if a TTL
 or a cleanup Job may have removed the old Job first. Under `--gitops=argocd`, a Job with the sync
-options `Force=true,Replace=true` is replaced, and under `--gitops=flux` one marked
-`kustomize.toolkit.fluxcd.io/force: enabled`.",
+options `Force=true,Replace=true` is replaced, and under `--gitops=flux` one outside a chart that is
+marked `kustomize.toolkit.fluxcd.io/force: enabled`. Argo CD renders every sync as revision 1, so
+the revision in a name does not help there.",
     example: Example {
         flags: "--previous old.yaml",
         previous: Some(
@@ -52,7 +53,7 @@ fn check<'a>(job: Member<'_, 'a>, previous: &Release<'a>) -> Option<Draft<'a>> {
         .find(|old| job.is_job() && old.hook.is_none() && job.hook.is_none())?;
     let is_out_of_the_way = job.has_changing_name()
         || job.target().gitops.replaces(&job)
-        || job.deleters().any(|by| by.runs_on(Event::PreUpgrade));
+        || job.is_deleted_ahead_of(Command::Upgrade);
     let path = old
         .immutable_spec()
         .differences(&job.immutable_spec())

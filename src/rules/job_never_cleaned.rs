@@ -84,6 +84,11 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
 }
 
 fn advised<'a>(job: Member<'_, 'a>, draft: Draft<'a>) -> Draft<'a> {
+    if let Some(work) = job.main_work() {
+        return draft.help(format!(
+            "{work}; annotate it `jobsweep/ttl: never`, or give it a TTL only if that is safe"
+        ));
+    }
     let rerun = match job.runs_again_once_deleted() {
         true => "; once deleted, a plain Job runs again at the next upgrade",
         false => "",

@@ -8,8 +8,10 @@ pub const RULE: Rule = Rule {
     what: "A finished Job has to stay, because running it again would do harm.",
     why: "\
 Once a plain Job is deleted, the next `helm upgrade` or `helm rollback` creates it and runs it
-again. This Job visibly destroys data (a drop, flush, reset or restore), or would fail on what its
-first run made (a `create` or `install` with no guard). So jobsweep gives it no TTL, and it lingers.
+again. This Job visibly destroys data: it drops, flushes or resets, deletes rows without a condition,
+removes remote data, imports a dump or rotates a key. Or it would fail on what its first run made: a
+`create`, an `install`, a one-time bootstrap, or a clone into a volume that lasts, each with no
+guard. So jobsweep gives it no TTL, and it lingers.
 A level, an ignore or a baseline entry for `job-never-cleaned` counts for this rule too.",
     example: Example::new(
         "

@@ -1,7 +1,10 @@
 use super::{Check, Draft, Example, Rule};
+use crate::effects::dealings::Made;
 use crate::fate::Member;
+use crate::fate::timeline::{Cause, Identity, Life};
 use crate::finding::Severity;
-use crate::manifest::{Event, Policy};
+use crate::manifest::{Event, Policy, built_in_kind, may_hold_data, resource_of};
+use crate::text::wording;
 
 pub const RULE: Rule = Rule {
     name: "left-after-uninstall",
@@ -9,9 +12,10 @@ pub const RULE: Rule = Rule {
     what: "An object other than a Job outlives the release.",
     why: "\
 `helm uninstall` deletes no hook. ServiceAccounts, roles and Secrets that hooks made stay, with the
-access they grant. A plain twin of the same name, or a delete hook that removes the object, counts
-as cleanup. It is a note for an object that is kept on purpose, for a CustomResourceDefinition, and
-for a test hook. Objects with the same cause share one finding.",
+access they grant, and so does what a Job makes with `kubectl create` or `apply`. A plain twin of the
+same name, or a delete hook that removes the object, counts as cleanup. It is a note for an object
+that is kept on purpose, for a CustomResourceDefinition, for a test hook, and for what a Job applies
+or makes in another namespace, which may be older than the release. Objects with the same cause share one finding.",
     example: Example::new(
         "
  apiVersion: v1
@@ -41,7 +45,7 @@ An object that only hooks of its own event use takes `hook-succeeded`. A claim, 
 lasting data may depend on, takes `helm.sh/resource-policy: keep`. Anything else must outlast its
 hook, so delete it in a `post-delete` hook. Making it a plain object fails the next upgrade of every
 existing release; see `hook-changed-on-upgrade`. `jobsweep sweep` finds what is already there.",
-    checks: &[Check::Objects(check)],
+    checks: &[Check::Objects(check), Check::Jobs(leaves_what_it_made)],
     has_fix: true,
     ..Rule::BASE
 };
@@ -50,13 +54,51 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
     if object.is_job() || object.is_webhook() { None } else { leftover(object) }
 }
 
+fn leaves_what_it_made<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
+    let release = job.release;
+    let creation = |made: &Made| {
+        let object = Identity::of_made(made);
+        let is_seen_to = made.is_owned
+            || made.is_kept
+            || release.may_unseen("delete", object, Event::is_uninstall);
+        let last = Life::whole(release, release).history(object).pop().filter(|_| !is_seen_to)?;
+        (last.by.id == job.id && matches!(last.cause, Cause::Made(_))).then_some(last.time)
+    };
+    // A delete hook that Helm 3 hides may remove them.
+    let made = job.made().filter(|_| !job.target().hooks_hidden);
+    let mut left: Vec<_> = made.filter_map(|made| Some((made, creation(made)?))).collect();
+    left.dedup_by_key(|(made, _)| Identity::of_made(made));
+    let &(first, time) = left.first()?;
+    let names = wording::some_of(left.iter().map(|(made, _)| made));
+    let headline = format!("nothing deletes {names}, which {job} makes at {time}");
+    let draft = Draft::new(headline, first.span, "Helm does not know of what this makes");
+    let may_be_shared = |made: &Made| {
+        let namespace = made.namespace.as_deref();
+        made.may_be_older || namespace.is_some_and(|it| !release.is_likely_in(job.namespace, it))
+    };
+    let may_matter = |made: &Made| {
+        may_be_shared(made)
+            || may_hold_data(&made.kind)
+            || built_in_kind(&resource_of(&made.kind)).is_none()
+    };
+    let draft = draft.help(match left.iter().any(|(made, _)| may_matter(made)) {
+        true => {
+            "other workloads, or data that outlives the release, may depend on that, so say in \
+             NOTES.txt what stays, and annotate the Job `jobsweep/ignore: left-after-uninstall`"
+        }
+        false => "delete it in a post-delete hook, with `--ignore-not-found`",
+    });
+    let is_minor = job.runs_on(Event::Test) || left.iter().all(|(made, _)| may_be_shared(made));
+    Some(if is_minor { draft.at_most(Severity::Note) } else { draft })
+}
+
 /// A draft for any object that the release leaves behind.
 pub(super) fn leftover<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
     // Argo CD deletes its own hooks with the application.
     let is_helms = !object.is_skipped() && !object.hook.is_some_and(|hook| hook.is_argo);
     if !object.on_success().outlives_release()
         || !is_helms
-        || object.release.may_delete_unseen(&object, Event::is_uninstall)
+        || object.release.may_unseen("delete", object.identity(), Event::is_uninstall)
     {
         return None;
     }

@@ -1,4 +1,5 @@
 use super::{Check, Draft, Example, Rule};
+use crate::fate::timeline::{Command, Life, Step};
 use crate::fate::{Member, Release};
 use crate::finding::Severity;
 use crate::manifest::{Event, Policy, may_hold_data};
@@ -41,15 +42,15 @@ hook with a changing name `hook-succeeded`.",
 };
 
 fn stays(object: Member) -> bool {
-    let has_run = object
-        .events()
-        .any(|event| matches!(event.closing(), Event::PostInstall | Event::PostUpgrade));
+    let is_made_by = |command| object.times(command).next().is_some();
+    let has_run =
+        object.hook.is_some() && (is_made_by(Command::Install) || is_made_by(Command::Upgrade));
     has_run && object.on_success().lingers() && !object.is_kept_on_purpose()
 }
 
 fn piles_up<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
     let hook = object.hook.filter(|_| object.has_changing_name() && stays(object))?;
-    hook.events().find(|event| event.closing() == Event::PostUpgrade)?;
+    object.times(Command::Upgrade).next()?;
     let name = object.node.at(&["metadata", "name"]).map_or(object.span(), |name| name.span());
     let draft = Draft::new(
         format!("every upgrade leaves one more copy of {object}"),
@@ -70,13 +71,14 @@ fn piles_up<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
 
 fn is_dropped<'a>(old: Member<'_, 'a>, new: &Release<'a>) -> Option<Draft<'a>> {
     let is_upgrade = |event: Event| event.closing() == Event::PostUpgrade;
+    let deletes_it = |step: &Step| step.time.command == Command::Upgrade && step.deletes();
     let has_successor = new.copies_of(&old).any(|successor| !successor.has_changing_name())
         || old.release.copies_of(&old).any(|twin| twin.hook.is_none());
     if !stays(old)
         || has_successor
-        || new.refers_to(&old)
-        || new.would_delete(&old, is_upgrade)
-        || new.may_delete_unseen(&old, is_upgrade)
+        || new.refers_to(old.identity())
+        || Life::upgrade(old.release, new).attempts(old.identity()).iter().any(deletes_it)
+        || new.may_unseen("delete", old.identity(), is_upgrade)
     {
         return None;
     }

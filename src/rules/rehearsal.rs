@@ -88,7 +88,7 @@ impl<'a> Rehearsal<'_, 'a> {
             found.severity() > known.unwrap_or(Severity::Note)
                 && !is_price_of_ttl(found.rule.name, job.ttl() == Ttl::Seconds(job.suitable_ttl()))
         };
-        let new = drafts(self.release, self.previous).into_iter().filter(is_new);
+        let new = drafts(self.release, self.previous, Severity::Warning).into_iter().filter(is_new);
         let brought = new.map(|it| (it.id, it.rule.name)).collect();
         for (id, original) in originals {
             self.release.suppose(id, original);

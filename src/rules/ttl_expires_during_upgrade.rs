@@ -1,12 +1,13 @@
 use super::{Check, Draft, Example, Rule};
-use crate::fate::{Member, Release};
+use crate::fate::timeline::Command;
+use crate::fate::{Fate, Member, Release};
 use crate::finding::Severity;
-use crate::manifest::{Event, Gitops, Ttl};
+use crate::manifest::{Gitops, Ttl};
 
 pub const RULE: Rule = Rule {
     name: "ttl-expires-during-upgrade",
     level: Severity::Warning,
-    what: "With `--previous`, the chart adds a TTL to a plain Job that may have finished long ago.",
+    what: "With `--previous`, the chart adds or shortens the TTL of a plain Job that has finished.",
     why: "\
 A TTL counts from the Job's end, so Kubernetes deletes the old Job as soon as the upgrade sets it.
 A Helm that waits then misses the Job and fails: Helm 3 with `--wait-for-jobs`, Helm 4 with any
@@ -47,20 +48,26 @@ runs again and its TTL starts afresh.",
 
 fn check<'a>(job: Member<'_, 'a>, previous: &Release<'a>) -> Option<Draft<'a>> {
     // A TTL that render gives is fitted to the old Job's age.
-    let is_new = job.hook.is_none()
-        && matches!(job.stated_ttl, Ttl::Seconds(_))
-        && job.working_ttl().is_some();
-    let old = previous
-        .copies_of(&job)
-        .find(|old| is_new && old.hook.is_none() && old.stated_ttl == Ttl::Absent)?;
+    let is_stated = job.hook.is_none() && matches!(job.stated_ttl, Ttl::Seconds(_));
+    let ttl = job.working_ttl().filter(|_| is_stated)?;
+    let old = previous.copies_of(&job).find(|old| old.hook.is_none())?;
+    let headline = match (old.on_success(), old.working_ttl()) {
+        (Fate::Ttl, Some(longer)) if longer > ttl => {
+            format!(
+                "the shorter TTL can delete the old {job} at once, which fails an upgrade that waits"
+            )
+        }
+        (fate, _) if fate.lingers() && old.stated_ttl == Ttl::Absent => {
+            format!("the new TTL deletes the old {job} at once, which fails an upgrade that waits")
+        }
+        _ => return None,
+    };
     let is_updated = old.immutable_spec().is_same(&job.immutable_spec())
         && !job.has_changing_name()
-        && !job.deleters().any(|by| by.runs_on(Event::PreUpgrade));
-    if !old.on_success().lingers() || !is_updated || job.target().gitops == Gitops::ArgoCd {
+        && !job.is_deleted_ahead_of(Command::Upgrade);
+    if !is_updated || job.target().gitops == Gitops::ArgoCd {
         return None;
     }
-    let headline =
-        format!("the new TTL deletes the old {job} at once, which fails an upgrade that waits");
     let draft = Draft::new(headline, job.ttl_span(), "this counts from when the Job ended");
     Some(draft.help(
         "make this one upgrade without waiting, or delete the old Job first, which runs it again",

@@ -94,6 +94,7 @@ fn parse<'a>(
         let options = granit_parser::options! {
             bom_inside_document_as_content: true,
             block_scalar_eof_without_line_feed: true,
+            emit_comments: false,
             simple_key_max_lookahead: MAX_KEY_LENGTH,
         };
         for item in Parser::new_from_str_with_options(&part.text, options) {

@@ -45,10 +45,15 @@ impl<'a> Document<'a> {
         std::iter::from_fn(move || {
             let index = (!slots.is_empty()).then_some(slots.start)?;
             slots.start = self.tree.after(index);
-            let slot = self.tree.slots[index];
-            let index = if slot.kind == Kind::Alias { slot.number() } else { index };
-            Some(Node { document: self, index })
+            Some(self.node(index))
         })
+    }
+
+    /// The node in a slot, or the one that an alias there stands for.
+    #[inline]
+    fn node(&'a self, index: usize) -> Node<'a> {
+        let slot = self.tree.slots[index];
+        Node { document: self, index: if slot.kind == Kind::Alias { slot.number() } else { index } }
     }
 }
 
@@ -183,8 +188,25 @@ impl<'a> Node<'a> {
 
     /// The key and value that count for `name`, even if the value is null.
     pub fn entry(self, name: &str) -> Option<(Node<'a>, Node<'a>)> {
-        let mut found = None;
-        for (key, value) in self.pairs() {
+        let (tree, text, mut found) = (&self.document.tree, self.document.text.as_bytes(), None);
+        let mut next = self.index + 1;
+        let end = if self.is_mapping() { tree.after(self.index) } else { next };
+        while next < end {
+            let (key_slot, slot) = (next, tree.slots[next]);
+            let is_bare = slot.kind == Kind::Bare;
+            let value_slot = if is_bare { key_slot + 1 } else { tree.after(key_slot) };
+            next = tree.after(value_slot);
+            // This is the hottest loop of the rules, and nearly every key is a bare word.
+            if is_bare && slot.number() > "<<".len() {
+                if slot.number() == name.len()
+                    && text.get(slot.start()) == name.as_bytes().first()
+                    && text[slot.start()..].starts_with(name.as_bytes())
+                {
+                    found = Some((self.document.node(key_slot), self.document.node(value_slot)));
+                }
+                continue;
+            }
+            let (key, value) = (self.document.node(key_slot), self.document.node(value_slot));
             if key.is_merge_key() {
                 found = value.merged_mappings().find_map(|mapping| mapping.entry(name)).or(found);
             } else if key.is_spelt(name) {

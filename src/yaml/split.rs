@@ -41,9 +41,20 @@ pub fn crd_header(body: &str) -> Option<&str> {
         return None;
     }
     last("metadata:").and(last("apiVersion:"))?;
-    let only_body_follows = memchr::memchr_iter(b'\n', rest.as_bytes()).all(|at| {
-        let line = &rest.as_bytes()[at + 1..];
-        matches!(line, [] | [b' ' | b'#' | b'\n' | b'\r', ..]) || line.starts_with(b"status:")
-    });
+    let only_body_follows = unindented_lines(rest.as_bytes())
+        .all(|line| matches!(line, [b'#' | b'\n' | b'\r', ..]) || line.starts_with(b"status:"));
     only_body_follows.then_some(header)
+}
+
+/// The text from each later line that starts with no space. A block without one is passed over in
+/// a loop that the compiler can vectorise.
+fn unindented_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    const BLOCK: usize = 256;
+    let is_start = |(before, byte): (&u8, &u8)| (*before == b'\n') & (*byte != b' ');
+    let blocks = (1..text.len()).step_by(BLOCK).map(|start| start..text.len().min(start + BLOCK));
+    let blocks = blocks.filter(move |block| {
+        let pairs = text[block.start - 1..].iter().zip(&text[block.clone()]);
+        pairs.fold(false, |any, pair| any | is_start(pair))
+    });
+    blocks.flatten().filter(move |&at| is_start((&text[at - 1], &text[at]))).map(|at| &text[at..])
 }

@@ -79,6 +79,7 @@ pub struct Tree {
 
 impl Tree {
     /// The slot after the node at `index` and all its descendants.
+    #[inline]
     pub fn after(&self, index: usize) -> usize {
         let slot = self.slots[index];
         match slot.kind {
@@ -99,6 +100,7 @@ impl Tree {
     }
 
     /// Whether the scalar is spelt so. Most keys differ in length, which takes no look at the text.
+    #[inline]
     pub fn is_spelt(&self, index: usize, text: &str, spelling: &str) -> bool {
         let slot = self.slots[index];
         (slot.kind != Kind::Bare || slot.number() == spelling.len())
@@ -106,6 +108,7 @@ impl Tree {
     }
 
     /// A scalar's characters, given the text that the tree was read from.
+    #[inline]
     pub fn spelling<'a>(&'a self, index: usize, text: &'a str) -> Option<&'a str> {
         let slot = self.slots[index];
         let (start, number) = (slot.start(), slot.number());

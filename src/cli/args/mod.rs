@@ -1,16 +1,20 @@
 //! The commands and their flags. Doc comments here are the `--help` text.
 
 mod fix;
+mod lint;
 mod sweep;
+mod timeline;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use globset::Glob;
 
 pub use fix::FixArgs;
+pub use lint::{LintArgs, ReleaseArgs};
 pub use sweep::{SweepArgs, SweepFormat};
+pub use timeline::{SnapshotArgs, TimelineArgs};
 
 use super::value::{self, User};
 use crate::chart::DEFAULT_RELEASE;
@@ -29,7 +33,7 @@ Examples:
   helm template shop ./chart | jobsweep --diff
   jobsweep lint ./chart
 
-Exit status: 0 fine; 1 findings at or above --fail-on; 2 bad input or usage.";
+Exit status: 0 fine; 1 findings at or above --fail-on, or a changed snapshot; 2 bad input or usage.";
 
 /// Makes finished Kubernetes Jobs go away: a Helm post-renderer and chart linter
 #[derive(Parser)]
@@ -45,12 +49,18 @@ pub enum Command {
     Render(RenderArgs),
     /// Report Jobs and other objects that nothing cleans up
     Lint(Box<LintArgs>),
+    /// Show what an install, upgrade, rollback, test and uninstall do, step by step
+    Timeline(Box<TimelineArgs>),
+    /// Compare each chart's hooks and Jobs with a stored snapshot of their timeline
+    Snapshot(Box<SnapshotArgs>),
     /// Write TTLs and delete policies into a chart, or print them as values or patches
     Fix(FixArgs),
     /// List what releases have left in a live cluster, and delete it on request
     Sweep(SweepArgs),
     /// Describe a rule, or list them all
     Explain(ExplainArgs),
+    /// Print a JSON Schema of .jobsweep.yaml, for editors
+    Schema,
     /// Register this binary with Helm 4, which runs only plugins as post-renderers
     #[command(subcommand)]
     Plugin(PluginAction),
@@ -67,7 +77,9 @@ impl Command {
             Self::Render(RenderArgs { common, .. })
             | Self::Fix(FixArgs { common, .. })
             | Self::Sweep(SweepArgs { common, .. }) => Some(common),
-            Self::Lint(args) => Some(&args.common),
+            Self::Lint(args) => Some(&args.release.common),
+            Self::Timeline(args) => Some(&args.release.common),
+            Self::Snapshot(args) => Some(&args.release.common),
             _ => None,
         }
     }
@@ -102,50 +114,6 @@ pub struct RenderArgs {
     pub deployment: DeploymentArgs,
     #[command(flatten)]
     pub common: CommonArgs,
-    #[command(flatten)]
-    pub cleanup: CleanupArgs,
-}
-
-#[derive(Args)]
-pub struct LintArgs {
-    /// `-`, a file, a folder, a chart or a chart archive [default: -]
-    #[arg(value_name = "INPUT", value_hint = ValueHint::AnyPath)]
-    pub inputs: Vec<PathBuf>,
-    /// The targets, comma-separated [default: 1.34.0, and a chart's oldest if before 1.23]
-    #[arg(long, value_name = "VERSION", value_delimiter = ',')]
-    pub kube_version: Vec<KubeVersion>,
-    /// Judge what render would output, for those who deploy with it
-    #[arg(long)]
-    pub post_rendered: bool,
-    /// With --post-rendered, the Helm that you deploy with; Helm 3 gives hooks no TTL [default: 4]
-    #[arg(long, value_name = "MAJOR", value_parser = clap::value_parser!(u8).range(3..=4))]
-    pub helm: Option<u8>,
-    /// Paths to leave out; repeatable
-    #[arg(long, value_name = "GLOB")]
-    pub exclude: Vec<Glob>,
-    /// Report findings only
-    #[arg(long, short)]
-    pub quiet: bool,
-    /// The release being upgraded from: its manifests and hooks, or its chart
-    #[arg(long, value_name = "INPUT")]
-    pub previous: Option<PathBuf>,
-    /// Report only findings that this file does not hold
-    #[arg(long, value_name = "FILE")]
-    pub baseline: Option<PathBuf>,
-    /// Accept today's findings into this file, and exit 0
-    #[arg(long, value_name = "FILE")]
-    pub write_baseline: Option<PathBuf>,
-    /// Exit 1 on a finding of this level or above
-    #[arg(long, value_name = "LEVEL", default_value = "error")]
-    pub fail_on: FailOn,
-    #[command(flatten)]
-    pub report: ReportArgs,
-    #[command(flatten)]
-    pub deployment: DeploymentArgs,
-    #[command(flatten)]
-    pub common: CommonArgs,
-    #[command(flatten)]
-    pub chart: ChartArgs,
     #[command(flatten)]
     pub cleanup: CleanupArgs,
 }

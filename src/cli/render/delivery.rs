@@ -64,7 +64,8 @@ pub fn report_path(pattern: &Path, caller: Option<&Caller>) -> Result<PathBuf> {
         return Ok(pattern.into());
     };
     let fill = |name: Option<&str>, default: &str| name.unwrap_or(default).replace('/', "_");
-    let namespace = caller.and_then(|helm| helm.namespace(LIMITS));
+    let namespace =
+        caller.filter(|_| text.contains("{namespace}")).and_then(|helm| helm.namespace(LIMITS));
     let path = PathBuf::from(
         text.replace("{release}", &fill(caller.and_then(|it| it.args.release()), "release-name"))
             .replace("{namespace}", &fill(namespace.as_deref(), "default")),

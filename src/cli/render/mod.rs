@@ -17,7 +17,7 @@ use crate::finding::{Action, Report};
 use crate::host::caller::Search;
 use crate::host::files;
 use crate::manifest::Stream;
-use crate::post_render::{HelmMajor, History, Planner, Seen};
+use crate::post_render::{HelmMajor, Planner, Seen};
 use crate::report;
 use crate::rules::Preferences;
 use crate::text::source::{Source, spliced};
@@ -94,11 +94,11 @@ fn analyse(
     let mut wanted = Default::default();
     if let Some(survey) = survey {
         (seen.helm, seen.history) = (Some(survey.invocation.clone()), survey.history());
-        let none = History::default();
-        wanted = seen.history.as_ref().unwrap_or(&none).jobs_to_look_for(revision.objects());
+        wanted = seen.past().jobs_to_look_for(revision.objects());
         if let Some(answers) = survey.ask_cluster(version.is_none(), &wanted) {
             version = version.or(Some(target::cluster_version(answers.version)));
-            seen.live = answers.live_jobs.map_err(|cause| cause.to_string());
+            seen.live =
+                answers.live_jobs.map(FromIterator::from_iter).map_err(|cause| cause.to_string());
         }
     }
     target = target::at_version(target, version, &mut warnings);
@@ -113,11 +113,9 @@ fn analyse(
         }
     }
     seen.unseen_hooks = hooks.doubt;
-    let streams = hooks.streams.iter().filter_map(|(source, provenance)| {
-        Some((Stream::read(source).ok()?, in_pipe(source), *provenance))
-    });
-    let streams: Vec<_> = streams.collect();
-    for (stream, locator, provenance) in &streams {
+    let streams = hooks.streams;
+    let locators: Vec<_> = streams.iter().map(|(stream, _)| in_pipe(stream.source)).collect();
+    for ((stream, provenance), locator) in streams.iter().zip(&locators) {
         revision.add_hooks(stream, locator, *provenance);
     }
 

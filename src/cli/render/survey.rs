@@ -1,6 +1,7 @@
 //! Has the calling Helm fetch what the planner needs to see. An ordinary upgrade takes three calls:
 //! the release's record, the version with the live Jobs, and under Helm 3 a second render.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
@@ -18,12 +19,21 @@ pub struct Survey<'c> {
     pub second_render: SecondRender<'c>,
     pub limits: Limits,
     records: Result<&'c [Record], Unanswered>,
+    renders: Renders,
+}
+
+/// Holds the text that `OtherHooks` points into.
+#[derive(Default)]
+struct Renders {
+    same: OnceCell<Source>,
+    with_real_names: OnceCell<Source>,
+    as_upgrade: OnceCell<Source>,
 }
 
 /// Streams whose hooks bear on the release's Jobs, but which Helm did not hand to us.
 #[derive(Default)]
-pub struct OtherHooks {
-    pub streams: Vec<(Source, Provenance)>,
+pub struct OtherHooks<'s> {
+    pub streams: Vec<(Stream<'s>, Provenance)>,
     /// Why there may be more.
     pub doubt: Option<String>,
 }
@@ -46,8 +56,8 @@ impl<'c> Survey<'c> {
         if invocation.purpose == Purpose::Upgrade && records.is_ok_and(<[Record]>::is_empty) {
             invocation.purpose = caller.args.purpose_of_install();
         }
-        let second_render = SecondRender::new(caller, major, records, limits);
-        Self { caller, invocation, second_render, limits, records }
+        let second_render = SecondRender::new(caller, &invocation, records, limits);
+        Self { caller, invocation, second_render, limits, records, renders: Renders::default() }
     }
 
     pub fn history(&self) -> Result<History, String> {
@@ -95,13 +105,13 @@ impl<'c> Survey<'c> {
             .collect()
     }
 
-    pub fn other_hooks(&self, objects: &[&Object]) -> OtherHooks {
+    pub fn other_hooks(&self, objects: &[&Object]) -> OtherHooks<'_> {
         let (again, mut found) = (&self.second_render, OtherHooks::default());
         let values = again.given_values();
         if self.invocation.major == HelmMajor::Three {
             let origins = objects.iter().filter_map(|it| SourceTemplate::of(it.node.document));
             let rendered: HashSet<_> = origins.map(|origin| origin.template).collect();
-            match again.same().and_then(|render| with_real_names(&render, objects)) {
+            match self.same_render(objects) {
                 Ok(render) => found.streams.push((render, Provenance::HiddenHook)),
                 Err(_)
                     if again
@@ -115,14 +125,36 @@ impl<'c> Survey<'c> {
             || again.chart().is_none_or(|it| it.may_have_hooks_of_upgrades(values.as_deref()));
         if !again.is_upgrade && found.doubt.is_none() && may_differ() {
             match again.as_upgrade() {
-                Ok(render) => found.streams.push((render, Provenance::OtherRevisionsHook)),
+                Ok(render) => {
+                    found.add_other_revision(self.renders.as_upgrade.get_or_init(|| render))
+                }
                 Err(cause) => found.doubt = Some(doubt("some exist only at an upgrade", cause)),
             }
         }
-        let deployed = self.records.ok().and_then(<[Record]>::first);
-        let recorded = deployed.map(|record| Source::new(record.hooks.text().into()));
-        found.streams.extend(recorded.map(|hooks| (hooks, Provenance::OtherRevisionsHook)));
+        if let Ok([deployed, ..]) = self.records {
+            found.add_other_revision(&deployed.hooks);
+        }
         found
+    }
+
+    /// Helm 3's own render, with its hooks.
+    fn same_render(&self, real: &[&Object]) -> Result<Stream<'_>, Unanswered> {
+        let unreadable = |_| Unanswered::Failed("template");
+        let render = self.second_render.same()?;
+        let stream = Stream::read(self.renders.same.get_or_init(|| render)).map_err(unreadable)?;
+        let objects = stream.objects(Gitops::Off).map_err(unreadable)?;
+        match with_real_names(stream.source.text(), &objects, real) {
+            Some(text) => {
+                Stream::read(self.renders.with_real_names.get_or_init(|| text)).map_err(unreadable)
+            }
+            None => Ok(stream),
+        }
+    }
+}
+
+impl<'s> OtherHooks<'s> {
+    fn add_other_revision(&mut self, source: &'s Source) {
+        self.streams.extend(Stream::read(source).map(|it| (it, Provenance::OtherRevisionsHook)));
     }
 }
 
@@ -136,19 +168,13 @@ fn doubt(why_unseen: &str, cause: Unanswered) -> String {
 }
 
 /// `helm template` does not know the real revision and rolls its own random values, so a hook may
-/// know a Job by another name than the real render does.
-fn with_real_names(render: &Source, real: &[&Object]) -> Result<Source, Unanswered> {
-    let unreadable = |_| Unanswered::Failed("template");
-    let stream = Stream::read(render).map_err(unreadable)?;
-    let objects = stream.objects(Gitops::Off).map_err(unreadable)?;
+/// know a Job by another name than the real render does. None if the names agree.
+fn with_real_names(text: &str, objects: &[Object], real: &[&Object]) -> Option<Source> {
     let is_plain_job = |object: &&Object| object.is_job() && object.hook.is_none();
     let rendered: Vec<_> = objects.iter().filter(is_plain_job).map(|job| job.name).collect();
     let real: Vec<_> = real.iter().copied().filter(is_plain_job).map(|job| job.name).collect();
-    let mut text = render.text().to_owned();
-    for (name, real_name) in rendered.iter().zip(&real).filter(|_| rendered.len() == real.len()) {
-        if !real.contains(name) {
-            text = text.replace(name, real_name);
-        }
-    }
-    Ok(Source::new(text))
+    let pairs = rendered.iter().zip(&real).filter(|_| rendered.len() == real.len());
+    let mut renamed = pairs.filter(|(name, _)| !real.contains(name)).peekable();
+    renamed.peek()?;
+    Some(Source::new(renamed.fold(text.into(), |text, (name, real)| text.replace(name, real))))
 }

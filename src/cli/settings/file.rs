@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use globset::{Glob, GlobMatcher};
 
-use super::keys::{SECTIONS, settable};
+use super::keys::{
+    CHART_KEYS, IGNORE_KEYS, LEVELS, OBJECT_KEY, PAIR_KEYS, SECTIONS, TOP, flags_in,
+};
 use crate::chart::UserValues;
 use crate::finding::Severity;
 use crate::host::files;
@@ -19,8 +21,6 @@ use crate::yaml::{self, Node};
 
 const NAME: &str = ".jobsweep.yaml";
 const MAX_BYTES: u64 = 4 << 20;
-/// The keys outside any section are filed under this one.
-const TOP: &str = "";
 
 #[derive(Debug, Clone)]
 pub struct Setting {
@@ -107,18 +107,13 @@ impl SettingsFile {
         let is_about_report = matches!(name, "fail-on" | "format" | "quiet" | "report");
         let shapes_output =
             name == "ttl" || name.starts_with("cleanup") || is_post_rendered && !is_about_report;
-        let inherited =
-            (command == "lint" && shapes_output).then_some("render").or(parent_section(command));
-        let sections = [command].into_iter().chain(inherited).chain([TOP]);
-        sections
+        sections_for(command, shapes_output)
             .filter_map(|section| self.sections.get(section))
             .find_map(|section| section.settings.get(name))
     }
 
     pub fn preferences(&self, command: &str, is_post_rendered: bool) -> Preferences {
-        let inherited =
-            (command == "lint" && is_post_rendered).then_some("render").or(parent_section(command));
-        let sections = [TOP].into_iter().chain(inherited).chain([command]);
+        let sections = sections_for(command, is_post_rendered).rev();
         let mut merged = Preferences::default();
         for section in sections.filter_map(|section| self.sections.get(section)) {
             merged.levels.extend(&section.preferences.levels);
@@ -128,9 +123,12 @@ impl SettingsFile {
     }
 }
 
-/// Fix repairs what lint reports, so it has to see the chart as lint does.
-fn parent_section(command: &str) -> Option<&'static str> {
-    (command == "fix").then_some("lint")
+/// The sections that a command reads, the strongest first. Whatever takes a chart has to see it as
+/// lint does.
+fn sections_for(command: &str, follows_render: bool) -> impl DoubleEndedIterator<Item = &str> {
+    let lint = matches!(command, "timeline" | "snapshot" | "fix").then_some("lint");
+    let shows_render = follows_render && matches!(command, "lint" | "timeline" | "snapshot");
+    [command].into_iter().chain(lint).chain(shows_render.then_some("render")).chain([TOP])
 }
 
 struct Reader<'r> {
@@ -150,7 +148,6 @@ impl Reader<'_> {
     }
 
     fn chart(&mut self, pattern: Node, settings: Node) -> Result<(), Fault> {
-        const KEYS: [&str; 4] = ["values", "set", "set-string", "api-versions"];
         let (folder, mut chart) = (self.path.parent().unwrap_or(self.path), UserValues::default());
         for (name, key, value) in entries(settings)? {
             match name {
@@ -161,7 +158,7 @@ impl Reader<'_> {
                 "set" => chart.assignments = values(name, value)?,
                 "set-string" => chart.string_assignments = values(name, value)?,
                 "api-versions" => chart.api_versions = values(name, value)?,
-                _ => return Err(key.fault(wording::unknown("setting", name, KEYS))),
+                _ => return Err(key.fault(wording::unknown("setting", name, CHART_KEYS))),
             }
         }
         let glob = Glob::new(text(pattern)?.trim_start_matches("./").trim_end_matches('/'));
@@ -171,11 +168,9 @@ impl Reader<'_> {
     }
 
     fn section(&mut self, section: &'static str, node: Node) -> Result<(), Fault> {
-        let commands = SECTIONS.iter().filter(|command| section == TOP || **command == section);
-        let flags = commands.flat_map(|command| settable(self.cli, command)).map(|(name, _)| name);
         let inner: &[_] = if section == TOP { &SECTIONS } else { &[] };
-        let known: Vec<_> = flags
-            .filter(|name| *name != "config")
+        let known: Vec<_> = flags_in(self.cli, section)
+            .map(|(name, _)| name)
             .chain(["rules", "ignore"])
             .chain((section == TOP).then_some("charts"))
             .chain(inner.iter().copied())
@@ -245,10 +240,10 @@ fn text(node: Node<'_>) -> Result<&str, Fault> {
 
 fn values(name: &str, node: Node) -> Result<Vec<String>, Fault> {
     match name {
-        "set" | "set-string" | "cleanup-node-selector" if node.is_mapping() => {
+        _ if PAIR_KEYS.contains(&name) && node.is_mapping() => {
             entries(node)?.map(|(key, _, value)| Ok(format!("{key}={}", text(value)?))).collect()
         }
-        "cleanup-toleration" => Ok(listed(node)
+        OBJECT_KEY => Ok(listed(node)
             .map(|item| item.text().map_or_else(|| item.to_json().to_string(), Into::into))
             .collect()),
         _ => listed(node).map(|item| text(item).map(Into::into)).collect(),
@@ -265,9 +260,7 @@ fn levels(node: Node) -> Result<Vec<(&'static str, Option<Severity>)>, Fault> {
         "warning" => Ok(Some(Severity::Warning)),
         "note" => Ok(Some(Severity::Note)),
         "off" | "false" => Ok(None),
-        other => {
-            Err(value.fault(wording::unknown("level", other, ["error", "warning", "note", "off"])))
-        }
+        other => Err(value.fault(wording::unknown("level", other, LEVELS))),
     };
     entries(node)?.map(|(_, key, value)| Ok((rule_name(key)?, level(value)?))).collect()
 }
@@ -288,13 +281,7 @@ fn ignore(node: Node) -> Result<Ignore, Fault> {
             "kind" => ignore.kind = glob(value)?,
             "name" => ignore.name = glob(value)?,
             "file" => ignore.file = glob(value)?,
-            _ => {
-                return Err(key.fault(wording::unknown(
-                    "key",
-                    name,
-                    ["rule", "kind", "name", "file"],
-                )));
-            }
+            _ => return Err(key.fault(wording::unknown("key", name, IGNORE_KEYS))),
         }
     }
     Ok(ignore)

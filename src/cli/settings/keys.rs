@@ -1,8 +1,18 @@
-//! Which flags a variable or the settings file may stand for.
+//! The keys of the settings file, and which flags they and the variables may stand for.
 
 use clap::Arg;
 
-pub const SECTIONS: [&str; 4] = ["render", "lint", "fix", "sweep"];
+pub const SECTIONS: [&str; 6] = ["render", "lint", "timeline", "snapshot", "fix", "sweep"];
+/// The keys outside any section are filed under this one.
+pub const TOP: &str = "";
+/// The flags that an entry of `charts` may set.
+pub const CHART_KEYS: [&str; 4] = ["values", "set", "set-string", "api-versions"];
+pub const IGNORE_KEYS: [&str; 4] = ["rule", "kind", "name", "file"];
+pub const LEVELS: [&str; 4] = ["error", "warning", "note", "off"];
+/// These flags take `KEY=VALUE`, which the file may also write as a mapping.
+pub const PAIR_KEYS: [&str; 3] = ["set", "set-string", "cleanup-node-selector"];
+/// This flag also takes JSON, which the file may write as YAML.
+pub const OBJECT_KEY: &str = "cleanup-toleration";
 /// Which cluster sweep looks at, and whether it deletes there, is only ever said by a flag.
 const SWEEP_SETTINGS: &[&str] = &[
     "keep", "older-than", "failed-older-than", "exclude-namespace", "selector", "only",
@@ -16,7 +26,19 @@ pub fn settable<'c>(
 ) -> impl Iterator<Item = (&'c str, &'c Arg)> {
     let flags = cli.find_subcommand(command).into_iter().flat_map(clap::Command::get_arguments);
     let named = flags.filter_map(|arg| Some((arg.get_long()?, arg)));
-    named.filter(move |(name, _)| {
-        *name != "help" && (command != "sweep" || SWEEP_SETTINGS.contains(name))
+    named.filter(move |(name, _)| match (command, *name) {
+        // A report's settings are meant for findings, and a test that updates itself cannot fail.
+        (_, "help") | ("timeline", "format" | "report") | ("snapshot", "update") => false,
+        ("sweep", _) => SWEEP_SETTINGS.contains(name),
+        _ => true,
     })
+}
+
+/// The flags that `section` of the file may set. At the top, a name comes once for each command.
+pub fn flags_in<'c>(
+    cli: &'c clap::Command,
+    section: &'c str,
+) -> impl Iterator<Item = (&'c str, &'c Arg)> {
+    let commands = SECTIONS.into_iter().filter(move |it| section == TOP || *it == section);
+    commands.flat_map(|command| settable(cli, command)).filter(|(name, _)| *name != "config")
 }

@@ -2,8 +2,9 @@
 //!
 //! A setting is turned into its flag and parsed as one, so the two can never disagree.
 
-mod file;
-mod keys;
+pub mod file;
+mod idle;
+pub mod keys;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -18,16 +19,18 @@ use crate::host::helm::flag;
 use crate::rules::Preferences;
 use crate::text::wording;
 use file::{ChartSettings, Setting, SettingsFile};
+use idle::GivenFlags;
 use keys::{SECTIONS, settable};
 
 const PREFIX: &str = "JOBSWEEP_";
 /// These names are too short and common for a near miss of them to be a typing mistake.
-const COMMON_WORDS: [&str; 6] = ["as", "debug", "helm", "only", "rerun", "rule"];
+const COMMON_WORDS: [&str; 7] = ["as", "debug", "dir", "helm", "only", "rerun", "rule"];
 
-/// What the settings file holds beside flags.
+/// What the settings file holds beside flags, and which flags the user typed.
 #[derive(Default)]
 pub struct Settings {
     pub preferences: Preferences,
+    pub given: GivenFlags,
     charts: Vec<ChartSettings>,
 }
 
@@ -65,7 +68,7 @@ pub fn resolve(mut arguments: Vec<OsString>) -> Result<(Command, Settings)> {
     let is_set = |name: &str| {
         variable(name)
             .filter(|_| !is_hermetic)
-            .or_else(|| file.get("lint", name, false)?.values.first().cloned())
+            .or_else(|| file.get(&command, name, false)?.values.first().cloned())
     };
     let is_post_rendered = is_on(&given, "post_rendered")
         || is_set("post-rendered").is_some_and(|it| truth(&it) == Some(true));
@@ -93,9 +96,10 @@ pub fn resolve(mut arguments: Vec<OsString>) -> Result<(Command, Settings)> {
             .try_get_matches_from_mut(&arguments)
             .map_err(|error| anyhow!("{place}: {}", cause(&error)))?;
     }
-    let settings =
-        Settings { preferences: file.preferences(&command, is_post_rendered), charts: file.charts };
-    Ok((Cli::from_arg_matches(&matches)?.command, settings))
+    let preferences = file.preferences(&command, is_post_rendered);
+    let (command, given) = (Cli::from_arg_matches(&matches)?.command, GivenFlags::of(&given));
+    given.warn_of_idle(&command);
+    Ok((command, Settings { preferences, given, charts: file.charts }))
 }
 
 fn is_on(matches: &ArgMatches, id: &str) -> bool {

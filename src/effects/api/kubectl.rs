@@ -7,6 +7,11 @@ use crate::text::flags::{self, Argument};
 
 const OTHER_IDENTITY: &[&str] =
     &["as", "cluster", "context", "kubeconfig", "server", "token", "user", "s"];
+/// Each kind that `create` makes has flags of its own. All but these take a value.
+const MAKERS_SWITCHES: &[&str] = &[
+    "R", "all", "append-hash", "dry-run", "force", "force-conflicts", "overwrite", "prune",
+    "record", "recursive", "save-config", "server-side", "validate", "wait",
+];
 
 /// One reading, or two if it is open whether an unknown flag takes the next word.
 pub fn requests(arguments: &[String]) -> Vec<Request> {
@@ -18,8 +23,11 @@ pub fn requests(arguments: &[String]) -> Vec<Request> {
 fn request(arguments: &[String], unknown_flags_take_values: bool) -> Request {
     let words = || arguments.iter().map(String::as_str);
     let verb = verb(words());
-    let takes_value = |flag: &str| kubectl_flags::takes_value(&verb, flag);
     let mut request = Request { verb: verb.clone(), ..Request::default() };
+    let makes = request.makes();
+    let takes_value = |flag: &str| {
+        kubectl_flags::takes_value(&verb, flag).or(makes.then(|| !MAKERS_SWITCHES.contains(&flag)))
+    };
     let (mut positional, mut path) = (Vec::new(), None);
     for argument in
         flags::split(words(), |flag| takes_value(flag).unwrap_or(unknown_flags_take_values))
@@ -45,6 +53,9 @@ fn request(arguments: &[String], unknown_flags_take_values: bool) -> Request {
     request.operands = match (verb.as_str(), rest) {
         ("logs", [name, ..]) if !name.contains('/') => operands(&["pod", name]),
         ("logs", []) => operands(&["pod"]),
+        ("create", [kind @ ("secret" | "service" | "svc"), _, name, ..] | [kind, name, ..]) => {
+            operands(&[kind, name])
+        }
         ("annotate" | "label", _) => operands(&Vec::from_iter(
             rest.iter().copied().filter(|it| !it.contains('=') && !it.ends_with('-')),
         )),
@@ -86,7 +97,10 @@ impl Request {
             "all" => self.takes_all = is_on,
             "ignore-not-found" => self.ignores_missing = is_on,
             "dry-run" => self.is_dry_run = is_on && value != Some("none"),
-            "cascade" => self.leaves_pods = matches!(value, Some("orphan" | "false")),
+            "cascade" => {
+                self.leaves_pods = matches!(value, Some("orphan" | "false"));
+                self.cascades_in_foreground = value == Some("foreground");
+            }
             "wait" => self.returns_at_once = !is_on,
             "for" => self.awaited = text,
             "o" | "output" => self.shows_details = value != Some("name"),

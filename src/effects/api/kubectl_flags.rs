@@ -58,7 +58,8 @@ pub fn is_listed(verb: &str) -> bool {
 /// Whether the flag takes a value under that verb. None if it is not known there.
 pub fn takes_value(verb: &str, flag: &str) -> Option<bool> {
     let own = VERBS.iter().find(|(known, _)| *known == verb).map_or(&[][..], |(_, lists)| lists);
-    let mut entries = own.iter().chain([&GLOBAL]).flat_map(|list| list.split(' '));
+    let lists = own.iter().chain([&GLOBAL]).filter(|list| list.contains(flag));
+    let mut entries = lists.flat_map(|list| list.split_ascii_whitespace());
     entries.find(|entry| entry.trim_end_matches('=') == flag).map(|entry| entry.ends_with('='))
 }
 

@@ -31,6 +31,7 @@ pub struct Request {
     pub shows_details: bool,
     pub is_dry_run: bool,
     pub leaves_pods: bool,
+    pub cascades_in_foreground: bool,
     /// A deletion does not wait for the object to go.
     pub returns_at_once: bool,
     /// It may reach another cluster, or this one with other rights.
@@ -61,6 +62,10 @@ impl Request {
 
     pub fn awaits(&self, condition: &str) -> bool {
         self.awaited.as_ref().is_some_and(|awaited| awaited.to_lowercase().starts_with(condition))
+    }
+
+    pub fn makes(&self) -> bool {
+        matches!(self.verb.as_str(), "apply" | "create")
     }
 
     pub fn deletes(&self) -> bool {

@@ -1,16 +1,19 @@
 //! Searches what we cannot follow for signs that it needs a Job. This takes no understanding: where
 //! a container shows any sign of reading Jobs, a Job that its texts name may be needed.
 
+mod digests;
 mod mounts;
 mod search;
 
-pub use mounts::{FolderUser, MountedFolder, SearchedFolders};
+pub use digests::Digests;
+pub use mounts::{Mount, SearchKey, SearchedMounts};
 
 use super::mention::{self, Context};
-use super::shell::{Command, Output};
+use super::shell::{Command, Output, Script};
 use super::{Certainty, Reader, Removal};
 use crate::manifest::Event;
-use search::{Search, builds_names};
+pub(super) use search::Search;
+use search::builds_names;
 
 /// Programs whose arguments name no Job: scripts' own printers, and those that take a host.
 const NAME_NO_JOB: &[&str] = &[
@@ -27,9 +30,17 @@ impl<'a> Reader<'_, 'a> {
         let inline = || scripts.iter().filter(|script| script.file.is_none()).map(|it| &*it.text);
         let lines: Vec<_> = unfollowed.iter().map(|command| command.words.join(" ")).collect();
         let inputs = unfollowed.iter().filter_map(|command| command.input.as_deref());
-        let files = program.named_files.iter().map(|file| &*file.content);
-        let mut code = lines.iter().map(String::as_str).chain(inputs).chain(files).chain(inline());
-        let reads_jobs = self.may_read_jobs || code.clone().any(mention::reads_jobs);
+        let files = &program.named_files;
+        let code = lines.iter().map(String::as_str).chain(inputs).chain(inline());
+        // A Job's Pods go with it, and nothing shows what such a script does with the ones it reads.
+        let reads_pods = |script: &Script| {
+            script.text.contains("pod")
+                && ["kubectl", "/api/"].iter().any(|it| script.text.contains(it))
+        };
+        let reads_jobs = self.may_read_jobs
+            || trace.is_over_budget && scripts.iter().any(reads_pods)
+            || code.clone().any(mention::reads_jobs)
+            || files.iter().any(|file| self.digests.of(file).reads_jobs);
         let context = Context { waits: self.says_wait, is_about_jobs: reads_jobs };
 
         let mut search = Search::new(self.index, self.workload.namespace);
@@ -59,19 +70,24 @@ impl<'a> Reader<'_, 'a> {
         {
             search.add_all_jobs(program.span_in_container("job"));
         }
-        self.effects.folders.extend(mounts::search(&mut search, program, unfollowed, context));
+        let mounts = mounts::within_reach(&search, program, unfollowed, context);
 
+        let mut code = code.chain(files.iter().map(|file| &*file.content));
         if self.may_clean_up_unseen(unfollowed) && code.any(says_delete) {
-            let named = search.needs.iter().filter(|need| !need.selection.is_broad());
+            let searched = SearchedMounts::default();
+            let files = mounts.iter().filter(|mount| mount.is_file());
+            let in_files: Vec<_> = files.flat_map(|it| searched.needs(self.index, it)).collect();
+            let named =
+                search.needs.iter().chain(&in_files).filter(|need| !need.selection.is_broad());
             self.effects.removals.extend(named.map(|need| Removal {
                 selection: need.selection.clone(),
                 span: need.span,
                 certainty: Certainty::Probable,
                 only_if_succeeded: false,
-                verbs: &[],
             }));
         }
         self.effects.needs.extend(search.needs);
+        self.effects.mounts.extend(mounts);
     }
 
     /// Whether it is a post-install hook that may delete Jobs, through a program of its own.

@@ -1,71 +1,144 @@
 //! Searches the mounted files that a program which we cannot follow may read or run.
+//!
+//! Many workloads may mount one large file or folder. So a workload's effects only say what is to
+//! be searched and how, and each such search is made once.
 
-use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use foldhash::HashMap;
 
 use super::search::Search;
 use crate::effects::Need;
-use crate::effects::container_env::{Holder, Text, is_within};
+use crate::effects::container_env::{Holder, Origin, Text, is_within};
 use crate::effects::mention::Context;
+use crate::effects::places::Places;
 use crate::effects::program::Program;
 use crate::effects::shell::Command;
 use crate::manifest::{Id, Index};
 
-/// A ConfigMap or Secret that is mounted whole, beside a program that may read any file of it.
-pub struct MountedFolder<'a> {
-    pub holder: Holder<'a>,
-    pub user: FolderUser<'a>,
-    /// The files that have been dealt with already.
-    known: Vec<String>,
+/// A file, or a whole ConfigMap or Secret, beside a program that may read it.
+pub struct Mount<'a> {
+    content: Content<'a>,
+    pub key: SearchKey<'a>,
 }
 
-/// All that the search of a folder depends on, besides the folder.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct FolderUser<'a> {
-    namespace: Option<&'a str>,
-    may_read_jobs: bool,
-    /// As when one of its commands names the folder.
-    may_run_any_script: bool,
-}
-
-/// Kept apart from a workload's other effects, as many workloads may mount one large folder.
-#[derive(Default)]
-pub struct SearchedFolders<'a>(HashMap<(Id, FolderUser<'a>), Vec<FileNeeds<'a>>>);
-
-struct FileNeeds<'a> {
-    name: String,
-    needs: Vec<Need<'a>>,
-}
-
-impl<'a> SearchedFolders<'a> {
-    pub fn needs(&mut self, index: &Index<'a>, folder: &MountedFolder<'a>) -> Vec<Need<'a>> {
-        let MountedFolder { holder, user, known } = folder;
-        let search = |file: Text<'a>| {
-            let mut search = Search::new(index, user.namespace);
-            search.unnamed_file(&file, user.may_read_jobs);
-            if user.may_run_any_script {
-                search.unfollowed_script(&file);
-            }
-            (!search.needs.is_empty())
-                .then(|| FileNeeds { name: file.name.into(), needs: search.needs })
-        };
-        let files = self.0.entry((holder.id, *user));
-        let files = files.or_insert_with(|| holder.entries(index).filter_map(search).collect());
-        let unknown = files.iter().filter(|file| !known.contains(&file.name));
-        unknown.flat_map(|file| file.needs.iter().cloned()).collect()
+impl Mount<'_> {
+    pub fn is_file(&self) -> bool {
+        self.key.file.is_some()
     }
 }
 
-/// Searches the files that are named, or mounted one by one. Returns the folders, for later.
-pub fn search<'a>(
-    search: &mut Search<'_, 'a>,
+enum Content<'a> {
+    File(Text<'a>),
+    /// With the keys that have been dealt with already.
+    Folder(Holder<'a>, Vec<String>),
+}
+
+/// All that the search of a mount depends on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SearchKey<'a> {
+    holder: Id,
+    /// None for a folder.
+    file: Option<&'a str>,
+    namespace: Option<&'a str>,
+    context: Context,
+    role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Role {
+    /// A command names the file.
+    Program {
+        may_merely_list: bool,
+    },
+    /// As when a command names the folder around it.
+    MayRun,
+    MayBeRead,
+}
+
+/// Each need comes with the key of its file.
+type Found<'a> = Arc<[(&'a str, Need<'a>)]>;
+
+#[derive(Default)]
+pub struct SearchedMounts<'a>(Mutex<HashMap<SearchKey<'a>, Found<'a>>>);
+
+impl<'a> SearchedMounts<'a> {
+    fn search(&self, index: &Index<'a>, mount: &Mount<'a>) -> Found<'a> {
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(found) = known().get(&mount.key) {
+            return found.clone();
+        }
+        let found: Found<'a> = match &mount.content {
+            Content::File(file) => needs_in(index, file, mount.key).collect(),
+            Content::Folder(holder, _) => {
+                holder.entries(index).flat_map(|file| needs_in(index, &file, mount.key)).collect()
+            }
+        };
+        known().insert(mount.key, found.clone());
+        found
+    }
+
+    /// No fewer than [`Self::needs`] gives.
+    pub fn count(&self, index: &Index<'a>, mount: &Mount<'a>) -> usize {
+        self.search(index, mount).len()
+    }
+
+    pub fn needs(&self, index: &Index<'a>, mount: &Mount<'a>) -> Vec<Need<'a>> {
+        let (known, reference) = match &mount.content {
+            Content::File(file) => (&[][..], file.span),
+            Content::Folder(holder, known) => (&known[..], holder.reference),
+        };
+        // What a Secret holds is shown by each workload's own reference to it.
+        let is_secret = index.objects[mount.key.holder].kind == "Secret";
+        let own = |need: &Need<'a>| Need {
+            span: if is_secret { reference } else { need.span },
+            ..need.clone()
+        };
+        let needs = self.search(index, mount);
+        let unknown = needs.iter().filter(|(file, _)| !known.iter().any(|it| it == file));
+        unknown.map(|(_, need)| own(need)).collect()
+    }
+}
+
+fn needs_in<'a>(
+    index: &Index<'a>,
+    file: &Text<'a>,
+    SearchKey { namespace, context, role, .. }: SearchKey<'a>,
+) -> impl Iterator<Item = (&'a str, Need<'a>)> + use<'a> {
+    let mut search = Search::new(index, namespace);
+    if let Role::Program { may_merely_list } = role {
+        let places = Places::new(file.span);
+        search.may_merely_list = may_merely_list;
+        search.text(&file.content, context, |name| places.of(name));
+    } else {
+        search.unnamed_file(file, context.is_about_jobs);
+    }
+    if role != Role::MayBeRead {
+        search.unfollowed_script(file);
+    }
+    let key = file.origin.map_or("", |origin| origin.key);
+    search.needs.into_iter().map(move |need| (key, need))
+}
+
+/// What the commands that were not followed may read or run.
+pub fn within_reach<'a>(
+    search: &Search<'_, 'a>,
     program: &Program<'_, 'a>,
     unfollowed: &[&Command],
     context: Context,
-) -> Vec<MountedFolder<'a>> {
-    for file in &program.named_files {
-        search.text(&file.content, context, |name| file.span.find(name).unwrap_or(file.span));
-        search.unfollowed_script(file);
-    }
+) -> Vec<Mount<'a>> {
+    let key = |holder, file, role| {
+        let context =
+            Context { waits: context.waits && matches!(role, Role::Program { .. }), ..context };
+        SearchKey { holder, file, namespace: search.namespace, context, role }
+    };
+    let file = |file: &Text<'a>, role| {
+        let Origin { holder, key: name } = file.origin?;
+        Some(Mount { content: Content::File(file.clone()), key: key(holder, Some(name), role) })
+    };
+    let as_program = Role::Program { may_merely_list: search.may_merely_list };
+    let mut mounts: Vec<_> =
+        program.named_files.iter().filter_map(|it| file(it, as_program)).collect();
     let followed = program.trace.scripts.iter().filter_map(|script| script.file.as_deref());
     let known: Vec<_> =
         followed.chain(program.named_files.iter().map(|file| &*file.name)).collect();
@@ -73,25 +146,21 @@ pub fn search<'a>(
     let words = unfollowed.iter().flat_map(|command| &command.words).map(String::as_str);
     let places: Vec<_> =
         words.chain(program.env.variable("BASH_ENV")).filter_map(place_of_scripts).collect();
-    let is_pointed_at = |path: &str| places.iter().any(|place| is_within(path, place));
-    for file in program.env.files.iter().filter(|file| !known.contains(&&*file.name)) {
-        search.unnamed_file(file, context.is_about_jobs);
-        if is_pointed_at(&file.name) {
-            search.unfollowed_script(file);
-        }
-    }
-
-    let folder = |&(directory, holder): &(&str, Holder<'a>)| {
-        let keys = known.iter().filter_map(|path| path.strip_prefix(directory)?.strip_prefix('/'));
-        let user = FolderUser {
-            namespace: search.namespace,
-            may_read_jobs: context.is_about_jobs,
-            // An image runs what it finds in such a folder as `/docker-entrypoint-initdb.d`.
-            may_run_any_script: directory.ends_with(".d") || is_pointed_at(directory),
-        };
-        MountedFolder { holder, user, known: keys.map(Into::into).collect() }
+    let role_of = |path: &str| {
+        // An image runs what it finds in such a folder as `/docker-entrypoint-initdb.d`.
+        let may_run = path.ends_with(".d")
+            || places.iter().any(|place| is_within(path, place))
+            || program.trace.unfollowed_scripts().iter().any(|it| it.text.contains(path));
+        if may_run { Role::MayRun } else { Role::MayBeRead }
     };
-    program.env.folders.iter().map(folder).collect()
+    let others = program.env.files.iter().filter(|file| !known.contains(&&*file.name));
+    mounts.extend(others.filter_map(|it| file(it, role_of(&it.name))));
+    mounts.extend(program.env.folders.iter().map(|&(directory, holder)| {
+        let keys = known.iter().filter_map(|path| path.strip_prefix(directory)?.strip_prefix('/'));
+        let content = Content::Folder(holder, keys.map(Into::into).collect());
+        Mount { content, key: key(holder.id, None, role_of(directory)) }
+    }));
+    mounts
 }
 
 /// The folder that a word stands for, or holds a pattern in. It is empty for `*.sh`, which may be

@@ -2,6 +2,7 @@
 
 use crate::effects::container_env::Text;
 use crate::effects::mention::{self, Context};
+use crate::effects::places::Places;
 use crate::effects::shell::{self, UNKNOWN, is_unknown};
 use crate::effects::{Need, Selection, Which, inventory};
 use crate::manifest::Index;
@@ -69,20 +70,19 @@ impl<'i, 'a> Search<'i, 'a> {
         {
             return;
         }
-        let first_new = self.needs.len();
+        let (first_new, places) = (self.needs.len(), Places::new(file.span));
         // Scripts often share a ConfigMap, and one that no command names is another Pod's.
         let is_about_jobs = may_read_jobs && !file.content.starts_with("#!");
         let lines = mention::lines(&file.content, Context { waits: false, is_about_jobs });
         for (line, context) in lines.filter(|(line, _)| !line.contains("delete")) {
-            self.line(line, context, &|name| file.span.find(name).unwrap_or(file.span));
+            self.line(line, context, &|name| places.of(name));
         }
         self.needs[first_new..].iter_mut().for_each(|need| need.is_certain = false);
     }
 
     fn line(&mut self, line: &str, context: Context, span_of: &dyn Fn(&str) -> DocumentSpan<'a>) {
         for found in mention::in_line(self.index, line, context) {
-            // A bare name means the Job next door, or else one of that name anywhere.
-            let is_next_door = self.index.find("Job", found.name, self.namespace).next().is_some();
+            let is_next_door = self.is_next_door(found.name);
             let namespace = self.namespace.filter(|_| is_next_door);
             let which = Which::Named(found.name.into());
             self.add(
@@ -94,7 +94,8 @@ impl<'i, 'a> Search<'i, 'a> {
             );
         }
         let is_about_jobs = context.is_about_jobs || mention::says_job(line);
-        let is_about_pods = context.waits && line.contains("pod") || line.contains("/pods?");
+        let is_about_pods =
+            context.waits && line.to_ascii_lowercase().contains("pod") || line.contains("/pods?");
         let selector = (is_about_jobs || is_about_pods).then(|| mention::selector(line)).flatten();
         if let Some(selector) = selector {
             let resource = if is_about_pods && !mention::says_job(line) { "pods" } else { "jobs" };
@@ -120,11 +121,25 @@ impl<'i, 'a> Search<'i, 'a> {
         }
     }
 
+    /// Does nothing unless a Job has that name.
+    pub fn add_job(&mut self, name: &str, namespace: Option<&str>, span: DocumentSpan<'a>) {
+        if self.index.is_job_name(name) {
+            let namespace = namespace.or(self.namespace.filter(|_| self.is_next_door(name)));
+            let span = span.find(name).unwrap_or(span);
+            self.add("jobs", Which::Named(name.into()), namespace, span, false);
+        }
+    }
+
+    /// A bare name means the Job next door, or else one of that name anywhere.
+    fn is_next_door(&self, job: &str) -> bool {
+        self.index.find("Job", job, self.namespace).next().is_some()
+    }
+
     pub fn add_all_jobs(&mut self, span: DocumentSpan<'a>) {
         self.add("jobs", Which::Named(UNKNOWN.into()), None, span, false);
     }
 
-    fn add(
+    pub fn add(
         &mut self,
         resource: &str,
         which: Which,

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::expand::{bounded, separators};
-use super::path::{Flow, Path, Status};
+use super::path::{Flow, Path, Status, Variable};
 use super::run::Run;
 use super::syntax::{Assigned, Assignment};
 use super::{UNKNOWN, conditions, is_unknown};
@@ -66,13 +66,26 @@ impl Run<'_> {
         }
     }
 
+    fn change_directory(&self, target: &str, path: &mut Path) {
+        // A loop that keeps going down would never come to rest.
+        let is_below = !target.starts_with(['/', '.', '-', '~']) && !self.scope.is_in_loop;
+        let directory = match self.lookup("PWD", path) {
+            _ if target.starts_with('/') => target.trim_end_matches('/').into(),
+            Some(old) if is_below => bounded(format!("{}/{target}", old.concat())),
+            Some(_) => UNKNOWN.into(),
+            None => return,
+        };
+        *path.state.shell.variable("PWD") = Variable { values: vec![directory], is_exported: true };
+    }
+
     /// None if `words` is no such command.
     pub fn builtin(&mut self, words: &[String], path: &mut Path) -> Option<Status> {
         let arguments: Vec<_> = words[1..].iter().map(String::as_str).collect();
         let count = arguments.first().map_or(Some(1), |number| number.parse::<usize>().ok());
         let state = &mut path.state;
         match &*words[0] {
-            "true" | ":" | "cd" | "shopt" | "umask" | "wait" => {}
+            "true" | ":" | "shopt" | "umask" | "wait" => {}
+            "cd" => self.change_directory(arguments.last().copied().unwrap_or("~"), path),
             "false" => return Some(Status::Failure),
             "break" => state.flow = Flow::Break(count.unwrap_or(1)),
             "continue" => state.flow = Flow::Continue(count.unwrap_or(1)),

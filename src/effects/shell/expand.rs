@@ -60,7 +60,7 @@ impl Run<'_> {
     }
 
     fn values(&mut self, piece: &Piece, path: &mut Path) -> Vec<String> {
-        match piece {
+        let values = match piece {
             Piece::Text(text) => vec![text.clone()],
             Piece::Parameter(parameter) => self.parameter(parameter, path),
             Piece::Substitution(commands) => vec![self.capture(commands, path)],
@@ -69,7 +69,9 @@ impl Run<'_> {
                 changes.iter().for_each(|name| path.state.shell.forget(name));
                 unknown()
             }
-        }
+        };
+        self.budget.pay_for_words(&values);
+        values
     }
 
     /// None if nothing that we can see has set it.
@@ -121,6 +123,9 @@ impl Run<'_> {
         let is_blank = values.concat().chars().all(|c| c == UNKNOWN) && !is_missing;
         let operand = match *operator {
             ":-" | "-" | ":=" | "=" if !is_missing && !is_blank => String::new(),
+            ":-" | "-" | ":=" | "=" if is_blank => {
+                self.within(|scope| scope.is_doubtful = true, |run| run.text(operand, path))
+            }
             _ => self.text(operand, path),
         };
         match *operator {

@@ -3,14 +3,11 @@
 use std::rc::Rc;
 
 use super::builtins::{DECLARATIONS, apply_options};
-use super::path::{Flow, Path, Shell, Status, merged};
+use super::path::{Flow, Path, Shell, Status};
 use super::programs::{self, Wrapping};
 use super::run::Run;
 use super::syntax::{Simple, Statement};
 use super::{Call, Command, Script, UNKNOWN, base_name, is_shell, is_unknown, parsed};
-
-/// How much script is parsed for one container. A ConfigMap holds no more.
-const MAX_SCRIPT_BYTES: usize = 1 << 20;
 
 impl Run<'_> {
     pub fn simple(&mut self, simple: &Simple, mut path: Path) -> Vec<Path> {
@@ -99,7 +96,7 @@ impl Run<'_> {
         written: &str,
         mut path: Path,
     ) -> Vec<Path> {
-        let Wrapping { inner, variables, is_sure } = wrapping;
+        let Wrapping { inner, variables, is_sure, may_skip } = wrapping;
         if !is_sure {
             path = self.program(words[..1].to_vec(), written, path);
         }
@@ -114,10 +111,11 @@ impl Run<'_> {
         let run_all = |run: &mut Self| {
             inner.into_iter().fold(vec![path], |paths, words| {
                 let step = |path| run.invoke(words.clone(), written, path);
-                merged(paths.into_iter().flat_map(step).collect(), run.path_limit())
+                let paths = paths.into_iter().flat_map(step).collect();
+                run.merged(paths)
             })
         };
-        let mut paths = self.within(|scope| scope.is_doubtful |= !is_sure, run_all);
+        let mut paths = self.within(|scope| scope.is_doubtful |= !is_sure || may_skip, run_all);
         for path in &mut paths {
             path.state.shell.end_scope();
             if replaces_shell {
@@ -129,10 +127,14 @@ impl Run<'_> {
 
     /// Records the call of a program that runs no script of ours.
     fn program(&mut self, words: Vec<String>, written: &str, mut path: Path) -> Path {
+        self.budget.pay_for_call();
         let command = Rc::new(Command {
             words,
             input: path.state.input.clone(),
+            input_file: self.scope.input_file.clone(),
             output: self.scope.output,
+            output_file: self.scope.output_file.clone(),
+            directory: self.lookup("PWD", &path).and_then(|mut values| values.pop()),
             feeder: self.scope.feeder,
             is_in_loop: self.scope.is_in_loop,
             file: self.scope.file.clone(),
@@ -168,15 +170,18 @@ impl Run<'_> {
     /// None if the script is not followed, and so stays a call of an unknown program.
     pub fn follow(&mut self, script: &Script, path: Path) -> Option<Vec<Path>> {
         if !self.scripts.contains_key(&*script.text) {
-            let fits = self.scripts.keys().map(String::len).sum::<usize>() + script.text.len()
-                <= MAX_SCRIPT_BYTES;
+            let fits = self.budget.pay_for_parsing(&script.text);
+            self.trace.is_over_budget |= !fits;
+            if let Some(file) = &script.file {
+                self.budget.share_with(self.container.pods_sharing(file));
+            }
             let parsed = fits.then(|| parsed::script(&script.text)).flatten();
             if parsed.is_none() {
                 self.trace.unparsed.push(script.clone());
             }
             self.has_met_jobs |= crate::effects::mention::says_job(&script.text);
             self.trace.scripts.push(script.clone());
-            self.scripts.insert(script.text.to_string(), parsed);
+            self.scripts.insert(script.text.clone(), parsed);
         }
         let statement = self.scripts[&*script.text].clone()?;
         let place =
@@ -252,7 +257,7 @@ impl Run<'_> {
         for path in &mut paths {
             (path.state.shell, path.state.flow) = (parent.clone(), Flow::Next);
         }
-        merged(paths, self.path_limit())
+        self.merged(paths)
     }
 
     fn trap(&mut self, words: &[String], mut path: Path) -> Vec<Path> {

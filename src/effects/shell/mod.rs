@@ -4,7 +4,9 @@
 //! with real values where the manifests show them and [`UNKNOWN`] where they do not.
 
 mod braces;
+mod budget;
 mod builtins;
+mod by_line;
 mod conditions;
 mod expand;
 mod invoke;
@@ -18,6 +20,9 @@ mod syntax;
 
 use std::rc::Rc;
 
+pub use by_line::calls_by_line;
+
+use budget::Budget;
 use foldhash::{HashMap, HashSet};
 use path::{Path, Status};
 use run::{Run, Scope};
@@ -32,6 +37,8 @@ pub type CallId = usize;
 pub trait Container {
     fn variable(&self, name: &str) -> Option<&str>;
     fn file(&mut self, path: &str) -> Option<File>;
+    /// How many Pods have the same file.
+    fn pods_sharing(&self, path: &str) -> usize;
     /// Whether a script is worth parsing. If not, it counts as an unknown program.
     fn could_matter(&self, script: &str, arguments: &[String]) -> bool;
     /// Whether the command fails only if something has gone wrong.
@@ -68,7 +75,13 @@ pub struct Command {
     pub words: Vec<String>,
     /// Its standard input, if the script provides one.
     pub input: Option<Rc<str>>,
+    /// The path after `<`.
+    pub input_file: Option<Rc<str>>,
     pub output: Output,
+    /// The path after `>`.
+    pub output_file: Option<Rc<str>>,
+    /// Where it runs, if the container or the script says so.
+    pub directory: Option<String>,
     /// The call that is piped into it.
     pub feeder: Option<CallId>,
     pub is_in_loop: bool,
@@ -84,6 +97,8 @@ pub struct Call {
     pub command: Rc<Command>,
     /// Every run in which nothing goes wrong makes it.
     pub is_sure: bool,
+    /// Every such run that succeeds makes it, so no check lets a script do without it.
+    pub is_unavoidable: bool,
     /// Some run in which nothing goes wrong makes it.
     pub is_planned: bool,
     /// Its failure can fail the container.
@@ -106,8 +121,10 @@ pub struct Trace {
     /// Every script that was met.
     pub scripts: Vec<Script>,
     pub unparsed: Vec<Script>,
-    /// A limit on work was reached, so calls may be missing.
+    /// Not all of it was followed, so calls may be missing.
     pub is_cut_short: bool,
+    /// That, or a script's being unparsed, is for want of budget.
+    pub is_over_budget: bool,
     pub writes_file: bool,
     pub tests_files: bool,
     /// It branches on a text or a number that only running it would reveal.
@@ -117,6 +134,13 @@ pub struct Trace {
     /// It stops unless a variable is set that the manifest does not show.
     pub may_lack_variable: bool,
     last_call: Option<CallId>,
+}
+
+impl Trace {
+    /// The scripts that may make calls of which nothing was seen.
+    pub fn unfollowed_scripts(&self) -> &[Script] {
+        if self.is_over_budget { &self.scripts } else { &self.unparsed }
+    }
 }
 
 impl Script {
@@ -151,10 +175,11 @@ impl Command {
 }
 
 impl Call {
-    fn new(command: Rc<Command>) -> Self {
+    pub fn new(command: Rc<Command>) -> Self {
         Self {
             command,
             is_sure: false,
+            is_unavoidable: false,
             is_planned: false,
             is_fatal: false,
             is_in_condition: false,
@@ -189,6 +214,7 @@ pub fn trace(
         scripts,
         scope: Scope::default(),
         steps: 0,
+        budget: Budget::new(),
         has_met_jobs: false,
         skimmed: HashSet::default(),
     };
@@ -212,14 +238,20 @@ pub fn trace(
         }
     }
     let planned: Vec<_> = ends.iter().filter(|end| !end.is_mishap && !trace.is_cut_short).collect();
-    for &call in planned.first().into_iter().flat_map(|end| end.made.iter()) {
-        trace.calls[call].is_sure = planned.iter().all(|end| end.made.contains(&call));
-    }
+    made_by_all(&planned).for_each(|call| trace.calls[call].is_sure = true);
+    let good =
+        Vec::from_iter(planned.into_iter().filter(|end| end.state.status != Status::Failure));
+    made_by_all(&good).for_each(|call| trace.calls[call].is_unavoidable = true);
     trace
 }
 
+fn made_by_all(ends: &[&Path]) -> impl Iterator<Item = CallId> {
+    let of_first = ends.first().into_iter().flat_map(|end| end.made.iter().copied());
+    of_first.filter(|call| ends.iter().all(|end| end.made.contains(call)))
+}
+
 pub fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    &path[path.bytes().rposition(|byte| byte == b'/').map_or(0, |at| at + 1)..]
 }
 
 pub fn is_shell(program: &str) -> bool {

@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree, TreeCursor};
 
 use super::syntax::{
-    Arm, Assigned, Assignment, Input, Part, Redirections, Simple, Statement, Word,
+    Arm, Assigned, Assignment, Branch, Input, Part, Redirections, Simple, Statement, Word,
 };
 use crate::text::source::floor_boundary;
 
@@ -212,22 +212,27 @@ impl<'s> Reader<'s> {
         Some(Statement::Arithmetic(Word(vec![Part { piece, is_quoted: true }])))
     }
 
-    /// `parts` start at `if` or `elif`.
     fn conditional(self, parts: &[Node]) -> Option<Statement> {
-        let then = parts.iter().position(|part| part.kind() == "then")?;
-        let end =
-            parts.iter().position(|part| part.kind().ends_with("_clause")).unwrap_or(parts.len());
-        let otherwise = match parts.get(end) {
-            Some(&clause) if clause.kind() == "elif_clause" => {
-                self.conditional(&[&children(clause), &parts[end + 1..]].concat())?
+        let end = parts.iter().position(|part| part.kind().ends_with("_clause"));
+        let (first, clauses) = parts.split_at(end.unwrap_or(parts.len()));
+        let (mut branches, mut otherwise) =
+            (vec![self.branch(first)?], Statement::Sequence(Vec::new()));
+        for &clause in clauses {
+            match clause.kind() {
+                "elif_clause" => branches.push(self.branch(&children(clause))?),
+                "else_clause" => otherwise = self.statement(clause)?,
+                _ => {}
             }
-            Some(&clause) => self.statement(clause)?,
-            None => Statement::Sequence(Vec::new()),
-        };
-        Some(Statement::If {
-            condition: self.sequence(parts[..then].to_vec())?.into(),
-            then: self.sequence(parts[then..end].to_vec())?.into(),
-            otherwise: otherwise.into(),
+        }
+        Some(Statement::If { branches, otherwise: otherwise.into() })
+    }
+
+    /// `parts` start at `if` or `elif`.
+    fn branch(self, parts: &[Node]) -> Option<Branch> {
+        let (condition, body) = parts.split_at(parts.iter().position(|it| it.kind() == "then")?);
+        Some(Branch {
+            condition: self.sequence(condition.to_vec())?,
+            body: self.sequence(body.to_vec())?,
         })
     }
 

@@ -38,14 +38,17 @@ pub struct Variable {
     pub is_exported: bool,
 }
 
+/// A name, and the variable that it stood for.
+type Hidden = (Rc<str>, Option<Rc<Variable>>);
+
 /// What a subshell gets a copy of.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Shell {
-    pub variables: Rc<BTreeMap<String, Variable>>,
+    pub variables: Rc<BTreeMap<Rc<str>, Rc<Variable>>>,
     pub arguments: Rc<[String]>,
     pub functions: Rc<BTreeMap<String, Arc<Statement>>>,
     /// For each function that is running, the values that its local variables hide.
-    pub hidden: Vec<Vec<(String, Option<Variable>)>>,
+    pub hidden: Vec<Vec<Hidden>>,
     pub exits_on_error: bool,
     pub exits_on_unset: bool,
     pub exit_trap: Option<String>,
@@ -80,7 +83,7 @@ impl Shell {
     }
 
     pub fn variable(&mut self, name: &str) -> &mut Variable {
-        Rc::make_mut(&mut self.variables).entry(name.into()).or_default()
+        Rc::make_mut(Rc::make_mut(&mut self.variables).entry(name.into()).or_default())
     }
 
     pub fn forget(&mut self, name: &str) {
@@ -105,10 +108,18 @@ impl Shell {
 
     /// Forgets whatever `other` has differently.
     pub fn blur(&mut self, other: &Self) {
-        let names = self.variables.keys().chain(other.variables.keys());
-        let differing =
-            names.filter(|name| self.variables.get(*name) != other.variables.get(*name));
-        differing.cloned().collect::<Vec<_>>().iter().for_each(|name| self.forget(name));
+        // Both are sorted, so one walk finds the differences.
+        let (mut differing, mut others) = (Vec::new(), other.variables.iter().peekable());
+        for (name, own) in self.variables.iter() {
+            while let Some((only_there, _)) = others.next_if(|(it, _)| *it != name && *it < name) {
+                differing.push(only_there.clone());
+            }
+            if others.next_if(|(it, _)| *it == name).is_none_or(|(_, other)| other != own) {
+                differing.push(name.clone());
+            }
+        }
+        differing.extend(others.map(|(name, _)| name.clone()));
+        differing.iter().for_each(|name| self.forget(name));
         if self.arguments != other.arguments {
             self.arguments = [UNKNOWN.to_string()].into();
         }
@@ -119,6 +130,11 @@ impl Path {
     pub fn with(mut self, status: Status) -> Self {
         self.state.status = status;
         self
+    }
+
+    /// About how many things a copy of it holds.
+    pub fn size(&self) -> usize {
+        self.state.shell.variables.len() + self.made.len() / 8 + self.failed.len()
     }
 
     pub fn goes_on(&self) -> bool {

@@ -32,9 +32,9 @@ const WRAPPERS: &[(&str, usize, &[&str])] = &[
 
 /// `/usr/bin/test` is the standard program, but `/app/test` could be anything.
 fn is_one_of(standard_programs: &[&str], command: &Command) -> bool {
-    let folder = command.words.first().and_then(|path| Some(path.rsplit_once('/')?.0));
+    let folder = || command.words.first().and_then(|path| Some(path.rsplit_once('/')?.0));
     standard_programs.contains(&command.program())
-        && matches!(folder, None | Some("/bin" | "/usr/bin"))
+        && matches!(folder(), None | Some("/bin" | "/usr/bin"))
 }
 
 pub fn only_prints(command: &Command) -> bool {
@@ -106,6 +106,8 @@ pub struct Wrapping {
     pub variables: Vec<(String, String)>,
     /// False for an unknown program that is only handed a command, as in `retry kubectl …`.
     pub is_sure: bool,
+    /// It runs nothing if its input is empty, which that may be.
+    pub may_skip: bool,
 }
 
 pub fn wrapping(words: &[String], input: Option<&str>) -> Option<Wrapping> {
@@ -125,6 +127,7 @@ pub fn wrapping(words: &[String], input: Option<&str>) -> Option<Wrapping> {
             inner: vec![words[start..].to_vec()],
             variables: Vec::new(),
             is_sure: false,
+            may_skip: false,
         });
     };
     let (mut rest, mut operands, mut variables, mut options) =
@@ -149,7 +152,14 @@ pub fn wrapping(words: &[String], input: Option<&str>) -> Option<Wrapping> {
         "xargs" if !rest.is_empty() => batches(rest, &options, input),
         _ => vec![rest.to_vec()],
     };
-    Some(Wrapping { inner, variables, is_sure: true })
+    let needs_input = |it: &String| {
+        it == "--no-run-if-empty"
+            || it.starts_with("-I")
+            || !it.starts_with("--") && it.contains('r')
+    };
+    let may_skip =
+        program == "xargs" && input.is_none_or(is_unknown) && options.iter().any(needs_input);
+    Some(Wrapping { inner, variables, is_sure: true, may_skip })
 }
 
 /// The commands that xargs makes of its input.

@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::budget::Budget;
 use super::conditions::matches;
 use super::path::{Flow, Path, State, Status, merged};
-use super::syntax::{Arm, Input, Redirections, Statement, Word};
+use super::syntax::{Arm, Branch, Input, Redirections, Statement, Word};
 use super::{CallId, Command, Container, Output, Trace, UNKNOWN, is_unknown};
 
-/// How many statements are followed in one container, counted once for each path.
-const MAX_STEPS: usize = 50_000;
 const MAX_PATHS: usize = 48;
 const STEPS_BEFORE_SKIMMING: usize = 300;
 /// Of statements, functions and scripts inside each other.
@@ -23,9 +22,11 @@ pub struct Run<'c> {
     pub container: &'c mut dyn Container,
     pub trace: Trace,
     pub ids: HashMap<Rc<Command>, CallId>,
-    pub scripts: HashMap<String, Option<Arc<Statement>>>,
+    pub scripts: HashMap<Rc<str>, Option<Arc<Statement>>>,
     pub scope: Scope,
+    /// The statements that have been followed, counted once for each path.
     pub steps: usize,
+    pub budget: Budget,
     pub has_met_jobs: bool,
     /// The functions that have been called while skimming.
     pub skimmed: HashSet<String>,
@@ -39,7 +40,9 @@ pub struct Scope {
     pub is_in_loop: bool,
     /// It may well not run at all.
     pub is_doubtful: bool,
+    pub input_file: Option<Rc<str>>,
     pub output: Output,
+    pub output_file: Option<Rc<str>>,
     /// The call that is piped into it.
     pub feeder: Option<CallId>,
     /// The mounted file that it is written in.
@@ -63,7 +66,8 @@ impl Run<'_> {
 
     pub fn all(&mut self, statement: &Statement, paths: Vec<Path>) -> Vec<Path> {
         let step = |path: Path| if path.goes_on() { self.one(statement, path) } else { vec![path] };
-        merged(paths.into_iter().flat_map(step).collect(), self.path_limit())
+        let paths = paths.into_iter().flat_map(step).collect();
+        self.merged(paths)
     }
 
     /// Whether it has gone on for long with no word of Jobs, and so is followed less closely.
@@ -71,14 +75,18 @@ impl Run<'_> {
         self.steps >= STEPS_BEFORE_SKIMMING && !self.has_met_jobs
     }
 
-    /// Blending keeps the work linear in the script's length. It costs precision, never soundness.
-    pub fn path_limit(&self) -> usize {
-        if self.is_skimming() { 1 } else { MAX_PATHS }
+    /// Blending paths saves work. It costs precision, never soundness.
+    pub fn merged(&mut self, paths: Vec<Path>) -> Vec<Path> {
+        self.budget.pay_for_merging(&paths);
+        let is_exact = !self.is_skimming() && self.budget.allows_exact_paths();
+        merged(paths, if is_exact { MAX_PATHS } else { 1 })
     }
 
     pub fn one(&mut self, statement: &Statement, path: Path) -> Vec<Path> {
         self.steps += 1;
-        if self.steps > MAX_STEPS || self.scope.depth > MAX_DEPTH {
+        self.budget.pay_for_statement(&path);
+        if self.budget.is_spent() || self.scope.depth > MAX_DEPTH {
+            self.trace.is_over_budget = true;
             self.trace.is_cut_short = true;
             return vec![path.with(Status::Open)];
         }
@@ -127,14 +135,7 @@ impl Run<'_> {
             Statement::Redirected(inner, redirections) => {
                 self.redirected(inner, redirections, path)
             }
-            Statement::If { condition, then, otherwise } => {
-                let first_new = self.trace.calls.len();
-                let (passed, failed) = self.test(condition, vec![path]);
-                for call in &mut self.trace.calls[first_new..] {
-                    call.is_in_condition = true;
-                }
-                [self.all(then, passed), self.all(otherwise, failed)].concat()
-            }
+            Statement::If { branches, otherwise } => self.conditional(branches, otherwise, path),
             Statement::While { condition, body } => {
                 self.repeat(path, |run, paths| run.test(condition, paths), body)
             }
@@ -149,6 +150,26 @@ impl Run<'_> {
                 vec![path.with(Status::Open)]
             }
         }
+    }
+
+    fn conditional(&mut self, branches: &[Branch], otherwise: &Statement, path: Path) -> Vec<Path> {
+        let (mut undecided, mut ends) = (vec![path], Vec::new());
+        for Branch { condition, body } in branches {
+            let first_new = self.trace.calls.len();
+            let (passed, failed) = self.test(condition, undecided);
+            for call in &mut self.trace.calls[first_new..] {
+                call.is_in_condition = true;
+            }
+            ends.extend(self.all(body, passed));
+            (undecided, ends) = (failed, self.merged_if_many(ends));
+        }
+        ends.extend(self.all(otherwise, undecided));
+        ends
+    }
+
+    /// For the ends of a long chain of alternatives, which would else pile up.
+    fn merged_if_many(&mut self, paths: Vec<Path>) -> Vec<Path> {
+        if paths.len() > MAX_PATHS { self.merged(paths) } else { paths }
     }
 
     /// The paths on which `condition` holds, and the others.
@@ -248,7 +269,8 @@ impl Run<'_> {
                 }
                 self.within(place, |run| run.in_subshell(stage, path))
             };
-            paths = merged(paths.into_iter().flat_map(run_stage).collect(), self.path_limit());
+            paths = paths.into_iter().flat_map(run_stage).collect();
+            paths = self.merged(paths);
             feeder = self.trace.last_call.filter(|_| is_one_command(stage));
         }
         paths.iter_mut().for_each(|path| path.state.input.clone_from(&input));
@@ -261,31 +283,30 @@ impl Run<'_> {
         redirections: &Redirections,
         mut path: Path,
     ) -> Vec<Path> {
+        let mut input_file = None;
         let input = redirections.input.as_ref().map(|input| match input {
             Input::Text(text) => self.text(text, &mut path).into(),
             Input::File(name) => {
-                let name = self.text(name, &mut path);
-                self.container.file(&name).map_or(UNKNOWN.to_string().into(), |file| file.content)
+                let name = input_file.insert(Rc::from(self.text(name, &mut path)));
+                self.container.file(name).map_or(UNKNOWN.to_string().into(), |file| file.content)
             }
         });
-        let mut is_file = |name: &Word| {
-            // Bash takes the first two for connections.
-            let name = self.text(name, &mut path);
-            name.starts_with("/dev/tcp/")
-                || name.starts_with("/dev/udp/")
-                || !name.starts_with("/dev/")
-        };
-        let output = redirections
-            .output
-            .as_ref()
+        let output_file = redirections.output.as_ref().map(|it| Rc::from(self.text(it, &mut path)));
+        let output = output_file
+            .as_deref()
             .map(|name| if is_file(name) { Output::File } else { Output::Shown });
+        let mut others = redirections.other_outputs.iter();
         let writes_file =
-            redirections.other_outputs.iter().any(is_file) || output == Some(Output::File);
+            others.any(|name| is_file(&self.text(name, &mut path))) || output == Some(Output::File);
         self.trace.writes_file |= writes_file;
 
         let outer_input = input.map(|input| path.state.input.replace(input));
         let outer_output = output.map(|_| path.state.output.take());
-        let place = |scope: &mut Scope| scope.output = output.unwrap_or(scope.output);
+        let place = |scope: &mut Scope| {
+            scope.output = output.unwrap_or(scope.output);
+            scope.input_file = input_file.or(scope.input_file.take());
+            scope.output_file = output_file.or(scope.output_file.take());
+        };
         let mut paths = self.within(place, |run| run.one(inner, path));
         for State { input, output, .. } in paths.iter_mut().map(|path| &mut path.state) {
             outer_input.iter().for_each(|outer| input.clone_from(outer));
@@ -331,7 +352,7 @@ impl Run<'_> {
             paths = self.within(in_loop, |run| run.round(body, entered, &mut left));
         }
         // A loop that never ends in our model may still end in a real run.
-        merged(if left.is_empty() { paths } else { left }, self.path_limit())
+        self.merged(if left.is_empty() { paths } else { left })
     }
 
     /// Returns the paths that go round again, and adds the others to `left`.
@@ -371,10 +392,9 @@ impl Run<'_> {
                 let enter = |_: &mut Self, paths: Vec<Path>| {
                     (paths.iter().cloned().map(assigned).collect(), paths)
                 };
-                merged(
-                    paths.into_iter().flat_map(|path| self.repeat(path, enter, body)).collect(),
-                    self.path_limit(),
-                )
+                let ends =
+                    paths.into_iter().flat_map(|path| self.repeat(path, enter, body)).collect();
+                self.merged(ends)
             } else {
                 let (live, done) = paths.into_iter().partition::<Vec<_>, _>(Path::goes_on);
                 left.extend(done);
@@ -382,7 +402,7 @@ impl Run<'_> {
                 self.round(body, live, &mut left)
             };
         }
-        merged([paths, left].concat(), self.path_limit())
+        self.merged([paths, left].concat())
     }
 
     fn case(&mut self, subject: &Word, arms: &[Arm], mut path: Path) -> Vec<Path> {
@@ -396,6 +416,7 @@ impl Run<'_> {
             self.trace.tests_unknown_text |= verdicts.contains(&None);
             if verdicts.iter().any(|verdict| *verdict != Some(false)) {
                 paths.extend(self.one(body, path.clone()));
+                paths = self.merged_if_many(paths);
             }
             if verdicts.contains(&Some(true)) {
                 return paths;
@@ -404,6 +425,11 @@ impl Run<'_> {
         paths.push(path.with(Status::Success));
         paths
     }
+}
+
+/// Bash takes the first two for connections.
+fn is_file(name: &str) -> bool {
+    name.starts_with("/dev/tcp/") || name.starts_with("/dev/udp/") || !name.starts_with("/dev/")
 }
 
 fn is_one_command(statement: &Statement) -> bool {

@@ -14,8 +14,8 @@ pub enum Statement {
     Subshell(Box<Statement>),
     Redirected(Box<Statement>, Redirections),
     If {
-        condition: Box<Statement>,
-        then: Box<Statement>,
+        /// That of the `if`, and then that of each `elif`.
+        branches: Vec<Branch>,
         otherwise: Box<Statement>,
     },
     /// `until` is a loop whose condition is negated.
@@ -78,6 +78,12 @@ pub enum Input {
     /// A here-document or here-string.
     Text(Word),
     File(Word),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Branch {
+    pub condition: Statement,
+    pub body: Statement,
 }
 
 #[derive(Debug, PartialEq, Eq)]

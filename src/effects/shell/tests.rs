@@ -12,6 +12,10 @@ impl Container for Bare {
         None
     }
 
+    fn pods_sharing(&self, _: &str) -> usize {
+        1
+    }
+
     fn could_matter(&self, _: &str, _: &[String]) -> bool {
         true
     }

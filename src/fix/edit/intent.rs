@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::VALUES_FILE;
+use super::folder::is_developed_in_tree;
 use super::values_file::entries_along;
 use crate::chart::{Chart, Template};
 use crate::fix::refusal::{Refusal, Sign};
@@ -72,13 +73,15 @@ pub(super) fn is_on_purpose(text: &Template, line: usize) -> bool {
     ON_PURPOSE.is_match(&SUPPOSITION.replace_all(&comments.join(" ").to_lowercase(), ""))
 }
 
-/// What shows that the default at `path` is as it is on purpose. A dependency's null does not, as
-/// that only leaves the choice to the chart that uses it.
+/// What shows that the default at `path` is as it is on purpose. A foreign dependency's null does not,
+/// as that only leaves the choice to the chart that uses it.
 pub fn default_on_purpose(chart: &Chart, path: &[String]) -> Option<Refusal> {
     let in_file = |file: &str, path| on_purpose_in(file, chart.text_of(file)?, path);
     in_file(VALUES_FILE, path).or_else(|| {
-        let files = chart.dependencies_values(path);
-        files.filter_map(|(file, path)| in_file(&file, path)).find(Refusal::is_stated_in_comment)
+        chart.dependencies_values(path).find_map(|(file, path)| {
+            let is_own = || is_developed_in_tree(chart, &file);
+            in_file(&file, path).filter(|sign| sign.is_stated_in_comment() || is_own())
+        })
     })
 }
 

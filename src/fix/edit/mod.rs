@@ -1,5 +1,6 @@
 //! Writes edits into a chart: its templates, its `values.yaml`, its schema and its README.
 
+mod folder;
 mod intent;
 mod new_value;
 mod policy;
@@ -12,9 +13,10 @@ mod values_file;
 
 use std::collections::BTreeMap;
 
+pub use folder::{ChartFolder, builder_of};
 pub use intent::{default_on_purpose, says_it_is_generated};
 pub use new_value::{NewValue, key_in_style};
-pub use policy::policy_edits;
+pub use policy::{only_if, policy_edits};
 pub use reach::Reach;
 pub use template::{Editor, Place};
 pub use ttl_value::TtlValue;
@@ -36,7 +38,7 @@ pub enum Edit<'c> {
     /// Has a Job's `spec` take its TTL from a value, which is added if the chart lacks it.
     ReadTtl {
         place: Place<'c>,
-        value: TtlValue,
+        value: TtlValue<'c>,
     },
     /// Changes defaults that the chart already reads.
     Values(Vec<Assignment>),
@@ -69,6 +71,12 @@ impl<'c> Edit<'c> {
             .is_some_and(|start| offsets.iter().any(|it| (start..=start + body.len()).contains(it)))
     }
 
+    /// Where it is made. Values that the chart already reads are set at the top.
+    fn folder(&self, chart: &'c Chart) -> ChartFolder<'c> {
+        let of_template = self.template().and_then(|file| ChartFolder::of(chart, file));
+        of_template.unwrap_or(ChartFolder::top(chart))
+    }
+
     fn new_values(&self) -> Vec<NewValue> {
         match self {
             Self::ReadTtl { value, .. } => vec![value.new_value()],
@@ -79,49 +87,77 @@ impl<'c> Edit<'c> {
 }
 
 /// The files that `edits` change, with their new content. None if the values cannot take them.
-pub fn edited_files(chart: &Chart, edits: &[Edit]) -> Option<Files> {
+pub fn edited_files<'c>(chart: &'c Chart, edits: &[Edit<'c>]) -> Option<Files> {
     let mut files = edited_templates(chart, edits);
-    let mut new_values = Vec::<NewValue>::new();
-    for value in edits.iter().flat_map(Edit::new_values) {
-        if chart.default_value(&value.path).is_none() && !new_values.contains(&value) {
-            new_values.push(value);
-        }
-    }
-    let assignments: Vec<_> = edits.iter().flat_map(Edit::assignments).collect();
-
-    let mut values = chart.text_of(VALUES_FILE).unwrap_or_default().to_owned();
-    for assignment in &assignments {
-        values = values_file::with(&values, assignment, &[])?;
-    }
-    for value in &new_values {
-        values = value.added_to(&values)?;
-    }
-    files.insert(VALUES_FILE.into(), values);
-    let editable = |name| chart.text_of(name).filter(|_| !chart.foreign_files.contains(name));
-    if let Some(text) = editable(schema::FILE).filter(|_| !schema::is_generated(chart)) {
-        files.insert(schema::FILE.into(), new_values.iter().rfold(text.into(), schema::with));
-    }
-    if let Some(text) = editable(readme::FILE).filter(|_| !readme::is_generated(chart)) {
-        let text = assignments.iter().fold(text.into(), |text, it| readme::with_default(text, it));
-        files.insert(
-            readme::FILE.into(),
-            new_values.iter().fold(text, |text, it| readme::with_row(text, it, chart)),
-        );
+    for (folder, edits) in by_folder(chart, edits) {
+        let edited = edited_values(&folder, &edits)?;
+        files.extend(edited.into_iter().map(|(name, text)| (folder.file(name), text)));
     }
     files.retain(|name, text| chart.text_of(name).unwrap_or_default() != text);
     Some(files.into_iter().map(|(name, text)| (name, text.into_bytes())).collect())
 }
 
-fn edited_templates(chart: &Chart, edits: &[Edit]) -> BTreeMap<String, String> {
-    let helper = TtlHelper::for_edits(chart, edits);
+fn by_folder<'e, 'c>(
+    chart: &'c Chart,
+    edits: &'e [Edit<'c>],
+) -> Vec<(ChartFolder<'c>, Vec<&'e Edit<'c>>)> {
+    let mut groups = Vec::<(_, Vec<_>)>::new();
+    for edit in edits {
+        let folder = edit.folder(chart);
+        match groups.iter_mut().find(|(known, _)| *known == folder) {
+            Some((_, group)) => group.push(edit),
+            None => groups.push((folder, vec![edit])),
+        }
+    }
+    groups
+}
+
+/// The folder's values, and the files that describe them.
+fn edited_values(folder: &ChartFolder, edits: &[&Edit]) -> Option<Vec<(&'static str, String)>> {
+    let mut new_values = Vec::<NewValue>::new();
+    for value in edits.iter().copied().flat_map(Edit::new_values) {
+        if folder.default_value(&value.path).is_none() && !new_values.contains(&value) {
+            new_values.push(value);
+        }
+    }
+    let assignments: Vec<_> = edits.iter().copied().flat_map(Edit::assignments).collect();
+
+    let mut values = folder.text_of(VALUES_FILE).unwrap_or_default().to_owned();
+    for assignment in &assignments {
+        let comment = new_value::comment_on_assignment(&values, assignment);
+        values = values_file::with(&values, assignment, &comment)?;
+    }
+    for value in &new_values {
+        values = value.added_to(&values)?;
+    }
+    let mut files = vec![(VALUES_FILE, values)];
+    if let Some(text) =
+        folder.editable_text_of(schema::FILE).filter(|_| !schema::is_generated(folder))
+    {
+        files.push((schema::FILE, new_values.iter().rfold(text.into(), schema::with)));
+    }
+    if let Some(text) =
+        folder.editable_text_of(readme::FILE).filter(|_| !readme::is_generated(folder))
+    {
+        let text = assignments.iter().fold(text.into(), |text, it| readme::with_default(text, it));
+        let text = new_values.iter().fold(text, |text, it| readme::with_row(text, it, folder));
+        files.push((readme::FILE, text));
+    }
+    Some(files)
+}
+
+fn edited_templates<'c>(chart: &'c Chart, edits: &[Edit<'c>]) -> BTreeMap<String, String> {
+    let folders = by_folder(chart, edits);
+    let helpers: Vec<_> =
+        folders.iter().filter_map(|(_, edits)| TtlHelper::for_edits(edits)).collect();
     let (mut splices, mut files) = (BTreeMap::new(), BTreeMap::new());
     for edit in edits {
         let (file, new) = match edit {
             Edit::Template { file, splices } => (*file, splices.clone()),
             Edit::ReadTtl { place, value } => {
-                let lines = match helper.as_ref().filter(|it| it.value == *value) {
+                let lines = match helpers.iter().find(|it| it.value == *value) {
                     Some(helper) => vec![helper.call(place)],
-                    None => value.lines(chart, place.root),
+                    None => value.lines(place.root),
                 };
                 (place.file, vec![place.insert(&lines)])
             }
@@ -145,19 +181,27 @@ fn edited_templates(chart: &Chart, edits: &[Edit]) -> BTreeMap<String, String> {
             .into_iter()
             .map(|(name, (file, splices))| (name.clone(), spliced(&file.text, &splices))),
     );
-    if let Some(TtlHelper { definition: Some((file, lines)), .. }) = helper {
-        let text = files.get(file).map(String::as_str).or(chart.text_of(file)).unwrap_or_default();
-        files.insert(file.into(), values_file::after_blank_line(text, &lines));
+    for (file, lines) in helpers.into_iter().filter_map(|helper| helper.definition) {
+        let text =
+            files.get(&file).map(String::as_str).or(chart.text_of(&file)).unwrap_or_default();
+        files.insert(file, values_file::after_blank_line(text, &lines));
     }
     files
 }
 
-/// The generated files that describe the values, if `edited` changes those.
-pub fn outdated_files(chart: &Chart, edited: &Files) -> Vec<String> {
-    let generated =
-        [(readme::FILE, readme::is_generated(chart)), (schema::FILE, schema::is_generated(chart))];
-    let is_outdated = |(name, is_generated): &(&str, bool)| {
-        *is_generated && chart.files.contains_key(*name) && edited.contains_key(VALUES_FILE)
-    };
-    generated.into_iter().filter(is_outdated).map(|(name, _)| name.into()).collect()
+/// The generated files that describe values which the edits have changed in `edited`.
+pub fn outdated_files<'c>(chart: &'c Chart, edits: &[Edit<'c>], edited: &Files) -> Vec<String> {
+    let mut outdated = Vec::new();
+    for (folder, _) in by_folder(chart, edits) {
+        let generated = [
+            (readme::FILE, readme::is_generated(&folder)),
+            (schema::FILE, schema::is_generated(&folder)),
+        ];
+        let is_outdated = |(name, is_generated): &(&str, bool)| {
+            *is_generated && folder.has(name) && edited.contains_key(&folder.file(VALUES_FILE))
+        };
+        outdated
+            .extend(generated.into_iter().filter(is_outdated).map(|(name, _)| folder.file(name)));
+    }
+    outdated
 }

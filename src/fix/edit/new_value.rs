@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{VALUES_FILE, values_file};
-use crate::chart::{Assignment, Chart, ValuePath, read_values};
+use super::{ChartFolder, VALUES_FILE, values_file};
+use crate::chart::{Assignment, ValuePath, read_values};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct NewValue {
@@ -13,34 +13,70 @@ pub struct NewValue {
 }
 
 impl NewValue {
+    /// As helm-docs has it.
+    pub(super) fn type_name(&self) -> &'static str {
+        match self.default {
+            Value::Number(_) => "int",
+            Value::Bool(_) => "bool",
+            _ => "string",
+        }
+    }
+
     /// With a comment in the style that the chart's documentation is made from.
     pub(super) fn added_to(&self, values: &str) -> Option<String> {
         let Self { path, default, description } = self;
-        let count = |start| values.lines().filter(|it| it.trim_start().starts_with(start)).count();
-        let key = path.join(".");
-        let mut comment = vec![match () {
-            () if count("## @param ") > 0 => format!("## @param {key} {description}"),
-            () if count("# @param ") > 0 => format!("# @param {key} {description}"),
-            () if count("# -- ") > 0 => format!("# -- {description}"),
-            () if count("## ") > count("# ") => format!("## {description}"),
-            () => format!("# {description}"),
-        }];
-        let bare_marks = values.lines().filter(|line| line.trim() == "##").count();
-        if comment[0].starts_with("##") && bare_marks * 4 > count("## ") {
-            comment.push("##".into());
-        }
-        values_file::with(
-            values,
-            &Assignment { path: path.clone(), value: default.clone() },
-            &comment,
-        )
+        let count = |start| count_lines(values, start);
+        let comment = match param_marker(values) {
+            Some(marker) => format!("{marker} @param {} {description}", path.join(".")),
+            None if count("# -- (") * 2 > count("# -- ") => {
+                format!("# -- ({}) {description}", self.type_name())
+            }
+            None if count("# -- ") > 0 => format!("# -- {description}"),
+            None if count("## ") > count("# ") => format!("## {description}"),
+            None => format!("# {description}"),
+        };
+        let assignment = Assignment { path: path.clone(), value: default.clone() };
+        values_file::with(values, &assignment, &with_closing_mark(values, comment))
     }
 }
 
+/// The comment for a key that the templates read, but that the file may lack, such as a dependency's.
+/// Bitnami's README generator refuses a file with a key that has none.
+pub(super) fn comment_on_assignment(
+    values: &str,
+    Assignment { path, .. }: &Assignment,
+) -> Vec<String> {
+    let key = path.join(".");
+    let is_mentioned = values.split_whitespace().any(|word| word == key);
+    let Some(marker) = param_marker(values).filter(|_| !is_mentioned) else { return Vec::new() };
+    let comment = match path.iter().any(|it| it.contains('.')) {
+        // It would take the dots in an annotation's name for levels.
+        true => format!("{marker} @skip {key}"),
+        false => format!("{marker} @param {key} Set so that Jobs are deleted once they finish"),
+    };
+    with_closing_mark(values, comment)
+}
+
+fn count_lines(values: &str, start: &str) -> usize {
+    values.lines().filter(|it| it.trim_start().starts_with(start)).count()
+}
+
+/// What stands before `@param`, if the chart documents its values so.
+fn param_marker(values: &str) -> Option<&'static str> {
+    ["##", "#"].into_iter().find(|marker| count_lines(values, &format!("{marker} @param ")) > 0)
+}
+
+/// Many charts end each comment with a bare `##`.
+fn with_closing_mark(values: &str, comment: String) -> Vec<String> {
+    let bare_marks = values.lines().filter(|line| line.trim() == "##").count();
+    let is_usual = comment.starts_with("##") && bare_marks * 4 > count_lines(values, "## ");
+    [comment].into_iter().chain(is_usual.then(|| "##".into())).collect()
+}
+
 /// A camelCase key, or its snake_case form if the chart writes most of its keys so.
-pub fn key_in_style(chart: &Chart, key: &str) -> String {
+pub fn key_in_style(folder: &ChartFolder, key: &str) -> String {
     let own =
-        chart.text_of(VALUES_FILE).and_then(|it| read_values(it.as_bytes())).unwrap_or_default();
+        folder.text_of(VALUES_FILE).and_then(|it| read_values(it.as_bytes())).unwrap_or_default();
     // Keys further down often belong to an application's own configuration.
     let blocks = own.as_object().into_iter().flat_map(|it| it.values()).chain([&own]);
     let keys = blocks.filter_map(Value::as_object).flat_map(|block| block.keys());
@@ -53,4 +89,34 @@ pub fn key_in_style(chart: &Chart, key: &str) -> String {
         false => c.into(),
     };
     key.chars().map(spell).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_comment_states_a_type_if_most_others_do() {
+        let value = NewValue { path: vec!["ttl".into()], default: 5.into(), description: "Why" };
+        for (values, comment) in
+            [("# -- (bool) A\na: true\n", "# -- (int) Why"), ("# -- A\na: true\n", "# -- Why")]
+        {
+            assert_eq!(value.added_to(values), Some(format!("{values}\n{comment}\nttl: 5\n")));
+        }
+    }
+
+    #[test]
+    fn a_dependencys_key_gets_a_comment_only_where_the_readme_generator_needs_one() {
+        let documented = "## @param db.size Big\n##\ndb:\n  size: 1\n";
+        for (values, key, start) in [
+            (documented, "ttl", Some("## @param db.ttl Set")),
+            (documented, "helm.sh/hook", Some("## @skip db.helm.sh/hook\n##")),
+            (documented, "size", None),
+            ("# Big\ndb: {}\n", "ttl", None),
+        ] {
+            let assignment = Assignment { path: vec!["db".into(), key.into()], value: 5.into() };
+            let comment = comment_on_assignment(values, &assignment).join("\n");
+            assert!(start.map_or(comment.is_empty(), |it| comment.starts_with(it)), "{comment}");
+        }
+    }
 }

@@ -1,7 +1,11 @@
 //! Writes a hook's delete policy where its template states the hook.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::template::indent_made_by;
-use super::{Edit, Editor};
+use super::{ChartFolder, Edit, Editor};
 use crate::chart::{Chart, Region, Section, Template};
 use crate::text::source::Splice;
 
@@ -23,25 +27,48 @@ pub fn policy_edits<'c>(
     (old, new): (Option<&str>, &str),
 ) -> Vec<Edit<'c>> {
     let policy = Policy { key, hook_key: key.trim_end_matches("-delete-policy"), old, new };
-    let Some(own) = Editor::new(section) else { return Vec::new() };
     let mut bodies = section.helpers(chart);
     bodies.retain(|body| body.contains(policy.hook_key));
     let is_stated = bodies.iter().chain([&section.text()]).any(|text| text.contains(key));
     let may_add = old.is_none() && !is_stated;
 
-    let mut ways = vec![(own.file, own.set(policy, may_add))];
-    if may_add {
-        ways.push((own.file, own.add_beside_helper(policy, chart)));
+    let mut ways = Vec::new();
+    if let Some(own) = Editor::new(section) {
+        ways.push((own.file, own.set(policy, may_add)));
+        ways.extend(may_add.then(|| (own.file, own.add_beside_helper(policy, chart))));
     }
-    for helper in bodies.into_iter().filter_map(|body| helper_editor(chart, body)) {
+    for helper in bodies.into_iter().filter_map(|body| helper_editor(chart, section, body)) {
         ways.push((helper.file, helper.set(policy, may_add)));
     }
     let ways = ways.into_iter().filter(|(_, splices)| !splices.is_empty());
     ways.map(|(file, splices)| Edit::Template { file, splices }).collect()
 }
 
-fn helper_editor<'c>(chart: &'c Chart, body: &str) -> Option<Editor<'c>> {
-    let (file, start) = chart.partials().find_map(|file| Some((file, file.text.find(body)?)))?;
+/// The same edit, with the policy for success under `condition`. None if it adds no such policy, or
+/// adds it where no template code can go.
+pub fn only_if<'c>(edit: &Edit<'c>, condition: &str) -> Option<Edit<'c>> {
+    static ON_SUCCESS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(", ?(hook-succeeded|HookSucceeded)").expect("a fixed pattern"));
+    let Edit::Template { file, splices } = edit else { return None };
+    let guard = |Splice { span, text }: &Splice| {
+        let (before, old) = (&file.text[..span.start], &file.text[span.clone()]);
+        let is_in_action = before.rfind("{{") > before.rfind("}}");
+        let word = ON_SUCCESS.find(text).filter(|_| !is_in_action && !old.contains("ucceeded"))?;
+        let guarded = format!("{{{{ if {condition} }}}}{}{{{{ end }}}}", word.as_str());
+        Some(Splice { span: span.clone(), text: text.replacen(word.as_str(), &guarded, 1) })
+    };
+    // In a helper, `$` is whatever its caller hands it.
+    let splices =
+        splices.iter().map(guard).collect::<Option<_>>().filter(|_| !file.is_partial())?;
+    Some(Edit::Template { file, splices })
+}
+
+/// A template may define the helper itself, to hand its annotations to a library that builds the Job.
+fn helper_editor<'c>(chart: &'c Chart, caller: &Section<'c>, body: &str) -> Option<Editor<'c>> {
+    let folder = ChartFolder::of(chart, caller.file)?;
+    let mut files =
+        [caller.file].into_iter().chain(folder.templates().filter(|it| it.is_partial()));
+    let (file, start) = files.find_map(|file| Some((file, file.text.find(body)?)))?;
     let first = file.text[..start].matches('\n').count();
     let region = Region { lines: first..first + body.lines().count(), kind_line: first };
     Some(Editor { file, template: Template::new(&file.text), region })

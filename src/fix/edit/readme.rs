@@ -1,7 +1,7 @@
 //! Keeps a README's table of values true, where that table is written by hand.
 
-use super::{NewValue, VALUES_FILE, says_it_is_generated};
-use crate::chart::{Assignment, Chart, Template};
+use super::{ChartFolder, NewValue, VALUES_FILE, says_it_is_generated};
+use crate::chart::{Assignment, Template};
 use crate::text::source::{Splice, line_break, spliced};
 
 pub const FILE: &str = "README.md";
@@ -9,9 +9,9 @@ pub const FILE: &str = "README.md";
 const SOURCE: &str = "README.md.gotmpl";
 const HELM_DOCS_HEADER: &str = "| Key | Type | Default | Description |";
 
-pub fn is_generated(chart: &Chart) -> bool {
-    let [readme, values] = [FILE, VALUES_FILE].map(|it| chart.text_of(it).unwrap_or_default());
-    chart.files.contains_key(SOURCE)
+pub fn is_generated(folder: &ChartFolder) -> bool {
+    let [readme, values] = [FILE, VALUES_FILE].map(|it| folder.text_of(it).unwrap_or_default());
+    folder.has(SOURCE)
         || says_it_is_generated(readme)
         || readme.contains("helm-docs")
         || readme.contains(HELM_DOCS_HEADER)
@@ -83,15 +83,15 @@ pub fn with_default(readme: String, Assignment { path, value }: &Assignment) -> 
 }
 
 /// The row goes below the last one of the value's own block, or else below the last of any value.
-pub fn with_row(readme: String, value: &NewValue, chart: &Chart) -> String {
+pub fn with_row(readme: String, value: &NewValue, folder: &ChartFolder) -> String {
     let text = Template::new(&readme);
     let block = &value.path[..value.path.len() - 1];
     let is_sibling = |row: &Row| match block {
-        [] => row.path().len() == 1 && chart.default_value(&row.path()).is_some(),
+        [] => row.path().len() == 1 && folder.default_value(&row.path()).is_some(),
         _ => row.path().starts_with(block),
     };
     let is_of_values =
-        |row: &Row| is_sibling(row) || chart.default_value(&row.path()[..1]).is_some();
+        |row: &Row| is_sibling(row) || folder.default_value(&row.path()[..1]).is_some();
     let rows = rows(&text).into_iter().filter(is_of_values);
     let Some(above) = rows.max_by_key(|row| (is_sibling(row), row.line)) else { return readme };
     let default = &value.default;
@@ -101,8 +101,7 @@ pub fn with_row(readme: String, value: &NewValue, chart: &Chart) -> String {
             Some(format!("{quote}{}{quote}", value.path.join(".")))
         }
         "" => None,
-        "type" if default.is_number() => Some("int".into()),
-        "type" => Some(if default.is_boolean() { "bool" } else { "string" }.into()),
+        "type" => Some(value.type_name().into()),
         _ if is_default(heading) => Some(format!("`{}`", default.to_string().trim_matches('"'))),
         _ if heading.contains("descr") => Some(value.description.into()),
         _ => Some(String::new()),

@@ -4,16 +4,15 @@ use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::{Value, json};
 
-use super::{NewValue, VALUES_FILE, says_it_is_generated};
-use crate::chart::Chart;
+use super::{ChartFolder, NewValue, VALUES_FILE, says_it_is_generated};
 use crate::text::source::{Splice, line_break, line_start, spliced};
 use crate::yaml;
 
 pub const FILE: &str = "values.schema.json";
 
-pub fn is_generated(chart: &Chart) -> bool {
-    chart.text_of(FILE).is_some_and(says_it_is_generated)
-        || chart.text_of(VALUES_FILE).is_some_and(|values| values.contains("# @schema"))
+pub fn is_generated(folder: &ChartFolder) -> bool {
+    folder.text_of(FILE).is_some_and(says_it_is_generated)
+        || folder.text_of(VALUES_FILE).is_some_and(|values| values.contains("# @schema"))
 }
 
 /// Unchanged if the schema has the value's block, but lists no properties for it.

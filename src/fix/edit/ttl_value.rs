@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Edit, NewValue, Place, key_in_style, says_it_is_generated};
+use super::{ChartFolder, Edit, NewValue, Place, key_in_style, says_it_is_generated};
 use crate::chart::{Chart, Section, SourceFile, ValuePath};
 use crate::manifest::TTL_KEY;
 use crate::text::source::Splice;
@@ -22,25 +22,27 @@ static SNIPPET: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct TtlValue {
+pub struct TtlValue<'c> {
+    pub folder: ChartFolder<'c>,
+    /// In that folder's own values.
     pub path: ValuePath,
     pub seconds: u32,
 }
 
-impl TtlValue {
+impl<'c> TtlValue<'c> {
     /// Where the value for those sections could stand, the best place first.
-    pub fn choices(chart: &Chart, readers: &[&Section], seconds: u32) -> Vec<Self> {
-        let in_block = block_for_jobs(chart, readers)
-            .map(|block| [block, vec![key_in_style(chart, TTL_KEY)]].concat());
-        let paths = match written_earlier(chart) {
+    pub fn choices(folder: &ChartFolder<'c>, readers: &[&Section], seconds: u32) -> Vec<Self> {
+        let in_block = block_for_jobs(folder, readers)
+            .map(|block| [block, vec![key_in_style(folder, TTL_KEY)]].concat());
+        let paths = match written_earlier(folder) {
             Some(path) => vec![path],
             None => {
-                in_block.into_iter().chain([vec![key_in_style(chart, TOP_LEVEL_KEY)]]).collect()
+                in_block.into_iter().chain([vec![key_in_style(folder, TOP_LEVEL_KEY)]]).collect()
             }
         };
         let value = |path: ValuePath| {
-            let stated = chart.default_value(&path).and_then(|it| it.as_u64()?.try_into().ok());
-            Self { path, seconds: stated.unwrap_or(seconds) }
+            let stated = folder.default_value(&path).and_then(|it| it.as_u64()?.try_into().ok());
+            Self { folder: folder.clone(), path, seconds: stated.unwrap_or(seconds) }
         };
         paths.into_iter().map(value).collect()
     }
@@ -51,10 +53,10 @@ impl TtlValue {
 
     /// `0` is a TTL, so a plain `if` would not do. `toJson` hands a mistyped value on for the API
     /// server to refuse, where `int` would make it 0.
-    pub(super) fn lines(&self, chart: &Chart, root: &str) -> Vec<String> {
+    pub(super) fn lines(&self, root: &str) -> Vec<String> {
         let value = format!("{root}.Values.{}", self.path.join("."));
         let is_set = format!(r#"not (kindIs "invalid" {value})"#);
-        let condition = match version_gate(chart, root) {
+        let condition = match version_gate(self.folder.chart, root) {
             Some(gate) => format!("and ({gate}) ({is_set})"),
             None => is_set,
         };
@@ -93,13 +95,9 @@ fn guarded(condition: &str, line: String) -> Vec<String> {
     vec![format!("{{{{- if {condition} }}}}"), line, "{{- end }}".into()]
 }
 
-fn own_templates(chart: &Chart) -> impl Iterator<Item = &SourceFile> {
-    chart.templates().filter(|file| !file.is_vendored)
-}
-
 /// The value for all Jobs that an earlier run has added.
-fn written_earlier(chart: &Chart) -> Option<ValuePath> {
-    let snippets = own_templates(chart).flat_map(|file| SNIPPET.captures_iter(&file.text));
+fn written_earlier(folder: &ChartFolder) -> Option<ValuePath> {
+    let snippets = folder.templates().flat_map(|file| SNIPPET.captures_iter(&file.text));
     let mut paths = snippets.map(|found| ValuePath::from_iter(found[2].split('.').map(Into::into)));
     paths.find(|path| match &path[..] {
         [key] => is_top_level_key(key),
@@ -114,15 +112,18 @@ fn is_for_all_jobs(block: &[String]) -> bool {
 
 /// A block of the values that is about those Jobs. It has to be one that a Job's template reads
 /// already, or a user who has left it out could no longer render the chart.
-fn block_for_jobs(chart: &Chart, readers: &[&Section]) -> Option<ValuePath> {
+fn block_for_jobs(folder: &ChartFolder, readers: &[&Section]) -> Option<ValuePath> {
     let blocks_of = |section: &Section| {
         let read = section.values_read();
-        let blocks =
-            read.iter().flat_map(|path| (1..path.len()).map(|length| path[..length].to_vec()));
-        let mut blocks: Vec<_> = blocks.filter(|block| is_for_job(chart, section, block)).collect();
+        let blocks = read
+            .iter()
+            .filter_map(|path| folder.inner_path(path))
+            .flat_map(|path| (1..path.len()).map(|length| path[..length].to_vec()));
+        let mut blocks: Vec<_> =
+            blocks.filter(|block| is_for_job(folder, section, block)).collect();
         blocks.sort_by_key(|block| {
             let says_job = block.iter().any(|key| key.to_lowercase().contains("job"));
-            (!JOB_FIELDS.iter().any(|it| has_key(chart, block, it)), !says_job)
+            (!JOB_FIELDS.iter().any(|it| has_key(folder, block, it)), !says_job)
         });
         blocks
     };
@@ -133,60 +134,63 @@ fn block_for_jobs(chart: &Chart, readers: &[&Section]) -> Option<ValuePath> {
     each.iter().flatten().find(is_shared).cloned()
 }
 
-fn has_key(chart: &Chart, block: &[String], key: &str) -> bool {
-    chart.default_value(block).is_some_and(|it| it.get(key).is_some())
+fn has_key(folder: &ChartFolder, block: &[String], key: &str) -> bool {
+    folder.default_value(block).is_some_and(|it| it.get(key).is_some())
 }
 
-fn is_for_job(chart: &Chart, section: &Section, block: &[String]) -> bool {
+fn is_for_job(folder: &ChartFolder, section: &Section, block: &[String]) -> bool {
     let letters = |text: &str| text.to_lowercase().replace(['-', '_'], "");
     let name = letters(block.last().map_or("", String::as_str));
     let is_plain = |key: &String| key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let read_as = format!(".Values.{}.", block.join("."));
-    let serves_other_workload = own_templates(chart).any(|file| {
+    // One that only asks whether the Job is on takes no settings from its block.
+    let serves_other_workload = folder.templates().any(|file| {
         let has_kind = |kind| file.text.contains(&format!("kind: {kind}"));
         ["Deployment", "StatefulSet", "DaemonSet", "CronJob"].into_iter().any(has_kind)
-            && file.text.contains(&read_as)
+            && file.text.split(&read_as).skip(1).any(|key| !key.starts_with("enabled"))
     });
     let is_named_for_it = name.contains("job") && !name.contains("cron")
         || !serves_other_workload
-            && (has_key(chart, block, JOB_FIELDS[0])
+            && (has_key(folder, block, JOB_FIELDS[0])
                 || name.len() > 3 && letters(&section.file.name).contains(&name));
     is_named_for_it
         && block.iter().all(is_plain)
-        && chart.default_value(block).is_some_and(|it| it.is_object())
+        && folder.default_value(block).is_some_and(|it| it.is_object())
 }
 
 /// The named template that holds the lines once, where several Jobs need them.
-pub(super) struct TtlHelper {
-    pub value: TtlValue,
+pub(super) struct TtlHelper<'c> {
+    pub value: TtlValue<'c>,
     name: String,
     /// The file to add it to, and its lines. None if the chart has it from an earlier run.
-    pub definition: Option<(&'static str, Vec<String>)>,
+    pub definition: Option<(String, Vec<String>)>,
 }
 
-impl TtlHelper {
-    pub fn for_edits(chart: &Chart, edits: &[Edit]) -> Option<Self> {
+impl<'c> TtlHelper<'c> {
+    /// For the edits of one folder.
+    pub fn for_edits(edits: &[&Edit<'c>]) -> Option<Self> {
         let readers = edits.iter().filter_map(|edit| match edit {
             Edit::ReadTtl { place, value } => Some(((&place.file.name, place.offset), value)),
             _ => None,
         });
         let readers: Vec<_> = readers.collect();
         let (first_place, value) = *readers.first()?;
-        let name = format!("{}.jobTtl", helper_prefix(chart));
+        let folder = &value.folder;
+        let name = format!("{}.jobTtl", helper_prefix(folder));
         let opening = format!(r#"define "{name}""#);
-        if let Some(file) = chart.templates().find(|file| file.text.contains(&opening)) {
-            let is_ours = file.text.contains(&value.lines(chart, "")[1]);
+        if let Some(file) = folder.chart.templates().find(|file| file.text.contains(&opening)) {
+            let is_ours = folder.holds(file) && file.text.contains(&value.lines("")[1]);
             return is_ours.then(|| Self { value: value.clone(), name, definition: None });
         }
         readers.iter().find(|(place, it)| *it == value && *place != first_place)?;
-        let is_editable = chart.text_of(HELPERS_FILE).is_some_and(|it| !says_it_is_generated(it))
-            && !chart.foreign_files.contains(HELPERS_FILE);
-        let file = if is_editable || !chart.files.contains_key(HELPERS_FILE) {
+        let is_editable =
+            folder.editable_text_of(HELPERS_FILE).is_some_and(|it| !says_it_is_generated(it));
+        let file = if is_editable || !folder.has(HELPERS_FILE) {
             HELPERS_FILE
         } else {
             "templates/_job-ttl.tpl"
         };
-        let [condition, line, end] = value.lines(chart, "").try_into().ok()?;
+        let [condition, line, end] = value.lines("").try_into().ok()?;
         let lines = [
             "{{/*".into(),
             format!("The {TTL_KEY} of a Job's spec. 0 is a TTL too, and null leaves it out."),
@@ -197,7 +201,11 @@ impl TtlHelper {
             end,
             "{{- end -}}".into(),
         ];
-        Some(Self { value: value.clone(), name, definition: Some((file, lines.into())) })
+        Some(Self {
+            value: value.clone(),
+            name,
+            definition: Some((folder.file(file), lines.into())),
+        })
     }
 
     pub fn call(&self, place: &Place) -> String {
@@ -211,8 +219,8 @@ impl TtlHelper {
 }
 
 /// What the names of the chart's own helpers start with.
-fn helper_prefix(chart: &Chart) -> &str {
-    let names = own_templates(chart).flat_map(|file| file.text.split("define \"").skip(1));
+fn helper_prefix<'f>(folder: &'f ChartFolder) -> &'f str {
+    let names = folder.templates().flat_map(|file| file.text.split("define \"").skip(1));
     let mut prefixes = names.filter_map(|rest| rest.split('"').next()?.strip_suffix(".fullname"));
-    prefixes.find(|it| !it.contains('.')).unwrap_or(chart.name())
+    prefixes.find(|it| !it.contains('.')).unwrap_or(folder.name())
 }

@@ -34,7 +34,7 @@ pub enum Search {
 
 impl Search {
     pub fn run() -> Self {
-        let mut pid = std::os::unix::process::parent_id();
+        let Some(mut pid) = own_parent() else { return Self::Impossible };
         for generation in 0..MAX_ANCESTORS {
             let Some(Process { parent, started, command }) = system::process(pid) else {
                 // A container's first process has no parent that it could see.
@@ -60,6 +60,16 @@ impl Search {
     pub fn caller(&self) -> Option<&Caller> {
         if let Self::Found(caller) = self { Some(caller) } else { None }
     }
+}
+
+#[cfg(unix)]
+fn own_parent() -> Option<u32> {
+    Some(std::os::unix::process::parent_id())
+}
+
+#[cfg(windows)]
+fn own_parent() -> Option<u32> {
+    system::process(std::process::id())?.parent
 }
 
 /// `helm`, `helm3` or `helm-v4.2.0`, but not helmfile or the helm-diff plugin.

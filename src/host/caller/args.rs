@@ -128,7 +128,13 @@ impl HelmArgs {
             (true, false) => Waiting::ForWorkloads,
             (true, true) => Waiting::ForJobs,
         };
-        Invocation { major, purpose, waiting, rolls_back, release: self.release().map(Into::into) }
+        Invocation {
+            major,
+            purpose,
+            waiting: waiting.into(),
+            rolls_back: rolls_back.into(),
+            release: self.release().map(Into::into),
+        }
     }
 
     pub fn purpose(&self, major: HelmMajor) -> Purpose {

@@ -29,6 +29,7 @@ use crate::post_render::HelmMajor;
 const CLUSTER_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Caller {
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only /proc takes it"))]
     pub pid: u32,
     pub args: HelmArgs,
     /// No wrapper script stands between it and us.

@@ -11,7 +11,7 @@ use super::{Caller, Record, Unanswered};
 use crate::chart::{self, Chart};
 use crate::host::scratch::Scratch;
 use crate::host::{Limits, chart_files};
-use crate::post_render::{HelmMajor, Purpose, Standing};
+use crate::post_render::{HelmMajor, Invocation, Purpose, base_revision};
 use crate::text::source::Source;
 use crate::yaml;
 
@@ -23,6 +23,8 @@ pub struct SecondRender<'c> {
     pub is_upgrade: bool,
     /// What an upgrade takes over from the release.
     stored_values: Result<Option<&'c str>, Unanswered>,
+    /// The text of each values file. None if one cannot be read again.
+    values_files: Option<Vec<String>>,
     on_disk: OnceCell<Result<ChartOnDisk, Unanswered>>,
     files: OnceCell<Option<Chart>>,
 }
@@ -30,24 +32,28 @@ pub struct SecondRender<'c> {
 impl<'c> SecondRender<'c> {
     pub fn new(
         caller: &'c Caller,
-        major: HelmMajor,
+        &Invocation { major, purpose, .. }: &Invocation,
         records: Result<&'c [Record], Unanswered>,
         limits: Limits,
     ) -> Self {
-        let upgrades = caller.args.purpose(major) == Purpose::Upgrade
-            && !records.is_ok_and(<[Record]>::is_empty);
-        let base = records.map(|all| {
-            all.first().filter(|record| record.standing == Standing::Deployed).or(all.last())
-        });
-        let stored_values = match upgrades.then(|| caller.args.stored_values(caller.gives_values()))
-        {
+        let upgrades = purpose == Purpose::Upgrade;
+        let base = records.map(|all| base_revision(all, |record| record.standing));
+        let values_files: Option<Vec<_>> =
+            caller.args.values_files().map(|file| caller.read_again(file)).collect();
+        let gives_values = || {
+            caller.args.sets_values()
+                || values_files
+                    .as_ref()
+                    .is_none_or(|files| !files.iter().all(|it| states_nothing(it)))
+        };
+        let stored_values = match upgrades.then(|| caller.args.stored_values(gives_values())) {
             None | Some(StoredValues::None) => Ok(None),
             Some(StoredValues::Given) => base.map(|base| Some(base?.given_values.as_str())),
             Some(StoredValues::All) => base.map(|base| Some(base?.all_values.as_str())),
         };
         let is_upgrade = upgrades || caller.args.asks_for_an_upgrade_render();
         let (on_disk, files) = Default::default();
-        Self { caller, major, limits, is_upgrade, stored_values, on_disk, files }
+        Self { caller, major, limits, is_upgrade, stored_values, values_files, on_disk, files }
     }
 
     /// The chart's files, if they can be had.
@@ -58,10 +64,9 @@ impl<'c> SecondRender<'c> {
 
     /// The text of all values from outside the chart. None if some cannot be read again.
     pub fn given_values(&self) -> Option<String> {
-        let files = self.caller.args.values_files().map(|file| self.caller.read_again(file));
         let stored = self.stored_values.ok()?.unwrap_or_default();
         let inline = self.caller.args.render_flags.join("\n").replace('\\', "");
-        Some(files.collect::<Option<String>>()? + stored + &inline)
+        Some(self.values_files.as_ref()?.concat() + stored + &inline)
     }
 
     /// As Helm rendered it for us.
@@ -124,19 +129,15 @@ impl<'c> SecondRender<'c> {
     }
 }
 
-impl Caller {
-    /// Helm takes a values file that states nothing for none at all.
-    fn gives_values(&self) -> bool {
-        let states_nothing = |text: String| {
-            yaml::read(&text).is_ok_and(|documents| {
-                let mut roots = documents.iter().flat_map(yaml::Document::roots);
-                roots.all(|root| root.is_mapping() && root.entries().is_empty())
-            })
-        };
-        self.args.sets_values()
-            || !self.args.values_files().all(|it| self.read_again(it).is_some_and(states_nothing))
-    }
+/// Helm takes such a values file for none at all.
+fn states_nothing(values: &str) -> bool {
+    yaml::read(values).is_ok_and(|documents| {
+        let mut roots = documents.iter().flat_map(yaml::Document::roots);
+        roots.all(|root| root.is_mapping() && root.entries().is_empty())
+    })
+}
 
+impl Caller {
     fn can_read_again(&self, file: &str) -> bool {
         let path = self.path_to(file);
         let is_stream = path.starts_with("/proc")

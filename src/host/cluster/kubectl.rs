@@ -13,7 +13,6 @@ use anyhow::{Context, Result, bail};
 use http::Uri;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use kube::client::middleware::BaseUriLayer;
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::net::UnixStream;
@@ -127,7 +126,7 @@ impl Proxy {
 
 impl Drop for Proxy {
     fn drop(&mut self) {
-        _ = kill_process_group(Pid::from_child(&self.process), Signal::KILL);
+        process::end(self.process.id());
         _ = self.process.wait();
     }
 }

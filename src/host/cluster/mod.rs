@@ -5,6 +5,7 @@ mod api;
 mod connection;
 mod deletion;
 mod discovery;
+#[cfg(unix)]
 mod kubectl;
 mod listing;
 mod objects;
@@ -26,10 +27,15 @@ use super::{Limits, signals, terminal};
 use crate::sweep::{RecordFilter, Records, Snapshot, Stamp};
 use api::{Api, Failure};
 use discovery::Kinds;
+#[cfg(unix)]
 use kubectl::{Kubectl, Proxy};
 use runtime::Runtime;
 use sql::SqlRecords;
 use stop::unless_stopped;
+
+/// kubectl's proxy is private only on a Unix socket.
+#[cfg(windows)]
+enum Proxy {}
 
 pub struct Cluster {
     /// None in a Pod.
@@ -119,6 +125,12 @@ async fn connect(
     connection: &Connection,
     limits: Limits,
 ) -> Result<(Api, Option<String>, Option<Proxy>)> {
+    // It may stand for another cluster than the kubeconfig's, so it cannot just be ignored.
+    #[cfg(windows)]
+    if std::env::var_os("KUBECTL_BIN").is_some_and(|program| !program.is_empty()) {
+        anyhow::bail!("KUBECTL_BIN does not work on Windows; unset it, and pass --kube-context");
+    }
+    #[cfg(unix)]
     if let Some(kubectl) = Kubectl::chosen(connection) {
         let (context, namespace) = kubectl.context(limits)?;
         let proxy = kubectl.proxy(limits).await?;
@@ -129,7 +141,7 @@ async fn connect(
 }
 
 fn with_advice(failure: Failure) -> anyhow::Error {
-    match failure.to_string().contains("certificate") {
+    match cfg!(unix) && failure.to_string().contains("certificate") {
         true => anyhow!("{failure}; if kubectl accepts it, set KUBECTL_BIN=kubectl"),
         false => failure.into(),
     }

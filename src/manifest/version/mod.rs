@@ -5,7 +5,7 @@ mod constraint;
 use std::fmt;
 use std::str::FromStr;
 
-pub use constraint::{is_only_a_lower_bound, oldest_admitted};
+pub use constraint::Constraint;
 
 /// A Kubernetes version. Vendor suffixes and pre-release marks are dropped: `v1.23.0-eks-1` and
 /// `v1.23.0-alpha.0` both behave as 1.23.0.

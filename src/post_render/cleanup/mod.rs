@@ -101,14 +101,14 @@ fn find_targets<'p, 'a>(
 /// Why no new cleanup Job is safe in that namespace.
 fn hindrance(planner: &Planner, choice: Choice, namespace: Option<&str>) -> Option<&'static str> {
     let seen = &planner.seen;
-    let may_meet_earlier_one = seen.history.is_err() || seen.waiting() != Waiting::No;
+    let may_meet_earlier_one = || seen.history.is_err() || seen.waiting() != Waiting::No;
     if let Some(flaw) = choice.flaw {
         Some(flaw)
     } else if seen.without_roles.iter().any(|it| it.as_deref() == namespace) {
         Some(
             "this user may not create the Role that a cleanup Job needs, or that could not be checked",
         )
-    } else if choice.form == Form::Job && seen.blindness().is_some() && may_meet_earlier_one {
+    } else if choice.form == Form::Job && seen.blindness().is_some() && may_meet_earlier_one() {
         Some("an earlier cleanup Job may still be running, unseen")
     } else {
         None

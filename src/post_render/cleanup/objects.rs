@@ -154,7 +154,9 @@ impl<'c> Cleanup<'c> {
         // specs too, so a cleanup that gave up on a failed target starts afresh once that is fixed.
         let specs: Vec<_> =
             jobs.iter().map(|job| job.node.get("spec").map(Node::to_json)).collect();
-        cleanup.stem = hashed(json!([basis.identity, basis.namespace, specs, cleanup.job_spec()]));
+        let work =
+            [json!(basis.identity), json!(basis.namespace), specs.into(), cleanup.job_spec()];
+        cleanup.stem = hashed(work.into());
         cleanup.retired = earlier.live_job_names();
         let identity = basis.identity.or(jobs.first().map(|job| job.name));
         let usual_account = hashed(json!([identity, basis.namespace]));
@@ -203,7 +205,8 @@ impl<'c> Cleanup<'c> {
             Form::Job => ("a plain Job", String::new()),
         };
         let metadata = basis.metadata(&self.name, basis.weight + 1);
-        let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": self.job_spec()});
+        let mut job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata});
+        job["spec"] = self.job_spec();
         format!(
             "{rights}---\n# jobsweep: a TTL is not guaranteed before Kubernetes 1.23. This cleanup is \
              {form}, because {}.\n{}",
@@ -215,7 +218,7 @@ impl<'c> Cleanup<'c> {
     fn job_spec(&self) -> Value {
         let mut containers = self.containers();
         let last = containers.pop();
-        let pod = present(json!({
+        let mut pod = json!({
             "restartPolicy": "Never",
             "serviceAccountName": self.account,
             "imagePullSecrets": self.pull_secrets,
@@ -224,9 +227,9 @@ impl<'c> Cleanup<'c> {
             "securityContext": present(json!({
                 "runAsNonRoot": true, "runAsUser": self.basis.options.user, "seccompProfile": {"type": "RuntimeDefault"},
             })),
-            "initContainers": containers,
-            "containers": [last],
-        }));
+        });
+        // `json!` would copy the containers again at each level.
+        (pod["initContainers"], pod["containers"]) = (containers.into(), Value::from_iter(last));
         let metadata = json!({
             "labels": {"sidecar.istio.io/inject": "false", "kuma.io/sidecar-injection": "disabled"},
             "annotations": {
@@ -239,14 +242,16 @@ impl<'c> Cleanup<'c> {
             Form::Hook => (HOOK_TRIES, HOOK_TRIES - 1, self.basis.timeout),
             Form::Job => (TRIES, BACKOFF_LIMIT, self.pause),
         };
-        json!({
+        let mut spec = json!({
             // With this and no `completions`, Helm 3's `--wait-for-jobs` counts it ready at once.
             "parallelism": 1,
             "backoffLimit": retries,
             // Otherwise a Pod that can never start, for want of its image, would stay for good.
             "activeDeadlineSeconds": u64::from(tries) * (u64::from(wait) + TRY_OVERHEAD),
-            "template": {"metadata": metadata, "spec": pod},
-        })
+            "template": {"metadata": metadata},
+        });
+        spec["template"]["spec"] = present(pod);
+        spec
     }
 
     fn containers(&self) -> Vec<Value> {

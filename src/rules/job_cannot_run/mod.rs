@@ -1,8 +1,11 @@
 mod image;
-mod needs;
+mod objects;
+mod placement;
+mod rights;
 
 use super::{Check, Draft, Example, Rule};
-use crate::fate::Member;
+use crate::fate::timeline::Moment;
+use crate::fate::{Member, Release};
 use crate::finding::Severity;
 use crate::manifest::{Gitops, MAX_JOB_NAME};
 
@@ -11,12 +14,19 @@ pub const RULE: Rule = Rule {
     level: Severity::Warning,
     what: "A Job lacks an object that it needs, its rights, a usable image or a valid name.",
     why: "\
-Plain objects do not exist yet at `pre-install`, and are gone at `post-delete`; hooks of one event
-are created by weight, then by name. A Job that lacks something at that moment hangs or fails, and
-blocks the release. That goes for its ServiceAccount, its rights, and the release's own ConfigMaps,
-Secrets, claims and Services. A `kubectl delete` that waits also needs `list` and `watch`. A kubectl
-image may have no shell for a script, or a tag that cannot be pulled. And the API server refuses a
-Job whose name is longer than 63 characters.",
+Plain objects do not exist yet at `pre-install`, are still the old ones at `pre-upgrade`, and are
+gone at `post-delete`; hooks of one event are created by weight, then by name. A Job that lacks
+something at that moment hangs or fails, and blocks the release. That goes for its ServiceAccount,
+its rights, the objects that it mounts or names to kubectl, and the Services that it connects to.
+With `--previous`, it goes for new objects and keys too. `jobsweep timeline` shows the order.
+
+A `kubectl delete` that has to wait also needs `list` and `watch`. A kubectl image may have no shell
+for a script, or a tag that cannot be pulled. And the API server refuses a Job whose name is longer
+than 63 characters.
+
+These are notes: a hook without the tolerations or pull secrets that every workload has, or whose
+pull secret comes too late; a delete hook under a default account that has no role; and a
+`pre-delete` hook that cannot run twice.",
     example: Example::new(
         "
  apiVersion: v1
@@ -45,7 +55,7 @@ Job whose name is longer than 63 characters.",
 Give the Job its own account and configuration, as hooks of the same event with a lower weight. Do
 not turn an object that a long-lived workload shares into a hook: the next upgrade deletes it. Give
 `registry.k8s.io/kubectl` arguments, not a script.",
-    checks: &[Check::Jobs(check)],
+    checks: &[Check::Jobs(check), Check::Upgraded(check_upgrade)],
     ..Rule::BASE
 };
 
@@ -59,13 +69,34 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
             draft.help("shorten it; in a template, end it with `| trunc 63 | trimSuffix \"-\"`"),
         );
     }
-    if job.hook.is_none() && job.removals().is_empty() {
+    let is_cleanup =
+        || job.dealings().is_some_and(|it| it.calls.iter().any(|it| it.deleting.is_some()));
+    if job.hook.is_none() && !is_cleanup() {
         return None;
     }
-    // What exists when is unknown if Helm 3 hides hooks, or if Flux may take this one for a plain Job.
+    let unusable_image = || job.containers().find_map(|it| image::unusable_image(job, it));
+    let moments = || job.moments().filter(is_known);
+    let lacks = moments().filter_map(lack).chain(std::iter::once_with(unusable_image).flatten());
+    (lacks.min_by_key(|draft| draft.severity == Some(Severity::Note)))
+        .or_else(|| objects::unrepeatable_deletion(job))
+        .or_else(|| placement::lack(moments().next().filter(|_| job.hook.is_some())?))
+}
+
+/// What only the upgrade from that very revision lacks.
+fn check_upgrade<'a>(job: Member<'_, 'a>, previous: &Release<'a>) -> Option<Draft<'a>> {
+    job.hook.filter(|_| job.is_job())?;
+    let draft = job.moments_after(previous).filter(is_known).find_map(lack)?;
+    check(job).is_none_or(|own| own.severity.is_some()).then_some(draft)
+}
+
+fn lack<'a>(moment: Moment<'_, 'a>) -> Option<Draft<'a>> {
+    // A plain Job starts as soon as its objects are there.
+    moment.workload.hook.and_then(|_| objects::lack(moment)).or_else(|| rights::lack(moment))
+}
+
+/// What exists when is unknown if Helm 3 hides hooks, or if Flux may take this one for a plain Job.
+fn is_known(Moment { workload: job, .. }: &Moment) -> bool {
     let may_be_plain =
         job.hook.is_some_and(|hook| hook.is_argo) && job.target().gitops == Gitops::Any;
-    let mut moments = job.moments().filter(|_| !may_be_plain && !job.target().hooks_hidden);
-    let lacking = moments.find_map(|moment| needs::lack(job, moment));
-    lacking.or_else(|| job.containers().find_map(|container| image::unusable_image(job, container)))
+    !may_be_plain && !job.target().hooks_hidden
 }

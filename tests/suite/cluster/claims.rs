@@ -145,6 +145,92 @@ fn a_succeeded_hook_stays_for_the_later_hooks_of_its_event(deployer: &Deployer) 
     deployer.deploy(chart).run().success();
 }
 
+fn an_unquoted_weight_fails_the_install(deployer: &Deployer) {
+    let weight = ["metadata", "annotations", "helm.sh/hook-weight"];
+    let hook = job("migrate").hook("pre-install").set(&weight, 1);
+    flagged(deployer, "hook-annotation-invalid", [hook]).run().exits(1);
+}
+
+fn a_hook_in_labels_is_a_plain_object(deployer: &Deployer) {
+    let labelled = config_map("env").labelled("helm.sh/hook", "pre-upgrade");
+    flagged(deployer, "hook-annotation-invalid", [labelled]).run().success();
+    assert_eq!(deployer.contents(), ["configmaps/env"]);
+}
+
+fn an_existing_release_never_gets_a_new_install_hook(deployer: &Deployer) {
+    deployer.deploy([deployment("web")]).run().success();
+    let chart = [config_map("env").hook("pre-install"), mounting(deployment("web"), "env")];
+    flagged(deployer, "hook-changed-on-upgrade", chart).run().success();
+    assert_eq!(deployer.list("configmaps").len(), 0);
+}
+
+fn a_pre_upgrade_hook_runs_before_new_objects_exist(deployer: &Deployer) {
+    deployer.deploy([account("app")]).run().success();
+    let hook = mounting(job("migrate").hook("pre-upgrade").endless(), "env");
+    let deploy = flagged(deployer, "job-cannot-run", [hook, config_map("env")]);
+    deploy.args("--timeout 3s").run().exits(1);
+    assert_eq!(deployer.list("configmaps").len(), 0);
+}
+
+fn a_shorter_ttl_deletes_an_old_job_at_once(deployer: &Deployer) {
+    deployer.deploy([job("seed").ttl(86_400)]).run().success();
+    deployer.set_age(&deployer.finished("seed"), 3600);
+    flagged(deployer, "ttl-expires-during-upgrade", [job("seed").ttl(600)]).run().success();
+    eventually(NOTHING, || deployer.jobs_and_pods());
+}
+
+/// A hook that calls kubectl once, with those rights of its own.
+fn calling(event: &str, (resource, verbs): (&str, &str), call: &str) -> Vec<Manifest> {
+    let grants = rights("undo", "", resource, verbs)
+        .map(|it| it.hook(event).annotated("helm.sh/hook-weight", "-1").policy("hook-succeeded"));
+    let hook = job("undo").hook(event).set(&["spec", "backoffLimit"], 0);
+    grants.into_iter().chain([hook.pod("serviceAccountName", "undo").kubectl(call)]).collect()
+}
+
+#[track_caller]
+fn fails_the_uninstall(deployer: &Deployer, chart: Vec<Manifest>) {
+    flagged(deployer, "job-cannot-run", chart).run().success();
+    deployer.helm("uninstall").arg(&deployer.name).run().exits(1);
+    assert_eq!(deployer.cluster.node.failed_containers(&deployer.name), ["main"]);
+}
+
+fn a_post_delete_hook_finds_no_plain_object(deployer: &Deployer) {
+    let hook = calling("post-delete", ("configmaps", "*"), "delete configmap env");
+    fails_the_uninstall(deployer, [hook, vec![config_map("env")]].concat());
+}
+
+fn a_role_gives_no_right_on_a_cluster_wide_kind(deployer: &Deployer) {
+    let call = "delete persistentvolume data --ignore-not-found";
+    fails_the_uninstall(deployer, calling("pre-delete", ("persistentvolumes", "*"), call));
+}
+
+fn the_default_account_has_lost_its_plain_role_by_post_delete(deployer: &Deployer) {
+    let [_, role, binding] = rights("default", "", "configmaps", "*");
+    let hook = job("undo").hook("post-delete").set(&["spec", "backoffLimit"], 0);
+    let hook = hook.pod("serviceAccountName", "default").kubectl("delete configmaps --all");
+    fails_the_uninstall(deployer, vec![role, binding, hook]);
+}
+
+fn deleting_what_goes_at_once_takes_no_other_right(deployer: &Deployer) {
+    let call = "delete configmap env --ignore-not-found";
+    let hook = calling("post-install", ("configmaps", "delete"), call);
+    deployer.deploy([hook, vec![config_map("env")]].concat()).run().success();
+    assert_eq!(deployer.list("configmaps").len(), 0);
+    assert!(
+        !deployer.jobsweep("lint chart").report().rules_for("undo").contains(&"job-cannot-run")
+    );
+}
+
+fn what_a_job_made_outlives_the_release(deployer: &Deployer) {
+    let hook = calling("post-install", ("configmaps", "create"), "create configmap state");
+    let deploy = deployer.deploy(hook);
+    let report = deployer.jobsweep("lint chart").report();
+    assert_says(text(&report.finding("left-after-uninstall")["message"]), "ConfigMap `state`");
+    deploy.run().success();
+    deployer.uninstall();
+    assert_eq!(deployer.list("configmaps").len(), 1);
+}
+
 /// A chart of an operator and of a `Store` that it guards with a finalizer.
 fn guarded_store(deployer: &Deployer) -> Vec<Manifest> {
     // A definition is cluster-wide, so each deployer has an API group of its own.
@@ -212,9 +298,24 @@ fn each_holds_under_both_helms() {
         an_uninstall_takes_the_operator_before_what_it_guards,
         a_pre_delete_hook_finds_the_operator_still_running,
     ];
+    let claims_of_order: [fn(&Deployer); 10] = [
+        an_unquoted_weight_fails_the_install,
+        a_hook_in_labels_is_a_plain_object,
+        an_existing_release_never_gets_a_new_install_hook,
+        a_pre_upgrade_hook_runs_before_new_objects_exist,
+        a_shorter_ttl_deletes_an_old_job_at_once,
+        a_post_delete_hook_finds_no_plain_object,
+        a_role_gives_no_right_on_a_cluster_wide_kind,
+        the_default_account_has_lost_its_plain_role_by_post_delete,
+        deleting_what_goes_at_once_takes_no_other_right,
+        what_a_job_made_outlives_the_release,
+    ];
     under_each_helm("1.34", |deployer| {
-        at_once(claims.iter().enumerate(), |(number, claim)| {
-            claim(&deployer.neighbour(&format!("claim-{number}")))
-        });
+        // All at once would starve the claims that give Helm only seconds.
+        for (purpose, claims) in [("claim", &claims[..]), ("order", &claims_of_order)] {
+            at_once(claims.iter().enumerate(), |(number, claim)| {
+                claim(&deployer.neighbour(&format!("{purpose}-{number}")))
+            });
+        }
     });
 }

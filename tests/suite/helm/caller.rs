@@ -5,6 +5,7 @@ use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
 use super::{only_if, under_each_helm};
+#[cfg(target_os = "linux")]
 use crate::cluster::rig::eventually;
 use crate::support::*;
 

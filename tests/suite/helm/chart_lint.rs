@@ -189,3 +189,9 @@ fn a_baseline_tells_apart_two_changing_names_from_one_template() {
         assert_eq!(Vec::from_iter(report.findings().map(|it| text(&it["name"]))), ["new-1"]);
     });
 }
+
+#[test]
+#[ignore = "needs Helm"]
+fn the_rows_of_order_that_are_charts_hold() {
+    assert_rows_hold(&super::under_one_helm(), "fixtures/order", |input| !input.ends_with(".yaml"));
+}

@@ -20,6 +20,9 @@ fn example_charts_match_their_snapshots() {
 
     for entry in fs::read_dir(project("charts-examples")).unwrap() {
         let chart = entry.unwrap().file_name().into_string().unwrap();
+        if chart.starts_with('.') {
+            continue;
+        }
         for version in ["1.22", "1.34"] {
             let arguments = format!("charts-examples/{chart} --kube-version {version}");
             let manifests = sandbox.helm("template shop").args(&arguments).run().success().stdout;

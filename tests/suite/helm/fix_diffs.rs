@@ -166,3 +166,110 @@ fn a_helper_that_builds_the_job_is_edited_with_the_context_that_it_is_handed() {
     sandbox.jobsweep("fix shop").run().success();
     assert_eq!(ttl(&sandbox, "r-seed", ""), Some(600));
 }
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_subchart_is_edited_only_if_it_is_developed_in_the_charts_tree() {
+    let sandbox = under_one_helm();
+    let listed = "dependencies:
+  - {name: app, version: 0.1.0}
+  - {name: app, version: 0.1.0, alias: twin}
+  - {name: fetched, version: 0.1.0, repository: 'https://charts.example'}
+  - {name: packed, version: 0.1.0}";
+    sandbox.describe_chart("shop", listed);
+    for folder in ["shop/charts/app", "shop/charts/fetched", "shop/charts/unlisted", "packed"] {
+        sandbox.chart(folder, stream([job("{{ .Chart.Name }}-seed")]));
+    }
+    sandbox.helm("package packed -d shop/charts").run().success();
+    sandbox.chart("shop/charts/app/charts/db", r#"{{ include "db.job" . }}"#);
+    let built = job("db-{{ .Template.Name | adler32sum }}");
+    let helper = format!("{{{{- define \"db.job\" }}}}\n{built}{{{{- end }}}}\n");
+    sandbox.write("shop/charts/app/charts/db/templates/_job.tpl", helper);
+
+    let said = sandbox.jobsweep("fix shop").run().success().stdout;
+    for job in ["fetched-seed", "unlisted-seed", "packed-seed"] {
+        assert_says(&said, &format!("Could not fix `{job}`: it belongs to a dependency"));
+    }
+    let edited = sandbox.shell("grep -rl jobTtlSeconds shop | sort").run().stdout;
+    let expected = [
+        "charts/db/templates/_job.tpl", "charts/db/values.yaml", "templates/all.yaml",
+        "values.yaml",
+    ];
+    assert_eq!(edited, expected.map(|file| format!("shop/charts/app/{file}\n")).concat());
+    let flags = "--set twin.jobTtlSecondsAfterFinished=900";
+    assert_eq!(
+        ["app-seed", "twin-seed"].map(|it| ttl(&sandbox, it, flags)),
+        [Some(600), Some(900)]
+    );
+    assert_eq!(sandbox.jobsweep("fix --diff shop").run().success().stdout, "");
+
+    sandbox.write("shop/charts/app/values.yaml", "jobTtlSecondsAfterFinished: null\n");
+    let again = sandbox.jobsweep("fix --diff shop").run().success();
+    assert_says(&again.stderr, "a null at charts/app/values.yaml:1");
+    assert_eq!(again.stdout, "");
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_new_delete_policy_does_not_overrule_the_hooks_own_ttl() {
+    let sandbox = under_one_helm();
+    let optional = "  {{- with .Values.ttl }}\n  ttlSecondsAfterFinished: {{ . }}\n  {{- end }}";
+    for (ttl_lines, metadata, without_ttl, with_ttl) in [
+        (optional, "", "", "--set ttl=3600"),
+        (
+            "  ttlSecondsAfterFinished: 3600", "kubeVersion: '>=1.22.0-0'", "--kube-version 1.22",
+            "--kube-version 1.23",
+        ),
+    ] {
+        sandbox.chart("shop", with_spec(job("setup").hook("pre-install"), ttl_lines));
+        sandbox.describe_chart("shop", metadata);
+        sandbox.write("shop/values.yaml", "ttl:\n");
+        sandbox.jobsweep("fix shop").run().success();
+        let rendered = |flags| sandbox.helm("template r shop").args(flags).run().success().stdout;
+        assert_says(&rendered(without_ttl), "before-hook-creation,hook-succeeded\n");
+        assert_says(&rendered(with_ttl), "before-hook-creation\n");
+        assert_eq!(sandbox.jobsweep("fix --diff shop").run().success().stdout, "");
+    }
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_job_that_a_library_builds_gets_its_policy_where_the_chart_states_the_hook() {
+    let sandbox = under_one_helm();
+    let built = stream([job("{{ .name }}")])
+        .replace("\nmetadata:\n", "\nmetadata:\n  annotations: {{ toJson .annotations }}\n");
+    sandbox.describe_chart("shop/charts/kit", "type: library");
+    let library = format!("{{{{- define \"kit.job\" }}}}\n{built}{{{{- end }}}}\n");
+    sandbox.write("shop/charts/kit/templates/_job.tpl", &library);
+    // Both helpers have the same text.
+    let caller = r#"{{- define "NAME.hook" }}
+helm.sh/hook: post-install
+{{- end }}
+{{ include "kit.job" (dict "name" "NAME" "annotations" (include "NAME.hook" . | fromYaml)) }}
+"#;
+    sandbox.chart("shop", stream([deployment("web").waiting_for("awaited")]));
+    for name in ["awaited", "seed"] {
+        sandbox.write(&format!("shop/templates/{name}.yaml"), caller.replace("NAME", name));
+    }
+    sandbox.jobsweep("fix shop").run().success();
+    let edited = sandbox.shell("grep -r -B1 hook-succeeded shop").run().stdout;
+    let expected = "shop/templates/seed.yaml-helm.sh/hook: post-install
+shop/templates/seed.yaml:helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded\n";
+    assert_eq!(edited, expected);
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn the_value_joins_a_jobs_block_unless_another_workload_takes_settings_from_it() {
+    let sandbox = under_one_helm();
+    for (read_by_web, key) in [("enabled", "setup.ttl"), ("backoffLimit", "jobTtl")] {
+        let limit = "  backoffLimit: {{ .Values.setup.backoffLimit }}";
+        sandbox.chart("shop", with_spec(job("seed"), limit));
+        let web =
+            format!("{{{{ if .Values.setup.{read_by_web} }}}}\n{}{{{{ end }}}}", deployment("web"));
+        sandbox.write("shop/templates/web.yaml", web);
+        sandbox.write("shop/values.yaml", "setup:\n  enabled: true\n  backoffLimit: 2\n");
+        let said = sandbox.jobsweep("fix --diff shop").run().success().stderr;
+        assert_says(&said, &format!("from the value `{key}SecondsAfterFinished`"));
+    }
+}

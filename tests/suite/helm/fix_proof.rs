@@ -255,3 +255,40 @@ spec:
         assert_says(&sandbox.jobsweep("fix --diff shop").run().success().stderr, said);
     }
 }
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_job_that_is_the_releases_main_work_stays_and_a_chore_does_not() {
+    let sandbox = under_one_helm();
+    let pods = |it: Manifest| it.set(&["spec", "template", "metadata", "labels", "app"], "shop");
+    let service = || object("v1", "Service", "lead").set(&["spec", "selector", "app"], "shop");
+    let with_gpus = |gpus: u32| {
+        let limits = json!({"limits": {"nvidia.com/gpu": gpus}});
+        job("run").pod("containers", json!([{"name": "a", "image": "a", "resources": limits}]))
+    };
+    let (notes, goes) = ("The result is in the container's logs.", "Would set a TTL");
+    for (objects, notes, said) in [
+        (
+            vec![pods(job("run")), service(), deployment("web")],
+            "",
+            "Service `lead` leads to its Pods alone",
+        ),
+        (vec![pods(job("run")), service(), pods(deployment("web"))], "", goes),
+        (vec![with_gpus(1)], "", "it asks for `nvidia.com/gpu`"),
+        (vec![with_gpus(0)], "", goes),
+        (vec![with_gpus(1).annotated("jobsweep/ttl", "1h")], "", goes),
+        (vec![job("run")], notes, "NOTES.txt tells users to read its log"),
+        (vec![job("run"), deployment("web")], notes, goes),
+        (vec![job("run")], "Thank you.", goes),
+    ] {
+        sandbox.chart("shop", stream(objects));
+        sandbox.write("shop/templates/NOTES.txt", notes);
+        let fixed = sandbox.jobsweep("fix --diff shop").run().success();
+        assert_says(&fixed.stderr, said);
+        assert_eq!(fixed.stdout.contains(TTL), said == goes, "{said}");
+        if notes.is_empty() {
+            let help = if said == goes { "run `jobsweep fix CHART`" } else { said };
+            assert_says(&sandbox.jobsweep("lint shop").run().stdout, help);
+        }
+    }
+}

@@ -1,7 +1,9 @@
 //! Tests that run real Helm 3 and Helm 4, with no cluster.
 
 mod advice;
+mod big_report;
 mod caller;
+mod chart_inputs;
 mod chart_lint;
 mod examples;
 mod fix;
@@ -9,10 +11,13 @@ mod fix_diffs;
 mod fix_elsewhere;
 mod fix_proof;
 mod fix_property;
+mod kustomizations;
 mod monorepo;
 mod plugin;
 mod post_renderer;
 mod recipes;
+mod schema;
+mod snapshots;
 mod traps;
 
 use crate::support::tools::{Helm, helms};

@@ -50,3 +50,31 @@ fn refuses_to_disable_the_plugins_of_a_helm_3() {
     install().arg("--force").run().success();
     sandbox.helm("hello").run().exits(1);
 }
+
+#[test]
+#[ignore = "needs Helm"]
+fn leaves_alone_what_helm_installed() {
+    let [_, helm4] = helms();
+    let packed = "helm plugin package --sign=false kit && \
+                  helm plugin install --verify=false jobsweep-1.0.0.tgz";
+    let linked = "mv kit jobsweep && helm plugin install ./jobsweep";
+    for install in [packed, linked, "helm plugin install ./kit"] {
+        let sandbox = Sandbox::with(&helm4);
+        sandbox.jobsweep("plugin uninstall").run().success();
+        sandbox.chart("chart", stream([job("seed")]));
+        let system = std::env::consts::OS.replace("macos", "darwin");
+        let platform = if install == packed { format!("os: {system},") } else { String::new() };
+        let manifest = format!(
+            "{{apiVersion: v1, type: postrenderer/v1, name: jobsweep, version: 1.0.0, runtime: subprocess, \
+             runtimeConfig: {{platformCommand: [{{{platform} command: '{BINARY}', args: [--ttl=777]}}]}}}}"
+        );
+        sandbox.write("kit/plugin.yaml", manifest);
+        sandbox.shell(install).run().success();
+
+        let again = sandbox.jobsweep("plugin install --force").run().success();
+        assert_says(&again.stdout, "Changed nothing");
+        sandbox.jobsweep("plugin uninstall").run().refused("helm plugin uninstall jobsweep");
+        assert_eq!(ttl_of(&sandbox.helm(TEMPLATE).run().success().stdout, "seed"), Some(777));
+        sandbox.helm("plugin uninstall jobsweep").run().success();
+    }
+}

@@ -1,5 +1,11 @@
 //! The commands of `docs/recipes.md`, run as they stand there.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::path::PathBuf;
+
+use regex::Regex;
+
 use super::under_each_helm;
 use crate::support::*;
 
@@ -27,19 +33,72 @@ fn the_argo_cd_plugin_gives_only_hooks_a_ttl_and_fails_when_helm_does() {
     });
 }
 
+/// Serves the files of a folder on loopback, and returns its URL.
+fn serve(folder: PathBuf) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            let name = request[0].split(' ').nth(1).unwrap().trim_start_matches('/');
+            let body = std::fs::read(folder.join(name)).unwrap();
+            stream.write_all(&[b"HTTP/1.0 200 OK\r\n\r\n", &body[..]].concat()).unwrap();
+        }
+    });
+    url
+}
+
 #[test]
 #[ignore = "needs Helm"]
-fn the_snapshot_test_fails_exactly_when_the_output_changes() {
+fn the_argo_cd_plugin_fetches_locked_dependencies() {
+    let plugin = documents(&code_under(RECIPES, "Argo CD")).remove(0);
+    let step = &plugin["spec"]["init"];
     under_each_helm(|sandbox, _| {
-        let check = || sandbox.shell(&code_under(RECIPES, "Snapshot tests"));
-        sandbox.chart("chart", stream([job("seed")]));
-        sandbox.shell("git init").run().success();
-        check().run().exits(1);
-        sandbox.shell("git add snapshots").run().success();
-        check().env("JOBSWEEP_TTL", "7").run().success();
-        sandbox.chart("chart", stream([job("load")]));
-        check().run().exits(1);
+        let init = || {
+            let words = items(&step["command"]).chain(items(&step["args"])).map(text);
+            words.fold(sandbox.call("env").args("-C chart"), Call::arg).run().success()
+        };
+        sandbox.chart("chart", "");
+        init();
+
+        sandbox.chart("db", "");
+        let url = serve(sandbox.path("served"));
+        let dependency = format!("{{name: db, version: '>= 0.1.0, < 1.0.0', repository: '{url}'}}");
+        sandbox.describe_chart("chart", &format!("dependencies: [{dependency}]"));
+        let lock = "helm package db -d served && helm repo index served && \
+                    helm dependency update chart && rm -r chart/charts";
+        sandbox.shell(lock).run().success();
+        sandbox.helm("dependency build chart").run().exits(1);
+        init();
+        assert!(sandbox.path("chart/charts/db-0.1.0.tgz").is_file());
     });
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn the_migration_passes_lint() {
+    let template = code_under(RECIPES, "Migrate after the database and before the app");
+    under_each_helm(|sandbox, _| {
+        let lint = || sandbox.jobsweep("lint chart --set image=shop:1 --fail-on note");
+        sandbox.chart("chart", &template);
+        lint().args("--helm-timeout 15m").run().success();
+        let hook = "metadata:\n  annotations: {argocd.argoproj.io/hook: Sync}\n";
+        sandbox.chart("chart", template.replacen("metadata:\n", hook, 1));
+        lint().arg("--gitops=argocd").run().success();
+    });
+}
+
+#[test]
+fn terraforms_arguments_give_a_ttl_that_outlasts_its_timeout() {
+    let (sandbox, resource) =
+        (Sandbox::new(), code_under(RECIPES, "Terraform").replace("600", "900"));
+    let flag = Regex::new(r#"--[^"]+"#).unwrap();
+    let call =
+        flag.find_iter(&resource).map(|it| it.as_str()).fold(sandbox.jobsweep(""), Call::arg);
+    let output = call.stdin(stream([job("seed")])).run().success().stdout;
+    assert_eq!(ttl_of(&output, "seed"), Some(900));
+    assert_says(&sandbox.read("jobsweep.txt"), "seed");
 }
 
 fn block_with(words: &str) -> String {

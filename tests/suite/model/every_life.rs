@@ -1,5 +1,7 @@
 //! Takes the planner through every life of up to four steps.
 
+#![expect(clippy::mutable_key_type, reason = "a `Kept` is hashed and compared by its address")]
+
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
@@ -68,7 +70,7 @@ fn explore(renderer: &mut Renderer) -> Tally {
     }
     explorer.advance(&merged, &deploys, None);
     explorer.advance(&states, &others, None);
-    Tally { plans: explorer.renderer.questions(), ..explorer.tally }
+    Tally { plans: explorer.renderer.plans(), ..explorer.tally }
 }
 
 fn add(states: &mut States, twins: Twins, count: u64, example: impl FnOnce() -> Vec<Step>) {
@@ -98,7 +100,7 @@ impl Explorer<'_, '_> {
                     self.judge(&taken, breach, lives.count, life);
                     continue;
                 }
-                if let Some(breach) = taken.after.breach_in_the_end(self.renderer) {
+                if let Some(breach) = taken.breach_in_the_end(self.renderer) {
                     self.judge(&taken, breach, lives.count, life);
                 }
                 if let Some(next) = &mut next {

@@ -329,7 +329,7 @@ impl Cluster {
 
     fn run_cleanup_hook(&mut self, revision: Revision, phase: &mut Phase) -> Result<(), Failure> {
         let Some(hook) = &revision.manifest.0.cleanup_hook else { return Ok(()) };
-        let result = self.run_script(hook, |_| true);
+        let result = self.run_script(hook.0, |_| true);
         phase.hangs |= result.is_err();
         result
     }

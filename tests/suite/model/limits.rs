@@ -4,7 +4,7 @@ use super::Live;
 use super::helm::{Failure, Revision};
 use super::objects::Object;
 use super::twins::{Breach, Taken};
-use super::{Cluster, Flags, HelmMajor, Setup, Status, Step, Waiting, Work};
+use super::{Body, Cluster, Deploy, Flags, HelmMajor, Phase, Setup, Status, Step, Waiting, Work};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Limit {
@@ -14,8 +14,8 @@ pub enum Limit {
     RollbackPastPatchedTtl,
     /// A rollback past a rename swaps Jobs, even a running one.
     RollbackSwapsJob,
-    /// A renaming upgrade that fails leaves the old Job live. Helm 3 cannot roll back to that, and
-    /// it is in the way of anything but another upgrade through jobsweep.
+    /// A renaming upgrade that fails leaves the old Job live. Helm 3 cannot roll back to that, an
+    /// uninstall misses it, and it is in the way of anything but another upgrade through jobsweep.
     FailedRename,
     /// An upgrade without jobsweep meets a renamed Job, or under Helm 3 a TTL that it cannot see.
     DroppingJobsweep,
@@ -31,148 +31,201 @@ pub enum Limit {
 }
 
 pub fn limit(taken: &Taken, breach: &Breach, setup: Setup) -> Option<Limit> {
-    let failed_with = |failure| taken.phases().any(|(ours, _)| ours.failure == Some(failure));
-    if *breach == Breach::Outcome && failed_with(Failure::CleanupHookTimedOut) {
-        return Some(Limit::CleanupHookWaits);
-    } else if mixes_pause_and_waiting(taken, setup) {
-        return Some(Limit::Helm4WaitsOutPause);
-    }
+    let has_timed_out = |(ours, _): (Phase, _)| ours.failure == Some(Failure::CleanupHookTimedOut);
     match breach {
-        Breach::Lingers | Breach::Diff => None,
-        Breach::Orphans(orphans) => (orphans.iter().all(|it| is_forgotten(taken, it, setup)))
-            .then_some(Limit::ForgottenAfterFailure),
-        _ if meets_forgotten_object(taken, setup) => Some(Limit::ForgottenAfterFailure),
-        Breach::Outcome if meets_displaced_job(taken, setup) => Some(Limit::FailedRename),
+        Breach::Lingers => None,
+        // A preview cannot know that the deploy had to take the hook.
+        Breach::Diff => {
+            let hook = &taken.after.ours.revisions.last()?.manifest.0.cleanup_hook;
+            (setup.flags == Flags::CleanupJob && hook.is_some())
+                .then_some(Limit::Helm4WaitsOutPause)
+        }
+        Breach::Orphans(orphans) => {
+            let limits = orphans.iter().map(|orphan| limit_of_orphan(taken, orphan, setup));
+            limits.collect::<Option<Vec<_>>>()?.into_iter().min()
+        }
+        Breach::Outcome if taken.phases().any(has_timed_out) => Some(Limit::CleanupHookWaits),
         // A limit of rollbacks excuses nothing that the upgrade before it did.
         _ if taken.ours.rollback.is_some() && taken.deploy_breach(setup).is_none() => {
-            limit_of_rollback(taken, breach)
+            limit_of_rollback(taken, breach, setup)
         }
-        _ => limit_of_deploy(taken, breach, setup),
+        _ if is_through_jobsweep(taken) => limit_of_deploy(taken, breach, setup),
+        _ => limit_without_jobsweep(taken, breach, setup),
     }
 }
 
-fn limit_of_rollback(taken: &Taken, breach: &Breach) -> Option<Limit> {
+fn limit_of_rollback(taken: &Taken, breach: &Breach, setup: Setup) -> Option<Limit> {
     let (ours, twin) = taken.ours.rollback.zip(taken.twin.rollback)?;
     let [.., from, to] = &taken.after.ours.revisions[..] else { return None };
-    let restored = to.manifest.0.version();
-    let is_left_out = restored.is_some() && job_of(to).is_none();
     let is_renamed = job_of(from).zip(job_of(to)).is_some_and(|(one, other)| one.key != other.key);
+    let restores_pause = to.manifest.0.objects.iter().any(is_cleanup_job);
     match (breach, ours.failure) {
-        (Breach::Outcome, Some(Failure::Vanished)) if taken.has_equal_settings() => {
-            Some(Limit::RollbackLosesJob)
+        (Breach::Outcome, Some(Failure::Vanished)) => {
+            taken.has_equal_settings().then_some(Limit::RollbackLosesJob)
         }
         (Breach::Outcome, Some(Failure::FieldConflict)) => Some(Limit::RollbackPastPatchedTtl),
-        (_, Some(Failure::UnknownLiveObject(live))) if live.work().is_some() && is_renamed => {
+        (Breach::Outcome, Some(Failure::UnsuccessfulJob))
+            if waits_out_pause(taken, setup) && restores_pause =>
+        {
+            Some(Limit::Helm4WaitsOutPause)
+        }
+        (Breach::Outcome, Some(Failure::UnknownLiveObject(live))) => match live.work() {
+            Some(_) if is_renamed => Some(Limit::FailedRename),
+            // An upgrade through jobsweep has to keep every live cleanup object.
+            None if from.is_jobsweeps_upgrade => None,
+            _ => live.is_jobsweeps().then_some(Limit::ForgottenAfterFailure),
+        },
+        (Breach::Outcome, _) if meets_displaced_job(taken, ours, setup) => {
             Some(Limit::FailedRename)
         }
-        (_, Some(Failure::UnknownLiveObject(live))) => {
-            let had_to_keep_it = from.is_jobsweeps_upgrade && live.work().is_none();
-            (live.is_jobsweeps() && !had_to_keep_it).then_some(Limit::ForgottenAfterFailure)
+        (Breach::MissedRun | Breach::Objects, _) | (Breach::Outcome, None)
+            if leaves_job_out(to) =>
+        {
+            Some(Limit::RunOnceGoesByRecords)
         }
-        _ if is_left_out => Some(Limit::RunOnceGoesByRecords),
-        _ => (is_renamed
-            && (*breach != Breach::Outcome || ours.dropped.is_some() || twin.met_immutable_job))
+        _ => ((is_renamed || has_renamed_job(&taken.before.ours)) && is_swap(breach, ours, twin))
             .then_some(Limit::RollbackSwapsJob),
     }
 }
 
 fn limit_of_deploy(taken: &Taken, breach: &Breach, setup: Setup) -> Option<Limit> {
     let (Step::Deploy(deploy), before) = (taken.step, &taken.before.ours) else { return None };
-    let (ours, job) = (taken.ours.deploy?, before.base().and_then(job_of));
-    if !deploy.uses_jobsweep {
-        let keeps_unrecorded_ttl = setup.major == HelmMajor::Three
-            && ours.failure == Some(Failure::Vanished)
-            && job.is_none_or(|job| job.ttl().is_none());
-        return (keeps_unrecorded_ttl || job.is_some_and(Object::is_jobsweeps))
-            .then_some(Limit::DroppingJobsweep);
-    }
+    let (ours, work) = (taken.ours.deploy?, deploy.job?);
     let deployed = before.since_last_deployed().first().filter(|it| it.was_deployed);
-    let was_deployed = deployed.is_some_and(|it| it.manifest.0.version() == deploy.job);
-    let is_left_out = setup.runs_once() && was_deployed && !before.has_job(deploy.job?);
+    let was_deployed = deployed.is_some_and(|it| it.manifest.0.version() == Some(work));
+    let is_left_out = setup.runs_once() && was_deployed && !before.has_job(work);
+    let never_goes = |job: &Object| job.work().is_some() && job.ttl().is_none();
+    // One that the deployed revision has moved past is in nobody's way.
+    let is_in_the_way = |job: &Object| {
+        never_goes(job) && !(is_lost(before, job) && deployed.and_then(job_of).is_some())
+    };
     match breach {
+        // Render has Helm fail on a Job that nothing would delete, and says so.
+        Breach::Outcome | Breach::MissedRun if ours.met_immutable_job => {
+            (setup.renames() && meets_stray(before, is_in_the_way)).then_some(Limit::FailedRename)
+        }
+        // Helm 4 would wait for a parked cleanup Job, and does not delete this one.
+        Breach::Outcome if ours.failure == Some(Failure::Vanished) => {
+            (waits_out_pause(taken, setup) && meets_stray(before, is_cleanup_job))
+                .then_some(Limit::Helm4WaitsOutPause)
+        }
         // Only a revision that failed has run it.
-        Breach::ExtraRun => !was_deployed,
+        Breach::ExtraRun if !was_deployed => Some(Limit::RunOnceGoesByRecords),
         // A revision that failed has deleted it.
-        Breach::MissedRun => is_left_out && !taken.before.twin.has_job(deploy.job?),
-        Breach::Outcome => is_left_out && deploy.job == Some(Work::Failing),
-        _ => false,
+        Breach::MissedRun if is_left_out && !taken.before.twin.has_job(work) => {
+            Some(Limit::RunOnceGoesByRecords)
+        }
+        Breach::Outcome if is_left_out && work == Work::Failing => {
+            Some(Limit::RunOnceGoesByRecords)
+        }
+        _ => None,
     }
-    .then_some(Limit::RunOnceGoesByRecords)
+}
+
+fn limit_without_jobsweep(taken: &Taken, breach: &Breach, setup: Setup) -> Option<Limit> {
+    let ((ours, twin), before) = (taken.ours.deploy.zip(taken.twin.deploy)?, &taken.before.ours);
+    match (breach, ours.failure) {
+        (Breach::Outcome, Some(Failure::Vanished)) if setup.has_ttl_controller => {
+            let recorded_ttl = before.base().and_then(job_of).and_then(Object::ttl);
+            (setup.major == HelmMajor::Three && recorded_ttl.is_none())
+                .then_some(Limit::DroppingJobsweep)
+        }
+        (Breach::Outcome, Some(Failure::Vanished)) => {
+            meets_stray(before, is_cleanup_job).then_some(Limit::ForgottenAfterFailure)
+        }
+        (Breach::Outcome, _) if meets_displaced_job(taken, ours, setup) => {
+            Some(Limit::FailedRename)
+        }
+        _ => (has_renamed_job(before) && is_swap(breach, ours, twin))
+            .then_some(Limit::DroppingJobsweep),
+    }
+}
+
+/// For an object that an uninstall would leave behind after this step, but not before it.
+fn limit_of_orphan(taken: &Taken, orphan: &Live, setup: Setup) -> Option<Limit> {
+    let (before, object) = (&taken.before.ours, &orphan.object);
+    let has_failed_rollback = taken.ours.rollback.is_some_and(|it| it.failure.is_some());
+    // Whatever else a failure has made, an upgrade through jobsweep has to take in.
+    let is_beyond_render = has_failed_rollback
+        || taken.ours.deploy.is_some() && !is_through_jobsweep(taken)
+        || is_lost(before, object);
+    if object.work().is_none() {
+        let had_to_be_dropped = is_cleanup_job(object) && waits_out_pause(taken, setup);
+        return (is_beyond_render.then_some(Limit::ForgottenAfterFailure))
+            .or(had_to_be_dropped.then_some(Limit::Helm4WaitsOutPause));
+    }
+    // Render cannot take in a Job that the chart has dropped.
+    let is_dropped = matches!(taken.step, Step::Deploy(Deploy { job: None, .. }))
+        && before.base().is_some_and(|base| base.has(object).is_none());
+    let rolls_back_after_two_failures = taken.phases().count() == 2
+        && before.revisions.last().is_some_and(|it| it.status != Status::Deployed);
+    let last = taken.after.ours.revisions.last()?;
+    if setup.renames() && last.status != Status::Deployed && job_of(last).is_some() {
+        return Some(Limit::FailedRename);
+    }
+    let is_left_out = has_failed_rollback && leaves_job_out(last)
+        || is_dropped && before.base().is_some_and(leaves_job_out);
+    (is_left_out
+        || setup.renames() && (is_beyond_render || is_dropped || rolls_back_after_two_failures))
+        .then_some(Limit::ForgottenAfterFailure)
 }
 
 fn job_of(revision: &Revision) -> Option<&'static Object> {
     revision.manifest.0.objects.iter().find(|object| object.work().is_some())
 }
 
-fn mixes_pause_and_waiting(taken: &Taken, setup: Setup) -> bool {
-    let waiting = match taken.step {
-        Step::Deploy(deploy) => deploy.waiting,
-        Step::Rollback(waiting) => waiting,
-        _ => Waiting::No,
+fn leaves_job_out(revision: &Revision) -> bool {
+    revision.manifest.0.version().is_some() && job_of(revision).is_none()
+}
+
+fn has_renamed_job(cluster: &Cluster) -> bool {
+    cluster.live.iter().any(|live| live.object.work().is_some() && live.object.is_jobsweeps())
+}
+
+fn is_cleanup_job(object: &Object) -> bool {
+    matches!(object.body, Body::Cleanup { .. })
+}
+
+fn is_through_jobsweep(taken: &Taken) -> bool {
+    matches!(taken.step, Step::Deploy(deploy) if deploy.uses_jobsweep)
+}
+
+fn waits_out_pause(taken: &Taken, setup: Setup) -> bool {
+    let (Step::Deploy(Deploy { waiting, .. }) | Step::Rollback(waiting)) = taken.step else {
+        return false;
     };
-    let has_hook = |revision: &Revision| revision.manifest.0.cleanup_hook.is_some();
-    setup.flags == Flags::CleanupJob
-        && (waiting == Waiting::ForJobs || taken.after.ours.revisions.iter().any(has_hook))
+    setup.flags == Flags::CleanupJob && waiting == Waiting::ForJobs
+}
+
+/// Helm takes the Job under its other name for a new one, where the twin's has to stay as it is.
+fn is_swap(breach: &Breach, ours: Phase, twin: Phase) -> bool {
+    match breach {
+        Breach::KilledJob | Breach::EarlyRerun => true,
+        Breach::Outcome => twin.met_immutable_job && !ours.met_immutable_job,
+        _ => false,
+    }
 }
 
 /// Only the twin's user has deleted the Job that Helm now fails on.
-fn meets_displaced_job(taken: &Taken, setup: Setup) -> bool {
-    let is_without_jobsweep = matches!(taken.step, Step::Deploy(deploy) if !deploy.uses_jobsweep);
-    let phases = [taken.ours.deploy.filter(|_| is_without_jobsweep), taken.ours.rollback];
-    let old = taken.after.ours.find("Job/seed").and_then(|live| live.object.work());
+fn meets_displaced_job(taken: &Taken, ours: Phase, setup: Setup) -> bool {
     setup.renames()
-        && phases.iter().flatten().any(|phase| phase.met_immutable_job)
-        && old.is_some_and(|work| !taken.after.twin.has_job(work))
+        && ours.met_immutable_job
+        && taken
+            .before
+            .ours
+            .live
+            .iter()
+            .any(|live| live.object.work().is_some_and(|work| !taken.after.twin.has_job(work)))
 }
 
-fn can_be_forgotten(live: &Live, setup: Setup) -> bool {
-    live.object.is_jobsweeps() || setup.renames() && live.object.work().is_some()
+/// Whether such an object is live, but not in the revision that an upgrade goes by.
+fn meets_stray(cluster: &Cluster, is_such: impl Fn(&Object) -> bool) -> bool {
+    let mut such = cluster.live.iter().map(|live| &live.object).filter(|it| is_such(it));
+    such.any(|object| cluster.base().is_none_or(|base| base.has(object).is_none()))
 }
 
-/// Whether the step meets such an object outside the revisions that it goes by.
-fn meets_forgotten_object(taken: &Taken, setup: Setup) -> bool {
-    let (before, after): (&Cluster, _) = (&taken.before.ours, &taken.after.ours);
-    let is_refused_by_render = taken.ours.deploy.is_some_and(|it| it.met_immutable_job);
-    let known: Vec<_> = match taken.step {
-        Step::Rollback(_) => after.revisions.iter().rev().take(2).collect(),
-        // Render makes Helm fail on a Job that it would never delete, and says so.
-        Step::Deploy(deploy) if deploy.uses_jobsweep && !is_refused_by_render => {
-            before.since_last_deployed().iter().collect()
-        }
-        _ => before.base().into_iter().collect(),
-    };
-    let is_known = |live: &Live| known.iter().any(|revision| revision.has(&live.object).is_some());
-    before.live.iter().any(|live| can_be_forgotten(live, setup) && !is_known(live))
-}
-
-/// A deploy through jobsweep has to take in all that the failures before it made.
-fn is_forgotten(taken: &Taken, orphan: &Live, setup: Setup) -> bool {
-    let (before, after) = (&taken.before.ours, &taken.after.ours);
-    let was_in_sight =
-        before.since_last_deployed().iter().any(|it| it.has(&orphan.object).is_some());
-    let is_left_out = |it: &Revision| it.manifest.0.version().is_some() && job_of(it).is_none();
-    // Helm goes by a revision that left the Job out, and only a failed one has brought it back.
-    let known = match taken.step {
-        Step::Deploy(deploy) if deploy.job.is_none() => before.base(),
-        Step::Rollback(_) if !taken.ours.succeeded => after.revisions.last(),
-        _ => None,
-    };
-    let is_job_left_out = known.is_some_and(is_left_out);
-    match taken.step {
-        _ if is_job_left_out && orphan.object.work().is_some() => true,
-        Step::Deploy(deploy)
-            if deploy.uses_jobsweep && was_in_sight && taken.ours.rollback.is_none() =>
-        {
-            setup.renames()
-                && orphan.object.work().is_some()
-                && (!taken.ours.succeeded || deploy.job.is_none())
-        }
-        _ => {
-            let is_failed = |it: &Revision| it.status != Status::Deployed && !it.was_deployed;
-            let is_same = |live: &Live| live.object.key == orphan.object.key;
-            let is_old = taken.before.orphans(setup).iter().any(is_same)
-                || !was_in_sight && before.live.iter().any(is_same);
-            can_be_forgotten(orphan, setup) && (is_old || after.revisions.iter().any(is_failed))
-        }
-    }
+/// Whether it is live, but neither in the last deployed revision nor in any since.
+fn is_lost(cluster: &Cluster, object: &Object) -> bool {
+    cluster.find(object.key.0).is_some()
+        && cluster.since_last_deployed().iter().all(|it| it.has(object).is_none())
 }

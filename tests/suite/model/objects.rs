@@ -1,7 +1,7 @@
 //! The chart, and what the model reads from a manifest.
 
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jobsweep::planning::{PastRevision, read_revision};
 use serde_json::{Value, json};
@@ -69,8 +69,25 @@ pub enum Call {
 pub struct Manifest {
     /// In the order in which Helm applies them.
     pub objects: Vec<Object>,
-    pub cleanup_hook: Option<Script>,
-    pub as_recorded: Arc<PastRevision>,
+    pub cleanup_hook: Option<Kept<Script>>,
+    pub as_recorded: Kept<Record>,
+}
+
+/// A manifest as Helm stores it, which is without its hooks.
+#[derive(Debug)]
+pub struct Record {
+    text: String,
+    /// The same for records that differ only in the number of their TTL.
+    pub shape: Kept<String>,
+    read: OnceLock<Arc<PastRevision>>,
+}
+
+#[derive(Clone, Copy)]
+enum Document {
+    Plain(Object),
+    CleanupHook(Kept<Script>),
+    OtherHook,
+    Comment,
 }
 
 /// A value of which there is one copy, so that states are cheap to compare.
@@ -83,6 +100,9 @@ pub struct Store {
     keys: foldhash::HashSet<&'static String>,
     scripts: foldhash::HashSet<&'static Script>,
     roles: foldhash::HashSet<&'static Vec<String>>,
+    documents: foldhash::HashMap<String, Document>,
+    shapes: foldhash::HashSet<&'static String>,
+    records: foldhash::HashMap<String, Kept<Record>>,
     manifests: foldhash::HashMap<String, Kept<Manifest>>,
 }
 
@@ -136,19 +156,53 @@ impl Store {
         if let Some(known) = self.manifests.get(&stream) {
             return *known;
         }
-        let (hooks, mut plain): (Vec<_>, Vec<_>) = (support::documents(&stream).into_iter())
-            .partition(|object| object["metadata"]["annotations"]["helm.sh/hook"].is_string());
-        // Helm 3 sorts before the post-renderer, and Helm 4 after it.
-        let order = ["ServiceAccount", "ConfigMap", "Role", "RoleBinding", "Job"];
-        if major == HelmMajor::Four {
-            plain.sort_by_key(|object| order.iter().position(|kind| object["kind"] == *kind));
+        let (mut objects, mut cleanup_hook, mut recorded) = (Vec::new(), None, String::new());
+        for text in stream.split_inclusive("---\n") {
+            match self.document(text) {
+                Document::Plain(object) => objects.push(object),
+                Document::Comment => {}
+                Document::CleanupHook(script) => {
+                    cleanup_hook = Some(script);
+                    continue;
+                }
+                Document::OtherHook => continue,
+            }
+            recorded += text;
         }
-        let manifest = Manifest {
-            objects: plain.iter().map(|object| self.object(object)).collect(),
-            cleanup_hook: hooks.iter().find(|hook| hook["kind"] == "Job").map(script),
-            as_recorded: Arc::new(read_revision(&stream).unwrap()),
+        // Helm 3 sorts before the post-renderer, and Helm 4 after it.
+        let order = ["ServiceAccount/", "ConfigMap/", "Role/", "RoleBinding/", "Job/"];
+        if major == HelmMajor::Four {
+            objects.sort_by_key(|it| order.iter().position(|kind| it.key.0.starts_with(kind)));
+        }
+        let record = |text: &String| {
+            let ttl = objects.iter().find_map(Object::ttl).unwrap_or_default();
+            let shape = keep(&mut self.shapes, text.replace(&format!("{TTL}: {ttl}\n"), TTL));
+            Kept::new(Record { text: text.clone(), shape, read: OnceLock::new() })
         };
-        *self.manifests.entry(stream).or_insert(Kept(Box::leak(Box::new(manifest))))
+        let as_recorded = *self.records.entry(recorded).or_insert_with_key(record);
+        let manifest = Kept::new(Manifest { objects, cleanup_hook, as_recorded });
+        self.manifests.insert(stream, manifest);
+        manifest
+    }
+
+    fn document(&mut self, text: &str) -> Document {
+        let text = text.trim_end_matches("---\n");
+        if let Some(known) = self.documents.get(text) {
+            return *known;
+        }
+        let is_hook =
+            |object: &Value| object["metadata"]["annotations"]["helm.sh/hook"].is_string();
+        let document = match &support::documents(text)[..] {
+            [] => Document::Comment,
+            [plain] if !is_hook(plain) => Document::Plain(self.object(plain)),
+            [hook] if hook["kind"] == "Job" => {
+                Document::CleanupHook(keep(&mut self.scripts, script(hook)))
+            }
+            [_] => Document::OtherHook,
+            _ => panic!("more than one document in {text}"),
+        };
+        self.documents.insert(text.into(), document);
+        document
     }
 
     pub fn object(&mut self, object: &Value) -> Object {
@@ -209,6 +263,12 @@ impl Manifest {
     }
 }
 
+impl Record {
+    pub fn read(&self) -> Arc<PastRevision> {
+        self.read.get_or_init(|| Arc::new(read_revision(&self.text).unwrap())).clone()
+    }
+}
+
 impl Object {
     pub fn name(&self) -> &'static str {
         self.key.0.split_once('/').unwrap().1
@@ -229,6 +289,12 @@ impl Object {
     /// Whether it is there only because of jobsweep: a cleanup object, or a Job under a new name.
     pub fn is_jobsweeps(&self) -> bool {
         !matches!(self.name(), "seed" | "settings")
+    }
+}
+
+impl<T> Kept<T> {
+    fn new(value: T) -> Self {
+        Self(Box::leak(Box::new(value)))
     }
 }
 

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::Live;
 use super::helm::Revision;
-use super::objects::{Kept, Manifest, Store};
-use super::{Cluster, Deploy, HELM_TIMEOUT, Progress, Status, USUAL_TTL, Work, chart};
+use super::objects::{Kept, Manifest, Record, Store};
+use super::{Body, Cluster, Deploy, HELM_TIMEOUT, Progress, Status, USUAL_TTL, Work, chart};
 use crate::support::{self, TTL, stream};
 
 /// What is the same for a whole life.
@@ -30,8 +30,42 @@ pub enum Flags {
     CleanupJob,
 }
 
-/// All that the planner is shown.
-type Question = (Vec<(Standing, Kept<Manifest>)>, Vec<Live>, Purpose, Deploy);
+/// All that the planner is shown, less the details.
+#[derive(PartialEq, Eq, Hash)]
+struct Question {
+    history: Vec<(Standing, Kept<String>)>,
+    live: Vec<Live>,
+    purpose: Purpose,
+    job: Option<Work>,
+    reruns: bool,
+}
+
+/// What the planner reads only in some cases.
+struct Details {
+    waiting: Waiting,
+    rolls_back: bool,
+    /// These tell the numbers of the TTLs.
+    records: Vec<Kept<Record>>,
+    live: Vec<Live>,
+}
+
+/// Each detail is None if the planner never read it, so that the answer holds for any.
+struct Answer {
+    manifest: Kept<Manifest>,
+    waiting: Option<Waiting>,
+    rolls_back: Option<bool>,
+    records: Option<Vec<Kept<Record>>>,
+    live: Option<Vec<Live>>,
+}
+
+impl Answer {
+    fn holds_for(&self, details: &Details) -> bool {
+        self.waiting.is_none_or(|it| it == details.waiting)
+            && self.rolls_back.is_none_or(|it| it == details.rolls_back)
+            && self.records.as_ref().is_none_or(|it| *it == details.records)
+            && self.live.as_ref().is_none_or(|it| *it == details.live)
+    }
+}
 
 pub struct Renderer<'r> {
     pub setup: Setup,
@@ -39,7 +73,7 @@ pub struct Renderer<'r> {
     /// Each version of the chart, as it is without jobsweep.
     charts: Vec<(Option<Work>, Kept<Manifest>)>,
     store: Store,
-    answers: foldhash::HashMap<Question, Kept<Manifest>>,
+    answers: foldhash::HashMap<Question, Vec<Answer>>,
     live_jobs: foldhash::HashMap<Live, LiveJob>,
 }
 
@@ -125,44 +159,88 @@ impl Renderer<'_> {
             _ if revision.was_deployed => Standing::Superseded,
             _ => Standing::Failed,
         };
-        let in_play =
-            cluster.revisions.iter().zip(cluster.revisions_in_play()).filter(|(_, it)| *it);
-        let history = in_play.map(|(revision, _)| (standing(revision), revision.manifest));
+        let in_play = cluster.revisions.iter().zip(cluster.revisions_in_play());
+        let (history, records) = (in_play.filter(|(_, is_in_play)| *is_in_play))
+            .map(|(revision, _)| (standing(revision), revision.manifest.0.as_recorded))
+            .map(|(standing, record)| ((standing, record.0.shape), record))
+            .unzip();
         // Nothing in a running Job tells how far its pause has come.
         let shown = |live: &Live| Live {
             age: if live.progress() == Progress::Running { 0 } else { live.age },
             ..*live
         };
-        let jobs = cluster.live.iter().filter(|live| live.object.is_job()).map(shown);
-        let question =
-            (history.collect(), jobs.collect(), purpose, Deploy { fault: None, ..deploy });
-        if let Some(known) = self.answers.get(&question) {
-            return *known;
+        let live: Vec<_> =
+            cluster.live.iter().filter(|live| live.object.is_job()).map(shown).collect();
+        let Deploy { job, reruns, waiting, rolls_back, .. } = deploy;
+        let question = Question {
+            history,
+            live: live.iter().map(without_ttl_number).collect(),
+            purpose,
+            job,
+            reruns,
+        };
+        let details = Details { waiting, rolls_back, records, live };
+        let mut known = self.answers.get(&question).into_iter().flatten();
+        if let Some(answer) = known.find(|answer| answer.holds_for(&details)) {
+            return answer.manifest;
         }
-        let output = self.ask(&question);
-        *self.answers.entry(question).or_insert(self.store.manifest(output, self.setup.major))
+        let answer = self.ask(&question, details);
+        let manifest = answer.manifest;
+        self.answers.entry(question).or_default().push(answer);
+        manifest
     }
 
-    fn ask(&mut self, (history, live, purpose, deploy): &Question) -> String {
-        let &Deploy { waiting, rolls_back, .. } = deploy;
-        let (major, release) = (self.setup.major, Some("shop".into()));
-        let revisions = history.iter().map(|(standing, it)| (*standing, it.0.as_recorded.clone()));
+    fn ask(
+        &mut self,
+        question: &Question,
+        Details { waiting, rolls_back, records, live }: Details,
+    ) -> Answer {
+        let helm = Invocation {
+            major: self.setup.major,
+            purpose: question.purpose,
+            waiting: waiting.into(),
+            rolls_back: rolls_back.into(),
+            release: Some("shop".into()),
+        };
+        let standings = question.history.iter().map(|(standing, _)| *standing);
+        let revisions: Vec<_> = standings.zip(records.iter().map(|it| it.0.read())).collect();
         let read =
             |live: &Live| self.live_jobs.entry(*live).or_insert_with(|| as_fetched(live)).clone();
+        let jobs: Vec<_> = live.iter().map(read).collect();
         let seen = Seen {
-            helm: Some(Invocation { major, purpose: *purpose, waiting, rolls_back, release }),
-            history: Ok(History { revisions: revisions.collect() }),
-            live: Ok(live.iter().map(read).collect()),
+            helm: Some(helm.clone()),
+            history: Ok(History { revisions: revisions.clone() }),
+            live: Ok(jobs.iter().cloned().collect()),
             ..Seen::default()
         };
-        let chart = self.charts.iter().position(|(job, _)| *job == deploy.job).unwrap();
-        (self.render)(chart, &Planner { settings: self.setup.settings(deploy.reruns), seen })
-            .unwrap()
+        let chart = self.charts.iter().position(|(job, _)| *job == question.job).unwrap();
+        let planner = Planner { settings: self.setup.settings(question.reruns), seen };
+        let output = (self.render)(chart, &planner).unwrap();
+        Answer {
+            manifest: self.store.manifest(output, helm.major),
+            waiting: helm.waiting.take_reading().then_some(waiting),
+            rolls_back: helm.rolls_back.take_reading().then_some(rolls_back),
+            records: is_any_read(revisions.iter().flat_map(|(_, it)| it.ttls())).then_some(records),
+            live: is_any_read(jobs.iter().flat_map(|job| &job.ttl)).then_some(live),
+        }
     }
 
-    pub fn questions(&self) -> usize {
-        self.answers.len()
+    pub fn plans(&self) -> usize {
+        self.answers.values().map(Vec::len).sum()
     }
+}
+
+fn without_ttl_number(live: &Live) -> Live {
+    let mut live = *live;
+    if let Body::Seed { ttl: Some(seconds), .. } = &mut live.object.body {
+        *seconds = 0;
+    }
+    live
+}
+
+/// Takes every reading, as the next plan sees the same values.
+fn is_any_read<'w>(ttls: impl Iterator<Item = &'w Watched<u32>>) -> bool {
+    ttls.filter(|ttl| ttl.take_reading()).count() > 0
 }
 
 fn as_fetched(live: &Live) -> LiveJob {

@@ -122,7 +122,7 @@ impl Twins {
     }
 
     /// What an uninstall, and then enough time, leave of ours and not of the twin.
-    pub fn orphans(&self, setup: Setup) -> Vec<Live> {
+    fn orphans(&self, setup: Setup) -> Vec<Live> {
         let left = |cluster: &Cluster| {
             let is_left = |live: &&Live| {
                 cluster.revisions.last().is_none_or(|it| it.has(&live.object).is_none())
@@ -142,12 +142,7 @@ impl Twins {
         ours.live
     }
 
-    /// What would go wrong if the life ended here.
-    pub fn breach_in_the_end(&self, renderer: &mut Renderer) -> Option<Breach> {
-        let orphans = self.orphans(renderer.setup);
-        if !orphans.is_empty() {
-            return Some(Breach::Orphans(orphans));
-        }
+    fn breach_of_deployed(&self, renderer: &mut Renderer) -> Option<Breach> {
         let last = self.ours.revisions.last()?;
         if last.status != Status::Deployed || !last.went_through_jobsweep {
             None
@@ -206,6 +201,19 @@ impl Taken<'_> {
             let misses_job = twin.live.iter().filter_map(|it| it.object.work()).any(lacks_job);
             (misses_job || !self.has_equal_settings()).then_some(Breach::Objects)
         })
+    }
+
+    /// What would go wrong if the life ended here. An orphan counts at the step that made it one.
+    pub fn breach_in_the_end(&self, renderer: &mut Renderer) -> Option<Breach> {
+        let mut orphans = self.after.orphans(renderer.setup);
+        if !orphans.is_empty() {
+            let earlier = self.before.orphans(renderer.setup);
+            orphans.retain(|new| earlier.iter().all(|old| old.object.key != new.object.key));
+        }
+        match orphans.is_empty() {
+            true => self.after.breach_of_deployed(renderer),
+            false => Some(Breach::Orphans(orphans)),
+        }
     }
 
     pub fn deploy_breach(&self, setup: Setup) -> Option<Breach> {

@@ -119,7 +119,7 @@ fn an_edit_that_would_bring_a_warning_is_withdrawn_and_the_others_stay() {
 fn advised_rights_reach_no_further_than_the_call() {
     let help = |verbs| {
         let tidy = job("tidy").hook("pre-delete").pod("serviceAccountName", "tidy");
-        let tidy = tidy.kubectl("delete deployment web");
+        let tidy = tidy.kubectl("delete deployment web --cascade=foreground");
         advice(
             "",
             "job-cannot-run",
@@ -128,7 +128,7 @@ fn advised_rights_reach_no_further_than_the_call() {
         .0
     };
     assert_says(&help("list watch"), "grant `delete` on `deployments` with `resourceNames: [web]`");
-    assert_says(&help("delete"), "pass `--wait=false`, or grant");
+    assert_says(&help("get delete"), "pass `--wait=false`, or grant");
 }
 
 #[test]

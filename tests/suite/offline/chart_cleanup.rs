@@ -109,3 +109,46 @@ fn a_gate_is_never_removed_unasked() {
     let polls = "while [ $(kubectl get pods | grep -v Running | wc -l) -gt 1 ]; do sleep 1; done; kubectl delete job seed";
     assert!(!rendered(polls, "").0);
 }
+
+#[test]
+fn a_delete_in_another_namespace_cleans_nothing_here() {
+    let is_cleaned = |namespace: &str| {
+        let [account, role, mut binding] = rights("ops", "batch", "jobs", "get list watch delete");
+        binding.0["subjects"][0]["namespace"] = "prod".into();
+        let hook = tidy(&format!("kubectl delete job seed -n {namespace}"));
+        let objects = [job("seed"), hook.pod("serviceAccountName", "ops"), account, role, binding];
+        lint("-n prod --kube-version 1.20", stream(objects)).job("seed")["on_success"]
+            == "cleanup-job"
+    };
+    assert_eq!(["prod", "staging", "default"].map(is_cleaned), [true, false, false]);
+}
+
+#[test]
+fn a_listing_that_only_feeds_a_delete_is_no_wait() {
+    let is_held = |events, script: &str| {
+        let script = script.replace("LIST", "kubectl get jobs -l step=seed -o name");
+        let input = stream([job("seed").labelled("step", "seed"), tidy(&script).hook(events)]);
+        ttl_of(&render("", &input).stdout, "seed").is_none()
+    };
+    for script in [
+        "LIST | xargs -r kubectl delete",
+        "LIST | xargs -I{} kubectl delete {}",
+        "LIST | while read -r it; do kubectl delete $it; done",
+        "for it in $(LIST); do kubectl delete $it; done",
+        "kubectl delete $(LIST) || true",
+        "kubectl get jobs -o name | grep seed | xargs --no-run-if-empty kubectl delete",
+    ] {
+        assert!(!is_held("pre-delete", script), "{script}");
+    }
+    for needs_one in ["LIST | xargs kubectl delete", "kubectl delete $(LIST)"] {
+        assert!(is_held("pre-delete", needs_one), "{needs_one}");
+        assert!(!is_held("post-install", needs_one), "{needs_one}");
+    }
+    for script in [
+        "LIST | xargs -r kubectl wait --for=condition=complete",
+        "ALL=$(LIST); [ -n \"$ALL\" ] || exit 1; kubectl delete $ALL",
+        "until LIST | grep seed; do sleep 1; done; LIST | xargs -r kubectl delete",
+    ] {
+        assert!(is_held("pre-delete", script), "{script}");
+    }
+}

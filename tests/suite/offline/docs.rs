@@ -16,13 +16,25 @@ fn the_rules_page_is_what_explain_prints() {
 fn the_reference_names_every_flag() {
     let (sandbox, reference) = (Sandbox::new(), page("docs/reference.md"));
     let flag = Regex::new(r"(?m)^ +(?:-\w, )?(--[a-z-]+)").unwrap();
-    for command in ["render", "lint", "fix", "sweep", "explain", "plugin install"] {
+    for command in
+        ["render", "lint", "timeline", "snapshot", "fix", "sweep", "explain", "plugin install"]
+    {
         let help = sandbox.jobsweep(command).arg("-h").run().success().stdout;
         let flags: Vec<_> = flag.captures_iter(&help).map(|found| found[1].to_owned()).collect();
         assert!(flags.len() > 1, "{help}");
         for flag in flags.iter().filter(|flag| *flag != "--help") {
             assert_says(&reference, &format!("`{flag}"));
         }
+    }
+}
+
+#[test]
+fn the_architecture_names_every_module() {
+    let module = Regex::new(r"(?m)^(?:pub )?mod (\w+);").unwrap();
+    let (library, architecture) = (page("src/lib.rs"), page("docs/architecture.md"));
+    assert!(module.is_match(&library));
+    for found in module.captures_iter(&library) {
+        assert_says(&architecture, &format!("| `{}` |", &found[1]));
     }
 }
 
@@ -39,7 +51,7 @@ fn the_example_settings_file_works() {
 fn every_link_leads_to_a_file_and_a_heading() {
     let link = Regex::new(r"\]\(([^)#:]*)(?:#([^)]+))?\)").unwrap();
     let docs = fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().path());
-    for path in docs.chain([project("README.md")]) {
+    for path in docs.chain(["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(project)) {
         for found in link.captures_iter(&fs::read_to_string(&path).unwrap()) {
             let target = match &found[1] {
                 "" => path.clone(),
@@ -52,5 +64,17 @@ fn every_link_leads_to_a_file_and_a_heading() {
                 assert_says(&anchors, &format!("#-{}\n", anchor.as_str()));
             }
         }
+    }
+}
+
+#[test]
+fn the_pre_commit_hook_runs_for_any_file_that_a_chart_can_read() {
+    let hook = &documents(&page(".pre-commit-hooks.yaml"))[0][0];
+    let excluded = Regex::new(text(&hook["exclude"])).unwrap();
+    assert!(hook["files"].is_null() && excluded.is_match("shop/README.md"));
+    for file in
+        ["files/wait.sh", "scripts/migrate", "seed.sql", "templates/NOTES.txt", ".helmignore"]
+    {
+        assert!(!excluded.is_match(file), "{file}");
     }
 }

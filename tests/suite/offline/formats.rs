@@ -95,3 +95,24 @@ fn colour_is_for_terminals_that_want_it() {
     assert!(!has_colour(sandbox.on_terminal("jobsweep lint a.yaml").env("NO_COLOR", "1")));
     assert!(!has_colour(sandbox.jobsweep("lint a.yaml")));
 }
+
+#[test]
+fn sarif_fingerprints_tell_namesakes_apart_and_survive_edits_and_new_versions() {
+    let fingerprints = |charts: &[&str], version: &str, padding: &str| {
+        let sandbox = Sandbox::new();
+        for chart in charts {
+            let job = job(&format!("seed-{}", version.replace('.', "-")))
+                .labelled("helm.sh/chart", &format!("{chart}-{version}"));
+            let source = format!("---\n# Source: {chart}/templates/job.yaml\n");
+            let manifest = padding.to_owned() + &job.to_string().replace("---\n", &source);
+            sandbox.write(&format!("{chart}/all.yaml"), manifest);
+        }
+        let log = sandbox.jobsweep("lint . --format sarif").run().exits(1).json();
+        Vec::from_iter(
+            items(&log["runs"][0]["results"]).map(|it| it["partialFingerprints"].clone()),
+        )
+    };
+    let both = fingerprints(&["a", "b"], "1.2.3", "");
+    assert_ne!(both[0], both[1]);
+    assert_eq!(fingerprints(&["b"], "1.3.0", "\n\n"), both[1..]);
+}

@@ -25,11 +25,7 @@ fn rows() -> impl Iterator<Item = [String; 5]> {
 
 #[test]
 fn every_row_of_the_table_holds() {
-    for [input, flags, object, must, must_not] in rows() {
-        let rules = rules(&input, &flags, &object, |text| text);
-        assert!(must.is_empty() || rules.contains(&must), "{input}: {rules:?}");
-        assert!(!rules.contains(&must_not), "{input}: {rules:?}");
-    }
+    assert_rows_hold(&Sandbox::new(), "fixtures/lifecycle", |input| input.ends_with(".yaml"));
 }
 
 #[test]
@@ -63,8 +59,6 @@ fn each_rule_is_silent_on_a_sound_twin() {
             "before-hook-creation,hook-succeeded",
         ),
         ("hook-account-misnamed", "Name: fig-prune", "Name: shop-fig-prune"),
-        ("waited-delete-lacks-list", "--timeout=60s", "--wait=false"),
-        ("waited-delete-lacks-list", "  - get\n", "  - list\n  - watch\n"),
         (
             "namespace-injects-mesh",
             "  template:\n",

@@ -80,3 +80,85 @@ fn completions_know_the_flags() {
         assert_says(&script, "post-rendered");
     }
 }
+
+fn one_finding_of_each_level() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let lingers = job("noted").hook("test").policy("before-hook-creation,hook-succeeded");
+    sandbox.write("a/job.yaml", stream([job("failing")]));
+    sandbox.write("b/job.yaml", stream([job("warned").ttl(0)]));
+    sandbox.write("c/job.yaml", stream([lingers]));
+    sandbox.write("d/job.yaml", stream([job("sound").ttl(600)]));
+    sandbox
+}
+
+#[test]
+fn with_several_inputs_the_errors_come_last_and_tables_only_on_request() {
+    let sandbox = one_finding_of_each_level();
+    let report = sandbox.jobsweep("lint .").run().exits(1).stdout;
+    let marks = ["note[", "warning[", "error[", "\nc/job.yaml ", "\nb/job.yaml ", "\na/job.yaml "];
+    assert!(marks.map(|mark| report.rfind(mark).expect(mark)).is_sorted(), "{report}");
+    assert_says(&report, "Checked 4 inputs with 4 Jobs, on Kubernetes 1.34.0.\n1 error, ");
+    assert_omits(&report, "d/job.yaml");
+    assert_omits(&report, "ON SUCCESS");
+
+    let verbose = sandbox.jobsweep("lint . --verbose").run().exits(1).stdout;
+    assert_eq!(verbose.matches("ON SUCCESS").count(), 4);
+    assert!(verbose.ends_with(&report), "{verbose}");
+}
+
+#[test]
+fn min_severity_hides_findings_in_every_format_and_leaves_the_status_alone() {
+    let sandbox = one_finding_of_each_level();
+    for format in ["text", "json", "sarif", "junit", "github"] {
+        for (level, expected) in
+            [("note", [true; 3]), ("warning", [true, true, false]), ("error", [true, false, false])]
+        {
+            let call = sandbox.jobsweep("lint . --format").arg(format).arg("--min-severity");
+            let report = call.arg(level).run().exits(1).stdout;
+            let phrases = ["`failing` stays", "`warned` can be", "`noted` stays"];
+            assert_eq!(phrases.map(|it| report.contains(it)), expected, "{level}: {report}");
+        }
+    }
+    let hidden = sandbox.jobsweep("lint c --min-severity error --fail-on note").run().exits(1);
+    assert_says(&hidden.stdout, "the findings that reach --fail-on are below --min-severity");
+    assert!(hidden.stdout.ends_with("\n--min-severity hides 1 milder finding.\n"));
+
+    sandbox.jobsweep("lint . --min-severity error --write-baseline known.json").run().success();
+    sandbox.jobsweep("lint . --baseline known.json --fail-on note").run().success();
+}
+
+#[test]
+fn without_kustomize_or_kubectl_a_kustomization_is_skipped_with_its_patches() {
+    let sandbox = Sandbox::new();
+    sandbox.copy("fixtures/inputs/kustomize-overlay");
+    for format in ["text", "json", "sarif", "github"] {
+        let call =
+            sandbox.jobsweep("lint . --format").arg(format).env("PATH", sandbox.path("none"));
+        let report = call.run().success().stdout;
+        assert_says(&report, "skipped, since neither kustomize nor kubectl is installed");
+        assert_omits(&report, "quince-seed");
+    }
+}
+
+#[test]
+fn a_typed_flag_that_has_no_effect_gets_a_warning() {
+    let sandbox = Sandbox::new();
+    let said = |arguments: &str| {
+        sandbox.jobsweep(arguments).stdin(stream([job("a").ttl(600)])).run().success().stderr
+    };
+    for (arguments, warning) in [
+        ("lint --helm 3", "--helm has no effect without --post-rendered"),
+        ("lint --cleanup-image a", "--cleanup-image has no effect without --post-rendered"),
+        ("lint --post-rendered --cleanup none --cleanup-user 1", "--cleanup-user has no effect"),
+        ("lint --set a=b", "--set has no effect here, since no input is a chart"),
+        ("lint --format json -v", "--verbose has no effect with this --format"),
+        ("lint --baseline a --write-baseline b", "--baseline has no effect"),
+        ("render --rerun a", "--rerun has no effect without --run-once"),
+    ] {
+        assert_says(&said(arguments), warning);
+    }
+    assert_eq!(said("lint --post-rendered --helm 3 --cleanup-image a -n shop"), "");
+    assert!(said("render --rerun a --format json").starts_with('{'));
+    sandbox.write(".jobsweep.yaml", "cleanup-image: a\nset: a=b");
+    assert_eq!(said("lint"), "");
+}

@@ -1,5 +1,6 @@
 //! Tests that need only the binary.
 
+mod action;
 mod added_cleanup;
 mod advice;
 mod baselines;
@@ -8,12 +9,15 @@ mod chart_cleanup;
 mod docs;
 mod formats;
 mod gitops;
+mod growth;
 mod inputs;
 mod lasting_objects;
+mod library;
 mod lifecycle;
 mod limits;
 mod lint;
 mod mishaps;
+mod order;
 mod planner;
 mod properties;
 mod render;
@@ -23,4 +27,5 @@ mod scripts;
 mod secrets;
 mod settings;
 mod sweep;
+mod timeline;
 mod waiters;

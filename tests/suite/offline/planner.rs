@@ -31,7 +31,8 @@ impl Case {
 
     fn live(mut self, jobs: impl IntoIterator<Item = Manifest>) -> Self {
         let now = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(DAY);
-        self.planner.seen.live = Ok(read_live_jobs(&stream(jobs), now).unwrap());
+        self.planner.seen.live =
+            Ok(read_live_jobs(&stream(jobs), now).unwrap().into_iter().collect());
         self
     }
 
@@ -79,8 +80,14 @@ fn an_old_job_outlasts_each_hook_and_each_wait() {
         (Purpose::Takeover, Waiting::ForJobs, false, 2),
     ] {
         let case = upgrade(&stream([job("seed")])).live([ended_a_day_ago(job("seed"))]);
-        let case = case
-            .with(|_, helm| *helm = Invocation { purpose, waiting, rolls_back, ..helm.clone() });
+        let case = case.with(|_, helm| {
+            *helm = Invocation {
+                purpose,
+                waiting: waiting.into(),
+                rolls_back: rolls_back.into(),
+                ..helm.clone()
+            }
+        });
         let output = case.render(hooks.iter().cloned().chain([job("seed")]));
         assert_eq!(ttl_of(&output, "seed"), Some(600 + DAY + timeouts * 300));
     }
@@ -148,7 +155,7 @@ fn a_changed_job_that_the_removed_cleanup_hook_would_have_deleted_is_in_no_way()
 
 #[test]
 fn a_success_counts_as_seen_only_if_helm_waits_for_it() {
-    let case = upgrade("").with(runs_once).with(|_, helm| helm.waiting = Waiting::ForJobs);
+    let case = upgrade("").with(runs_once).with(|_, helm| helm.waiting = Waiting::ForJobs.into());
     assert_says(&case.render([job("seed")]), "counts on the success");
     assert_omits(&case.render([job("seed").set(&["spec", "parallelism"], 2)]), "counts on");
 }
@@ -171,7 +178,7 @@ fn what_depends_on_the_look_stops_without_it() {
     let mut blind = upgrade(&stream([job("seed")]));
     blind.planner.seen.live = Err("timed out".into());
     assert_eq!(ttl_of(&blind.render([job("seed")]), "seed"), Some(600));
-    let blind = blind.with(|_, helm| helm.waiting = Waiting::ForWorkloads);
+    let blind = blind.with(|_, helm| helm.waiting = Waiting::ForWorkloads.into());
     assert_eq!(ttl_of(&blind.render([job("seed")]), "seed"), None);
     assert_says(
         &blind.with(runs_once).try_render([job("seed")]).unwrap_err().to_string(),
@@ -224,4 +231,14 @@ fn the_cleanup_objects_of_version_0_2_stay_while_they_are_live() {
             (&json!(0), &old["spec"]["template"])
         );
     }
+}
+
+#[test]
+fn a_deployed_name_lasts_beside_an_old_job_that_no_revision_has() {
+    let new = || [changed(job("seed"))];
+    let renamed = upgrade(&stream([job("seed")])).with(renames).render(new());
+    let case = upgrade(&renamed).with(renames);
+    let case = case.live([ended_a_day_ago(job("seed"))]);
+    assert_eq!(job_names(&case.render(new())), job_names(&renamed));
+    assert_eq!(job_names(&case.live([job("seed")]).render(new())), ["seed"], "it still runs");
 }

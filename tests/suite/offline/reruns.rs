@@ -1,55 +1,57 @@
 //! Jobs that must not run twice.
 
+use serde_json::{Value, json};
+
 use crate::support::*;
 
 const RULE: &str = "job-unsafe-to-rerun";
 
-fn is_unsafe(script: &str) -> bool {
-    let input = stream([job("setup").script(script)]);
-    let is_unsafe = lint("", &input).rules_for("setup") == [RULE];
-    assert_eq!(ttl_of(&render("", &input).stdout, "setup").is_none(), is_unsafe, "{script}");
-    assert_eq!(render("--kube-version 1.20", &input).stdout == input, is_unsafe, "{script}");
-    is_unsafe
+fn job_with_volumes(name: &str, script: &str) -> Manifest {
+    let claim = json!({"name": "data", "persistentVolumeClaim": {"claimName": "data"}});
+    let mut job =
+        job(name).script(script).pod("volumes", json!([claim, {"name": "work", "emptyDir": {}}]));
+    job.0["spec"]["template"]["spec"]["containers"][0]["volumeMounts"] =
+        json!([{"name": "data", "mountPath": "/data"}, {"name": "work", "mountPath": "/work"}]);
+    job
+}
+
+/// The scripts of a list in `fixtures/reruns.yaml` of which lint does not say that a second run
+/// would do this `harm`, or whose Job does not get a TTL exactly if there is none.
+fn misjudged(list: &str, harm: Option<&str>) -> Vec<String> {
+    let lists = documents(&fixture("reruns.yaml")).remove(0);
+    let scripts: Vec<_> = items(&lists[list]).map(text).collect();
+    assert!(!scripts.is_empty());
+    let name = |number: usize| format!("setup-{number}");
+    let input = stream(scripts.iter().enumerate().map(|(at, it)| job_with_volumes(&name(at), it)));
+    let (report, output) = (lint("", &input), render("", &input).stdout);
+    let is_wrong = |(number, _): &(usize, &&str)| {
+        let is_about_it = |it: &&Value| it["rule"] == RULE && it["name"] == name(*number);
+        let message = report.findings().find(is_about_it).map(|it| text(&it["message"]));
+        message.and_then(|it| Some(it.split_once("a second run would ")?.1)) != harm
+            || ttl_of(&output, &name(*number)).is_some() != harm.is_none()
+    };
+    scripts.iter().enumerate().filter(is_wrong).map(|(_, script)| script.to_string()).collect()
 }
 
 #[test]
-fn a_job_that_destroys_data_or_fails_the_second_time_is_left_alone() {
-    for script in [
-        "dropdb --if-exists shop || true; createdb shop",
-        "mysql -e 'DROP DATABASE IF EXISTS shop'",
-        "psql <<END\nTRUNCATE orders;\nEND",
-        "mongosh --eval 'db.dropDatabase()'",
-        "redis-cli -h cache FLUSHALL",
-        "python manage.py flush --noinput",
-        "bundle exec rails db:reset",
-        "bench new-site shop --force",
-        "pg_restore -d shop /backup/last",
-        "helm install shop ./shop",
-        "createdb shop && migrate up",
-        "set -e; kubectl create secret generic key; echo done",
-        "psql -c 'CREATE DATABASE shop'",
-    ] {
-        assert!(is_unsafe(script), "{script}");
-    }
+fn a_job_that_destroys_data_is_left_alone() {
+    assert_eq!(misjudged("destroys", Some("destroy data")), [""; 0]);
 }
 
 #[test]
-fn guarded_forms_and_ordinary_migrations_get_their_ttl() {
-    for script in [
-        "createdb shop || true",
-        "psql -lqt | grep -qw shop || createdb shop",
-        "if ! kubectl get secret key; then kubectl create secret generic key; fi",
-        "kubectl create secret generic key --dry-run=client -o yaml | kubectl apply -f -",
-        "mysql -e 'CREATE DATABASE IF NOT EXISTS shop'",
-        "helm upgrade --install shop ./shop",
-        "helm install shop ./shop || helm upgrade shop ./shop",
-        "python manage.py migrate && rails db:migrate && flyway migrate",
-        "echo 'never run dropdb or DROP TABLE here'",
-        "RESET=false; if [ $RESET = true ]; then dropdb shop; fi",
-        "mc mb --ignore-existing store/shop",
-    ] {
-        assert!(!is_unsafe(script), "{script}");
-    }
+fn so_is_one_that_fails_the_second_time() {
+    assert_eq!(misjudged("fails", Some("fail")), [""; 0]);
+}
+
+#[test]
+fn guarded_forms_and_harmless_words_get_their_ttl() {
+    assert_eq!(misjudged("harmless", None), [""; 0]);
+}
+
+#[test]
+fn no_cleanup_job_deletes_it_either() {
+    let input = stream([job("setup").script("dropdb shop")]);
+    assert_eq!(render("--kube-version 1.20", &input).stdout, input);
 }
 
 #[test]

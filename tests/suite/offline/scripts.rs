@@ -1,4 +1,5 @@
-//! The scripts in `fixtures/scripts`, and what surrounds a script: RBAC and custom resources.
+//! The scripts in `fixtures/scripts` and `fixtures/verdicts`, and what surrounds a script: RBAC
+//! and custom resources.
 
 use serde_json::json;
 
@@ -24,6 +25,26 @@ fn every_row_of_the_table_holds() {
     };
     let rows = table::<2>(&project("fixtures/scripts/EXPECTED.tsv"));
     assert_eq!(rows.into_iter().filter(is_wrong).collect::<Vec<_>>(), [[""; 2]; 0]);
+}
+
+#[test]
+fn every_verdict_holds() {
+    let is_wrong = |[file, job, expected]: &[String; 3]| {
+        let input = fixture(&format!("verdicts/{file}"));
+        let has_ttl = ttl_of(&render("--kube-version 1.34", &input).stdout, job).is_some();
+        let is_kept_for = |rule| !has_ttl && lint("", &input).rules_for(job).contains(&rule);
+        !match expected.as_str() {
+            "held" => is_kept_for("job-held-by-waiter"),
+            "unsafe" => is_kept_for("job-unsafe-to-rerun"),
+            "ttl" => has_ttl,
+            "not-cleaned" => {
+                lint("-n prod --kube-version 1.20", &input).job(job)["on_success"] != "cleanup-job"
+            }
+            other => panic!("{other}"),
+        }
+    };
+    let rows = table::<3>(&project("fixtures/verdicts/EXPECTED.tsv"));
+    assert_eq!(rows.into_iter().filter(is_wrong).collect::<Vec<_>>(), [[""; 3]; 0]);
 }
 
 fn running(workload: Manifest, command: &[&str]) -> Manifest {

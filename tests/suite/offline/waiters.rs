@@ -69,6 +69,43 @@ fn a_container_under_any_field_of_a_custom_resource_can_wait() {
 }
 
 #[test]
+fn an_object_that_names_the_job_as_a_job_holds_it() {
+    let lists = documents(&fixture("references.yaml")).remove(0);
+    let holders = |spec: &Value| {
+        let manifest = object("flows.example/v1", "Flow", "nightly").set(&["spec"], spec.clone());
+        let stored = |text: String| config_map("flows").set(&["data", "flow"], text);
+        [stored(manifest.to_string()), stored(manifest.0.to_string()), manifest]
+    };
+    for (list, should_hold) in [("references", true), ("decoys", false)] {
+        let objects = items(&lists[list]).flat_map(holders);
+        let wrong = objects.filter(|object| is_held([object.clone()]) != should_hold);
+        assert_eq!(Vec::from_iter(wrong.map(|it| it.0.to_string())), [""; 0]);
+    }
+}
+
+#[test]
+fn a_monitor_a_role_and_what_the_job_owns_hold_nothing() {
+    let reference = json!({"kind": "Job", "name": JOB});
+    assert!(!is_held([
+        object("monitoring.coreos.com/v1", "Probe", "up").set(&["spec", "jobName"], JOB),
+        object("rbac.authorization.k8s.io/v1", "Role", "ops")
+            .set(&["rules"], json!([{"resources": ["jobs"], "resourceNames": [JOB]}])),
+        object("scans.example/v1", "Report", "last")
+            .set(&["metadata", "ownerReferences"], json!([reference]))
+            .set(&["scope"], reference),
+    ]));
+}
+
+#[test]
+fn a_manifest_in_a_secret_is_read_and_never_shown() {
+    let values = "initContainers: [{args: [job, shop-migrate, hunter2]}]";
+    let secret = object("v1", "Secret", "values").set(&["stringData", "values.yaml"], values);
+    let report = render("", &stream([job(JOB), secret])).stderr;
+    assert_says(&report, "job-held-by-waiter");
+    assert_omits(&report, "hunter2");
+}
+
+#[test]
 fn any_workload_can_wait() {
     let template = deployment("web").waiting_for(JOB).0["spec"]["template"].clone();
     for (api_version, kind, path) in [

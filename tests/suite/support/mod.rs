@@ -6,6 +6,7 @@ mod manifests;
 mod pages;
 mod process;
 mod report;
+mod rows;
 mod sandbox;
 pub mod tools;
 
@@ -18,6 +19,7 @@ pub use manifests::*;
 pub use pages::*;
 pub use process::Process;
 pub use report::*;
+pub use rows::assert_rows_hold;
 pub use sandbox::{BINARY, Sandbox};
 
 /// A path in the repository.

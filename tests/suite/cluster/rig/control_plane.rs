@@ -117,9 +117,17 @@ impl ControlPlane {
     }
 
     pub fn audited_writes(&self) -> Vec<String> {
+        let requests = self.audited_at("RequestReceived");
+        requests.iter().map(|event| text(&event["requestURI"]).into()).collect()
+    }
+
+    /// The audit log's events of that stage, in order.
+    pub fn audited_at(&self, stage: &str) -> Vec<Value> {
         let log = fs::read_to_string(self.files.path("audit.json")).unwrap_or_default();
-        let events = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-        events.map(|event| text(&event["requestURI"]).into()).collect()
+        // The last line may still be on its way.
+        let lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+        let events = lines.map(|line| serde_json::from_str::<Value>(line).unwrap());
+        events.filter(|event| event["stage"] == stage).collect()
     }
 }
 
@@ -137,7 +145,7 @@ fn write_credentials(files: &Sandbox, url: String) -> Api {
     );
     let writes = ["create", "update", "patch", "delete", "deletecollection"];
     let policy = json!({
-        "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["ResponseComplete"],
+        "apiVersion": "audit.k8s.io/v1", "kind": "Policy",
         "rules": [{"level": "Metadata", "users": [AUDITED], "verbs": writes}],
     });
     files.write("audit.yaml", policy.to_string());

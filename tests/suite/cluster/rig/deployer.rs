@@ -74,7 +74,7 @@ impl<'c> Deployer<'c> {
     }
 
     pub fn path_of(&self, resource: &str) -> String {
-        let group = match resource.split('/').next() {
+        let group = match resource.split(['/', '?']).next() {
             Some("jobs") => "apis/batch",
             Some("deployments") => "apis/apps",
             Some("roles" | "rolebindings") => "apis/rbac.authorization.k8s.io",

@@ -1,0 +1,9 @@
+delete: true
+allNamespaces: true
+failedOlderThan: 7d
+only: hooks
+pods: true
+unmanaged: true
+selector: team=shop
+keep: [audit-*]
+extraArgs: [--format=json]

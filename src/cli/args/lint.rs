@@ -1,0 +1,84 @@
+//! The flags of `jobsweep lint`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum, ValueHint};
+use globset::Glob;
+
+use super::{ChartArgs, CleanupArgs, CommonArgs, DeploymentArgs, FailOn, ReportArgs};
+use crate::finding::Severity;
+use crate::manifest::version::KubeVersion;
+
+#[derive(Args)]
+pub struct LintArgs {
+    /// `-`, a file, a folder, a chart or a chart archive [default: -]
+    #[arg(value_name = "INPUT", value_hint = ValueHint::AnyPath)]
+    pub inputs: Vec<PathBuf>,
+    /// Report findings only
+    #[arg(long, short)]
+    pub quiet: bool,
+    /// Show every input's table of fates, and each Job that was not checked
+    #[arg(long, short)]
+    pub verbose: bool,
+    /// Hide milder findings, in every format; the exit status stays the same
+    #[arg(long, value_name = "LEVEL", default_value = "note")]
+    pub min_severity: Level,
+    /// The release being upgraded from: its manifests and hooks, or its chart
+    #[arg(long, value_name = "INPUT")]
+    pub previous: Option<PathBuf>,
+    /// Report only findings that this file does not hold
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Accept today's findings into this file, and exit 0
+    #[arg(long, value_name = "FILE")]
+    pub write_baseline: Option<PathBuf>,
+    /// Exit 1 on a finding of this level or above
+    #[arg(long, value_name = "LEVEL", default_value = "error")]
+    pub fail_on: FailOn,
+    #[command(flatten)]
+    pub report: ReportArgs,
+    #[command(flatten)]
+    pub release: ReleaseArgs,
+}
+
+// What lint, timeline and snapshot need to know to make a release of an input.
+#[derive(Args)]
+pub struct ReleaseArgs {
+    /// The targets, comma-separated [default: 1.34.0, and a chart's oldest if before 1.23]
+    #[arg(long, value_name = "VERSION", value_delimiter = ',')]
+    pub kube_version: Vec<KubeVersion>,
+    /// Go by what render would output, for those who deploy with it
+    #[arg(long)]
+    pub post_rendered: bool,
+    /// With --post-rendered, the Helm that you deploy with; Helm 3 gives hooks no TTL [default: 4]
+    #[arg(long, value_name = "MAJOR", value_parser = clap::value_parser!(u8).range(3..=4))]
+    pub helm: Option<u8>,
+    /// Paths to leave out; repeatable
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<Glob>,
+    #[command(flatten)]
+    pub deployment: DeploymentArgs,
+    #[command(flatten)]
+    pub common: CommonArgs,
+    #[command(flatten)]
+    pub chart: ChartArgs,
+    #[command(flatten)]
+    pub cleanup: CleanupArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Level {
+    Error,
+    Warning,
+    Note,
+}
+
+impl Level {
+    pub fn severity(self) -> Severity {
+        match self {
+            Self::Error => Severity::Error,
+            Self::Warning => Severity::Warning,
+            Self::Note => Severity::Note,
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! `jobsweep lint`.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::Status;
+use super::args::LintArgs;
+use super::reader::{Reader, Reading, Subject, say_failures};
+use super::settings::Settings;
+use crate::analysis::{Analysis, Previous};
+use crate::finding::{Action, Baseline, Report};
+use crate::host::{files, terminal};
+use crate::report::{self, Detail, Format, Style};
+use crate::text::source::{BOM, Source};
+use crate::text::wording;
+
+pub fn run(args: &LintArgs, settings: &Settings) -> Result<Status> {
+    let limit = args.release.common.max_input_size;
+    let known = args.baseline.as_ref().filter(|_| args.write_baseline.is_none());
+    let mut baseline = known.map(|path| read_baseline(path, limit)).transpose()?;
+
+    let reader = Reader::new(&args.inputs, args.previous.as_deref(), &args.release, settings)?;
+    let mut report = check_all(&reader);
+    terminal::say_debug(report.reasons());
+
+    // A baseline of some inputs would lose the findings of the others.
+    if let Some(path) = args.write_baseline.as_ref().filter(|_| report.failures.is_empty()) {
+        let accepted = baseline.insert(Baseline::of(&report));
+        files::replace(path, |out| accepted.write(out))?;
+        terminal::say(&format!(
+            "jobsweep: wrote {} to {}",
+            wording::count(accepted.len(), "finding"),
+            path.display()
+        ));
+    }
+    if let Some(path) = args.write_baseline.as_ref().filter(|_| !report.failures.is_empty()) {
+        terminal::say(&format!(
+            "jobsweep: did not write {}, because an input could not be checked",
+            path.display()
+        ));
+    }
+    if let Some(hidden @ 1..) = baseline.map(|baseline| baseline.hide_known(&mut report)) {
+        report.warnings.push(format!("the baseline hides {}.", wording::count(hidden, "finding")));
+    }
+    let mut jobs = report.runs.iter().flat_map(|run| &run.jobs);
+    if args.release.helm.is_none() && jobs.any(|job| job.hook && job.action == Action::TtlAdded) {
+        report.warnings.push(
+            "hook Jobs get their TTL under Helm 4 only, since Helm 3 hides them from a \
+             post-renderer; `--helm 3` judges them as Helm 3 would deploy them."
+                .into(),
+        );
+    }
+    report.warnings.extend(args.release.deployment.warning_on_short_ttl());
+    report.warnings.extend(settings.warnings());
+    if matches!(args.report.format, Format::Github | Format::Sarif) {
+        report.move_annotations(files::from_repository_root);
+    }
+    let fails = report.reaches(args.fail_on.level());
+    report::hide_below(args.min_severity.severity(), &mut report);
+    if fails && !report.reaches(args.fail_on.level()) {
+        report.warnings.push("the findings that reach --fail-on are below --min-severity.".into());
+    }
+    deliver(&report, args)?;
+    Ok(match report.failures.is_empty() {
+        false => Status::BadInput,
+        true if fails => Status::Findings,
+        true => Status::Fine,
+    })
+}
+
+fn read_baseline(path: &Path, limit: u64) -> Result<Baseline> {
+    let source = Source::decode(files::read(path, limit)?).with_context(|| files::shown(path))?;
+    Baseline::parse(source.text().trim_start_matches(BOM)).with_context(|| files::shown(path))
+}
+
+fn check_all(reader: &Reader) -> Report {
+    let mut report = Report::default();
+    for reading in reader.read_all(check) {
+        match reading {
+            Ok(Reading { result, origins, warning }) => {
+                let mut part = result.unwrap_or_default();
+                for location in part.locations_mut() {
+                    let mut all = [&origins].into_iter().chain(reader.previous_origins());
+                    if let Some(written) = all.find_map(|origins| origins.trace(location)) {
+                        *location = written;
+                    }
+                }
+                part.warnings.extend(warning);
+                report.append(part);
+            }
+            Err(failure) => report.failures.push(failure),
+        }
+    }
+    report
+}
+
+fn check(subject: Subject, previous: Option<Previous>) -> Result<Report> {
+    Ok(match subject {
+        Subject::Chart(renders, coverage, analysis) => {
+            analysis.lint_chart(renders, coverage, previous)
+        }
+        Subject::Manifests(name, manifests, analyses) => {
+            let judge = |it: &Analysis| it.lint_manifests(name, manifests, previous.as_ref());
+            Report {
+                runs: analyses.iter().map(judge).collect::<Result<_, _>>()?,
+                ..Report::default()
+            }
+        }
+    })
+}
+
+fn deliver(report: &Report, args: &LintArgs) -> Result<()> {
+    let detail = match (args.quiet, args.verbose) {
+        (_, true) => Detail::Everything,
+        (true, _) => Detail::Nothing,
+        _ => Detail::Overview,
+    };
+    let write = |has_colour, out: &mut dyn Write| {
+        let style =
+            Style { format: args.report.format, detail, has_colour, fail_on: args.fail_on.level() };
+        report::write(report, style, out)
+    };
+    let written = match &args.report.report {
+        Some(path) => files::replace(path, |out| write(false, out)),
+        None if report.runs.is_empty() && !report.failures.is_empty() => Ok(()),
+        None => files::print(|out| write(terminal::has_colour(&io::stdout()), out)),
+    };
+    say_failures(&report.failures);
+    written
+}

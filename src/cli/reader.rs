@@ -1,0 +1,264 @@
+//! Finds the inputs of lint, timeline and snapshot, and gets each ready to be analysed.
+
+use std::collections::HashSet;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use globset::GlobSet;
+
+use super::args::ReleaseArgs;
+use super::convert::glob_set;
+use super::settings::Settings;
+use crate::analysis::{Analysis, Coverage, Manifests, Previous, Renders};
+use crate::chart::{Chart, QuickKeys, UserValues};
+use crate::fate::Target;
+use crate::finding::Failure;
+use crate::host::helm::Helm;
+use crate::host::inputs::{self, Input};
+use crate::host::kustomize::{self, Build, Origins};
+use crate::host::progress::Progress;
+use crate::host::renderer::{ChartRenderer, store_piped_values};
+use crate::host::scratch::Scratch;
+use crate::host::{Limits, chart_files, files, manifests, terminal};
+use crate::manifest::Gitops;
+use crate::manifest::version::{KubeVersion, VersionSource};
+use crate::parallel;
+use crate::post_render::{HelmMajor, Invocation, Planner, Seen};
+use crate::text::wording;
+
+const ASSUMED: (KubeVersion, VersionSource) = (KubeVersion::ASSUMED, VersionSource::Assumed);
+
+/// One input, read.
+pub enum Subject<'s> {
+    /// With the input's name, and an analysis for each target version.
+    Manifests(&'s str, &'s Manifests<'s>, &'s [Analysis<'s>]),
+    Chart(&'s Renders<'s>, &'s Coverage, Analysis<'s>),
+}
+
+/// What came of one input.
+pub struct Reading<T> {
+    /// None for a kustomization that was not built.
+    pub result: Option<T>,
+    /// For a kustomization, where its objects were written.
+    pub origins: Origins,
+    pub warning: Option<String>,
+}
+
+enum PreviousInput {
+    Manifests(Manifests<'static>, Origins),
+    Chart(Box<Chart>),
+}
+
+pub struct Reader<'r> {
+    pub inputs: Vec<Input>,
+    /// The paths in which no input could be found.
+    failures: Vec<Failure>,
+    args: &'r ReleaseArgs,
+    settings: &'r Settings,
+    target: Target,
+    /// Empty if nothing names one.
+    versions: Vec<(KubeVersion, VersionSource)>,
+    render: Option<Planner>,
+    previous: Option<PreviousInput>,
+    helm: Helm,
+    values: UserValues,
+    _piped_values: Option<Scratch>,
+}
+
+impl<'r> Reader<'r> {
+    pub fn new(
+        paths: &[PathBuf],
+        previous: Option<&Path>,
+        args: &'r ReleaseArgs,
+        settings: &'r Settings,
+    ) -> Result<Self> {
+        let (inputs, failures) = discover(paths, args)?;
+        let others = args.chart.values.iter().map(PathBuf::as_path).chain(previous);
+        let piped = others.filter(|path| *path == Path::new("-")).count();
+        if piped + usize::from(inputs.contains(&Input::Stdin)) > 1 {
+            bail!("only one input can be standard input");
+        }
+        let read = |path: &Path| {
+            read_previous(path, args.common.limits())
+                .with_context(|| format!("--previous {}", files::shown(path)))
+        };
+        let previous = previous.map(read).transpose()?;
+        let has_chart = inputs.iter().any(|input| matches!(input, Input::Chart(_)))
+            || matches!(previous, Some(PreviousInput::Chart(_)));
+        if !has_chart && failures.is_empty() {
+            settings.given.warn_of_flags_for_charts();
+        }
+
+        let helm = (args.helm == Some(3)).then(|| Invocation::offline(HelmMajor::Three));
+        let seen = Seen { helm, ..Seen::default() };
+        let mut values = args.chart.user_values();
+        // Manifests may have been rendered for any namespace, so the flag's default says nothing.
+        let namespace = Some(args.chart.namespace.clone()).filter(|name| name != "default");
+        Ok(Self {
+            inputs,
+            failures,
+            args,
+            settings,
+            target: Target { namespace, ..args.deployment.target(&args.common)? },
+            versions: versions(args)?,
+            render: args.post_rendered.then(|| Planner { settings: args.cleanup.settings(), seen }),
+            previous,
+            helm: Helm::new(args.common.limits()),
+            _piped_values: store_piped_values(&mut values, args.common.max_input_size)?,
+            values,
+        })
+    }
+
+    /// Gives each input to `work`, with the release that it is upgraded from.
+    pub fn read_all<T: Send>(
+        &self,
+        work: impl Fn(Subject, Option<Previous>) -> Result<T> + Sync,
+    ) -> Vec<Result<Reading<T>, Failure>> {
+        let readings = Progress::during("Checking", self.inputs.len(), |progress| {
+            parallel::map(&self.inputs, |input| {
+                let reading = self.read(input, &work);
+                progress.advance();
+                reading.map_err(|error| Failure::new(input.name(), &error))
+            })
+        });
+        self.failures.iter().cloned().map(Err).chain(readings).collect()
+    }
+
+    /// Where the objects of `--previous` were written, if that is a kustomization.
+    pub fn previous_origins(&self) -> Option<&Origins> {
+        match &self.previous {
+            Some(PreviousInput::Manifests(_, origins)) => Some(origins),
+            _ => None,
+        }
+    }
+
+    fn analysis<'a>(&'a self, target: &'a Target) -> Analysis<'a> {
+        Analysis { target, preferences: &self.settings.preferences, render: self.render.as_ref() }
+    }
+
+    fn read<T>(
+        &self,
+        input: &Input,
+        work: impl Fn(Subject, Option<Previous>) -> Result<T>,
+    ) -> Result<Reading<T>> {
+        let (name, limit) = (input.name(), self.helm.limits.bytes);
+        let of_manifests = |manifests: Manifests| {
+            let versions =
+                self.versions.iter().cloned().chain(self.versions.is_empty().then_some(ASSUMED));
+            let targets: Vec<_> = versions.map(|(it, source)| self.target.at(it, source)).collect();
+            let analyses: Vec<_> = targets.iter().map(|target| self.analysis(target)).collect();
+            let subject = Subject::Manifests(&name, &manifests, &analyses);
+            self.with_previous(&self.values, |previous| work(subject, previous))
+        };
+        let result = match input {
+            Input::Stdin => of_manifests(manifests::from_stdin(limit)?),
+            Input::Files(_, paths) => of_manifests(manifests::from_files(paths, limit)?),
+            Input::Chart(path) => self.read_chart(&chart_files::load(path, limit)?, &work),
+            Input::Kustomization(path) => {
+                let Build { origins, note } = kustomize::build(path, self.helm.limits)?;
+                let result = origins.manifests().map(of_manifests).transpose()?;
+                let warning = note.map(|note| format!("{name}: {note}."));
+                return Ok(Reading { result, origins, warning });
+            }
+        };
+        Ok(Reading { result: Some(result?), origins: Origins::default(), warning: None })
+    }
+
+    fn read_chart<T>(
+        &self,
+        chart: &Chart,
+        work: impl Fn(Subject, Option<Previous>) -> Result<T>,
+    ) -> Result<T> {
+        let versions =
+            if self.versions.is_empty() { chart.default_versions() } else { self.versions.clone() };
+        let renderer =
+            ChartRenderer::new(&self.helm, chart, self.settings.values_for(chart, &self.values));
+        let values = self.args.chart.ci_values(chart, &renderer.values)?;
+        let coverage = Coverage { versions, values, all_jobs: self.args.chart.all_jobs };
+        let quick = QuickKeys { chart, renderer: &renderer };
+        let renders = Renders::new(chart, &quick);
+        let subject = Subject::Chart(&renders, &coverage, self.analysis(&self.target));
+        self.with_previous(&renderer.values, |previous| work(subject, previous))
+    }
+
+    fn with_previous<T>(&self, values: &UserValues, work: impl FnOnce(Option<Previous>) -> T) -> T {
+        match &self.previous {
+            Some(PreviousInput::Chart(chart)) => {
+                let renderer = ChartRenderer::new(&self.helm, chart, values.clone());
+                let quick = QuickKeys { chart, renderer: &renderer };
+                work(Some(Previous::Chart(&Renders::new(chart, &quick))))
+            }
+            Some(PreviousInput::Manifests(manifests, _)) => {
+                work(Some(Previous::Manifests(manifests)))
+            }
+            None => work(None),
+        }
+    }
+}
+
+fn discover(paths: &[PathBuf], args: &ReleaseArgs) -> Result<(Vec<Input>, Vec<Failure>)> {
+    if paths.is_empty() && io::stdin().is_terminal() {
+        bail!("there is no input; name a chart or a file, or pipe `helm template` in");
+    }
+    let excluded = glob_set(&args.exclude).context("--exclude")?;
+    let mut inputs = Vec::from_iter(paths.is_empty().then_some(Input::Stdin));
+    let mut failures = Vec::new();
+    for path in paths {
+        match inputs::discover_whole(path, &excluded, args.common.max_input_size) {
+            Ok(found) => inputs.extend(found),
+            Err(error) => failures.push(Failure::new(files::shown(path), &error)),
+        }
+    }
+    let mut seen = HashSet::new();
+    inputs.retain(|input| seen.insert(input.name()));
+    if inputs.is_empty() && failures.is_empty() {
+        terminal::say("jobsweep: --exclude leaves nothing to check");
+    }
+    Ok((inputs, failures))
+}
+
+fn versions(args: &ReleaseArgs) -> Result<Vec<(KubeVersion, VersionSource)>> {
+    let mut versions: Vec<_> =
+        args.kube_version.iter().map(|it| (it.clone(), VersionSource::Settings)).collect();
+    versions.sort_by(|a, b| a.0.cmp(&b.0));
+    versions.dedup();
+    if versions.is_empty() {
+        versions.extend(args.deployment.argo_cd_version()?.map(|it| (it, VersionSource::ArgoCd)));
+    }
+    Ok(versions)
+}
+
+pub fn say_failures(failures: &[Failure]) {
+    for Failure { input, message } in failures {
+        terminal::say(&format!("jobsweep: error: {}: {message}", wording::input(input)));
+    }
+}
+
+fn read_previous(path: &Path, limits: Limits) -> Result<PreviousInput> {
+    let limit = limits.bytes;
+    let manifests = match inputs::discover(path, &GlobSet::empty(), limit)?.as_slice() {
+        [Input::Chart(path)] => {
+            return Ok(PreviousInput::Chart(chart_files::load(path, limit)?.into()));
+        }
+        [Input::Kustomization(path)] => {
+            let Build { origins, note } = kustomize::build(path, limits)?;
+            let manifests =
+                origins.manifests().context(note.unwrap_or("it builds nothing".into()))?;
+            return Ok(PreviousInput::Manifests(manifests, origins));
+        }
+        [Input::Stdin] => manifests::from_stdin(limit)?,
+        found => {
+            let files = |input: &Input| {
+                if let Input::Files(_, paths) = input { Some(paths.clone()) } else { None }
+            };
+            let paths: Option<Vec<_>> = found.iter().map(files).collect();
+            manifests::from_files(
+                &paths.context("this folder holds more than one release")?.concat(),
+                limit,
+            )?
+        }
+    };
+    manifests.stream()?.objects(Gitops::Off)?;
+    Ok(PreviousInput::Manifests(manifests, Origins::default()))
+}

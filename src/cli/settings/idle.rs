@@ -1,0 +1,106 @@
+//! Warns of a flag that has no effect with the others.
+
+use clap::ArgMatches;
+use clap::parser::ValueSource;
+
+use crate::cli::args::{
+    CleanupArgs, CleanupForm, Command, FixArgs, LintArgs, ReleaseArgs, RenderArgs,
+};
+use crate::fix::Medium;
+use crate::host::terminal;
+use crate::manifest::version::KubeVersion;
+use crate::report::Format;
+
+const CLEANUP_JOB: &[&str] = &[
+    "cleanup-image", "cleanup-pull-secret", "cleanup-toleration", "cleanup-node-selector",
+    "cleanup-user",
+];
+const FOR_CHARTS: &[&str] =
+    &["values", "set", "set-string", "api-versions", "ci-values", "all-jobs", "release-name"];
+
+/// Whether some flags are idle, those flags, and the end of "… has no effect".
+type Case<'c> = (bool, &'c [&'c str], &'c str);
+
+/// The flags on the command line. Variables and the settings file serve many commands at once, so
+/// what they set may well be idle in one.
+#[derive(Default)]
+pub struct GivenFlags(Vec<String>);
+
+impl GivenFlags {
+    pub fn of(matches: &ArgMatches) -> Self {
+        let ids = matches.ids().map(|id| id.as_str());
+        let given = ids.filter(|id| matches.value_source(id) == Some(ValueSource::CommandLine));
+        Self(given.map(|id| id.replace('_', "-")).collect())
+    }
+
+    pub fn warn_of_idle(&self, command: &Command) {
+        match command {
+            Command::Lint(args) => self.warn(&of_lint(args)),
+            Command::Timeline(args) => self.warn(&of_release(&args.release)),
+            Command::Snapshot(args) => self.warn(&of_release(&args.release)),
+            Command::Fix(args) => self.warn(&of_fix(args)),
+            // Otherwise standard error holds a report that a program reads.
+            Command::Render(args)
+                if args.report.format == Format::Text || args.report.report.is_some() =>
+            {
+                self.warn(&of_render(args))
+            }
+            Command::Sweep(args) => self.warn(&[(!args.delete, &["timeout"], "without --delete")]),
+            _ => {}
+        }
+    }
+
+    pub fn warn_of_flags_for_charts(&self) {
+        self.warn(&[(true, FOR_CHARTS, "here, since no input is a chart")]);
+    }
+
+    fn warn(&self, cases: &[Case]) {
+        for flag in &self.0 {
+            let applies = |(is_idle, flags, _): &&Case| *is_idle && flags.contains(&flag.as_str());
+            if let Some((.., reason)) = cases.iter().find(applies) {
+                terminal::say(&format!("jobsweep: warning: --{flag} has no effect {reason}"));
+            }
+        }
+    }
+}
+
+fn of_lint(args: &LintArgs) -> Vec<Case<'static>> {
+    let cases: [Case; 3] = [
+        (args.write_baseline.is_some(), &["baseline", "fail-on"], "with --write-baseline"),
+        (args.report.format != Format::Text, &["quiet", "verbose"], "with this --format"),
+        (args.verbose, &["quiet"], "with --verbose"),
+    ];
+    [&cases[..], &of_release(&args.release)].concat()
+}
+
+fn of_release(args: &ReleaseArgs) -> Vec<Case<'static>> {
+    const FOR_RENDER: &[&str] = &["helm", "only", "drop-cleanup-hook", "cleanup"];
+    let cases: [Case; 2] = [
+        (!args.post_rendered, FOR_RENDER, "without --post-rendered"),
+        (!args.post_rendered, CLEANUP_JOB, "without --post-rendered"),
+    ];
+    [&cases[..], &of_cleanup(&args.cleanup, &args.kube_version)].concat()
+}
+
+fn of_render(args: &RenderArgs) -> Vec<Case<'static>> {
+    let cases: [Case; 2] = [
+        (!args.run_once, &["rerun"], "without --run-once"),
+        (args.report.format != Format::Text, &["quiet"], "with this --format"),
+    ];
+    [&cases[..], &of_cleanup(&args.cleanup, args.kube_version.as_slice())].concat()
+}
+
+fn of_cleanup(args: &CleanupArgs, versions: &[KubeVersion]) -> [Case<'static>; 3] {
+    let all = |have_ttl| {
+        !versions.is_empty() && versions.iter().all(|it| it.guarantees_ttl() == have_ttl)
+    };
+    [
+        (args.cleanup == CleanupForm::None, CLEANUP_JOB, "with `--cleanup none`"),
+        (all(true), CLEANUP_JOB, "from Kubernetes 1.23 on"),
+        (all(false), &["drop-cleanup-hook"], "before Kubernetes 1.23"),
+    ]
+}
+
+fn of_fix(args: &FixArgs) -> [Case<'static>; 1] {
+    [(args.medium != Medium::Chart, &["cleanup-hook", "diff", "ci-values"], "with this --as")]
+}

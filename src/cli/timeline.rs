@@ -1,0 +1,56 @@
+//! `jobsweep timeline`.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::Status;
+use super::args::TimelineArgs;
+use super::reader::{Reader, Reading, Subject, say_failures};
+use super::settings::Settings;
+use crate::analysis::{Analysis, Names, Previous, Timelines};
+use crate::host::{files, terminal};
+use crate::report::timeline;
+
+pub fn run(args: &TimelineArgs, settings: &Settings) -> Result<Status> {
+    let reader = Reader::new(&args.inputs, args.previous.as_deref(), &args.release, settings)?;
+    let mut all = Timelines::default();
+    for reading in reader.read_all(timelines) {
+        match reading {
+            Ok(Reading { result, warning, .. }) => {
+                let Timelines { runs, failures, warnings } = result.unwrap_or_default();
+                all.runs.extend(runs);
+                all.failures.extend(failures);
+                all.warnings.extend(warnings.into_iter().chain(warning));
+            }
+            Err(failure) => all.failures.push(failure),
+        }
+    }
+    all.warnings.extend(settings.warnings());
+
+    let write = |out: &mut dyn Write| timeline::write(&all, args.format, out);
+    let written = match &args.report {
+        _ if all.runs.is_empty() && !all.failures.is_empty() => Ok(()),
+        Some(path) => files::replace(path, write),
+        None => files::print(write),
+    };
+    for warning in &all.warnings {
+        terminal::say(&format!("jobsweep: warning: {warning}"));
+    }
+    say_failures(&all.failures);
+    written.map(|()| if all.failures.is_empty() { Status::Fine } else { Status::BadInput })
+}
+
+fn timelines(subject: Subject, previous: Option<Previous>) -> Result<Timelines> {
+    let previous = previous.as_ref();
+    Ok(match subject {
+        Subject::Chart(renders, coverage, analysis) => {
+            analysis.timelines_of_chart(renders, coverage, previous, Names::AsRendered)
+        }
+        Subject::Manifests(name, manifests, analyses) => {
+            let run = |it: &Analysis| it.timeline_of_manifests(name, manifests, previous);
+            let runs = analyses.iter().map(run).collect::<Result<_, _>>()?;
+            Timelines { runs, ..Timelines::default() }
+        }
+    })
+}

@@ -1,0 +1,31 @@
+//! What is worked out once for a mounted file, however many Pods run it.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use foldhash::HashMap;
+
+use crate::effects::container_env::{Origin, Text};
+use crate::effects::mention;
+
+pub struct Digest {
+    pub reads_jobs: bool,
+    /// The names on those of its lines that import something.
+    pub modules: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Digests<'a>(Mutex<HashMap<Option<Origin<'a>>, Arc<Digest>>>);
+
+impl<'a> Digests<'a> {
+    pub fn of(&self, file: &Text<'a>) -> Arc<Digest> {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(file.origin).or_insert_with(|| Arc::new(digest(&file.content))).clone()
+    }
+}
+
+fn digest(code: &str) -> Digest {
+    let imports = code.lines().filter(|line| line.contains("import ") || line.contains("require"));
+    let names = imports.flat_map(mention::tokens);
+    let modules = names.filter_map(|(_, name)| name.split('.').find(|it| !it.is_empty()));
+    Digest { reads_jobs: mention::reads_jobs(code), modules: modules.map(Into::into).collect() }
+}

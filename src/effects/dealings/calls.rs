@@ -1,0 +1,97 @@
+//! A kubectl command as the API server's authorisation sees it.
+
+use super::{Made, is_known, namespace_of};
+use crate::effects::api::{Operand, Request};
+use crate::effects::program::Program;
+use crate::effects::shell::Call;
+use crate::manifest::{Object, resource_of};
+use crate::yaml::DocumentSpan;
+
+pub struct ApiCall<'a> {
+    /// RBAC's verbs, without any of which it is refused.
+    pub verbs: &'static [&'static str],
+    pub resource: String,
+    /// None if it selects, or if only running it would reveal the name.
+    pub name: Option<String>,
+    /// None stands for the release's namespace, or for one that is unknown.
+    pub namespace: Option<String>,
+    pub span: DocumentSpan<'a>,
+    /// Every run makes it, and fails if it fails.
+    pub is_vital: bool,
+    /// It is vital, and fails unless that very object exists.
+    pub needs_its_object: bool,
+    pub deleting: Option<Deleting>,
+}
+
+/// How long a `kubectl delete` takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Deleting {
+    ReturnsAtOnce,
+    AwaitsObject,
+    AwaitsDependents,
+}
+
+pub(super) fn of_request<'a>(
+    workload: &Object<'a>,
+    program: &Program<'_, 'a>,
+    call: &Call,
+    request: &Request,
+    made: &[Made<'a>],
+) -> Vec<ApiCall<'a>> {
+    let is_vital = call.is_sure && call.is_fatal && !call.is_tested() && !request.is_doubtful;
+    if request.makes() {
+        let is_server_side = call.command.words.iter().any(|it| it.starts_with("--server-side"));
+        let creation = |made: &Made<'a>| ApiCall {
+            verbs: match request.verb.as_str() {
+                "apply" if is_server_side => &["patch"],
+                // It looks first, and then creates or patches.
+                "apply" => &["get"],
+                _ => &["create"],
+            },
+            resource: resource_of(&made.kind),
+            name: Some(made.name.clone()),
+            namespace: made.namespace.clone(),
+            span: made.span,
+            is_vital,
+            needs_its_object: false,
+            deleting: None,
+        };
+        return made.iter().map(creation).collect();
+    }
+    let namespace = namespace_of(request, workload);
+    let is_placed = namespace.is_none_or(is_known) && !request.in_all_namespaces;
+    let deleting = request.deletes().then_some(match request.cascades_in_foreground {
+        _ if request.returns_at_once => Deleting::ReturnsAtOnce,
+        true => Deleting::AwaitsDependents,
+        false => Deleting::AwaitsObject,
+    });
+    let may_be_missing =
+        request.ignores_missing || request.awaits("delete") || request.awaits("create");
+    let api_call = |Operand { resource, name }: &Operand| {
+        let verbs = verbs(&request.verb, name.is_some())?;
+        let name = name.clone().filter(|name| is_known(name));
+        Some(ApiCall {
+            verbs,
+            resource: Some(resource.clone()).filter(|resource| is_known(resource))?,
+            namespace: namespace.filter(|_| is_placed).map(Into::into),
+            span: program.span_of(&call.command, name.as_deref().unwrap_or(&request.verb)),
+            is_vital,
+            needs_its_object: is_vital && is_placed && name.is_some() && !may_be_missing,
+            name,
+            deleting,
+        })
+    };
+    request.operands.iter().filter(|_| call.is_planned).filter_map(api_call).collect()
+}
+
+fn verbs(command: &str, is_named: bool) -> Option<&'static [&'static str]> {
+    Some(match (command, is_named) {
+        ("delete", true) => &["delete"],
+        ("delete", false) => &["delete", "list"],
+        ("annotate" | "label" | "patch" | "rollout restart", true) => &["get", "patch"],
+        ("annotate" | "label", false) => &["list", "patch"],
+        ("describe" | "get" | "rollout status" | "scale" | "wait", true) => &["get"],
+        ("describe" | "get" | "rollout status" | "wait", false) => &["list"],
+        _ => return None,
+    })
+}

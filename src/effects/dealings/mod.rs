@@ -1,0 +1,81 @@
+//! What a Job or Pod has to do with objects of any kind: what it makes, calls for and connects to.
+
+mod calls;
+mod hosts;
+mod made;
+
+pub use calls::{ApiCall, Deleting};
+pub use hosts::Host;
+pub use made::Made;
+
+use super::api::{self, Request};
+use super::container_env::OWN_NAMESPACE;
+use super::program::Program;
+use super::shell::is_unknown;
+use crate::manifest::{Object, resource_of};
+
+#[derive(Default)]
+pub struct Dealings<'a> {
+    /// For a hook, the hosts that it connects to.
+    pub hosts: Vec<Host<'a>>,
+    /// What it creates, and does not delete again.
+    pub made: Vec<Made<'a>>,
+    /// What kubectl asks for under the Pod's own ServiceAccount.
+    pub calls: Vec<ApiCall<'a>>,
+}
+
+impl<'a> Dealings<'a> {
+    /// Takes in one container of `workload`.
+    pub(super) fn read(&mut self, workload: &Object<'a>, program: &Program<'_, 'a>) {
+        if !workload.runs_once() {
+            return;
+        }
+        if workload.hook.is_some() {
+            self.hosts.extend(hosts::contacted(program));
+        }
+        if !program.commands().any(|it| is_kubectl(it.program())) || program.sets_kubeconfig() {
+            return;
+        }
+        for call in program.trace.calls.iter().filter(|it| is_kubectl(it.command.program())) {
+            let Ok([request]) = <[_; 1]>::try_from(api::requests(&call.command)) else { continue };
+            // Later calls may go to another cluster or namespace.
+            if request.verb == "config" {
+                return;
+            } else if request.has_other_identity || request.is_dry_run {
+                continue;
+            }
+            let made = made::by_request(workload, program, call, &request);
+            let calls = calls::of_request(workload, program, call, &request, &made);
+            for deletion in calls.iter().filter(|it| it.deleting.is_some()) {
+                self.made.retain(|made| {
+                    deletion.resource != resource_of(&made.kind)
+                        || deletion.name.as_ref().is_some_and(|name| *name != made.name)
+                });
+            }
+            if call.command.words.iter().any(|word| word.contains("ownerReferences")) {
+                let is_patched =
+                    |it: &&mut Made| calls.iter().any(|call| call.name.as_ref() == Some(&it.name));
+                self.made.iter_mut().filter(is_patched).for_each(|made| made.is_owned = true);
+            }
+            self.made.extend(made);
+            self.calls.extend(calls);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.hosts.is_empty() && self.made.is_empty() && self.calls.is_empty()
+    }
+}
+
+/// The namespace that a request goes to, if any is stated. Only running it may reveal that name.
+fn namespace_of<'n>(request: &'n Request, workload: &Object<'n>) -> Option<&'n str> {
+    request.namespace.as_deref().filter(|name| *name != OWN_NAMESPACE).or(workload.namespace)
+}
+
+fn is_kubectl(program: &str) -> bool {
+    matches!(program, "kubectl" | "oc")
+}
+
+fn is_known(name: &str) -> bool {
+    !is_unknown(name) && !name.contains('$')
+}

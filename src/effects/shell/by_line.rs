@@ -1,0 +1,50 @@
+//! Guesses at the calls of a script that is not followed, by taking its lines one by one.
+
+use std::str::Lines;
+
+use super::{Call, Command, Script};
+
+const KEYWORDS: &[&str] = &["!", "(", "do", "elif", "else", "if", "then", "until", "while", "{"];
+const MAX_INPUT_LINES: usize = 200;
+
+/// A call counts as unavoidable and fatal unless its line is indented or shows a check, or an
+/// earlier line may end the script well.
+pub fn calls_by_line(script: &Script) -> Vec<Call> {
+    let text = script.text.replace("\\\n", " ");
+    let (mut lines, mut calls, mut may_have_ended) = (text.lines(), Vec::new(), false);
+    while let Some(line) = lines.next() {
+        let words =
+            shlex::split(line).unwrap_or_else(|| line.split_whitespace().map(Into::into).collect());
+        let is_keyword = |word: &String| KEYWORDS.contains(&word.as_str());
+        let is_checked = may_have_ended
+            || line.starts_with([' ', '\t', '['])
+            || words.iter().any(|word| is_keyword(word) || word == "||");
+        may_have_ended |= line.contains("exit 0");
+        let input = here_document(line, lines.clone()).map(Into::into);
+        let is_end = |word: &String| word.ends_with(';') || matches!(&**word, "&&" | "||" | "|");
+        for words in words.split_inclusive(is_end) {
+            let words = words.iter().map(|word| word.trim_end_matches(';').to_owned());
+            let command = Command {
+                words: words.skip_while(is_keyword).collect(),
+                input: input.clone(),
+                file: script.file.clone(),
+                written: line.trim().chars().take(200).collect(),
+                ..Command::default()
+            };
+            calls.push(Call {
+                is_planned: true,
+                is_unavoidable: !is_checked,
+                is_fatal: !is_checked,
+                ..Call::new(command.into())
+            });
+        }
+    }
+    calls
+}
+
+fn here_document(line: &str, rest: Lines) -> Option<String> {
+    let (_, after) = line.split_once("<<")?;
+    let end = after.split(|c: char| !c.is_alphanumeric() && c != '_').find(|it| !it.is_empty())?;
+    let body = rest.take(MAX_INPUT_LINES).take_while(|line| line.trim() != end);
+    Some(Vec::from_iter(body).join("\n"))
+}

@@ -1,0 +1,34 @@
+//! What the hooks that we cannot follow may do, going by their rights.
+
+use std::collections::HashSet;
+
+use super::Release;
+use super::timeline::Identity;
+use crate::manifest::{Access, Event, Permission, Rights, resource_of};
+
+impl<'a> Release<'a> {
+    /// Whether such a hook runs at such an event, with the right to do that to the object.
+    pub fn may_unseen(&self, verb: &str, object: Identity, at: impl Fn(Event) -> bool) -> bool {
+        let Identity { group, kind, name, namespace } = object;
+        let access =
+            Access { verb, group, resource: &resource_of(kind), name: Some(name), namespace };
+        Event::ALL.into_iter().filter(|event| at(*event)).any(|event| {
+            let rights = self.unseen_rights[event as usize].get_or_init(|| self.rights_at(event));
+            rights.permit(access) != Permission::Denied
+        })
+    }
+
+    fn rights_at(&self, event: Event) -> Rights<'a> {
+        let moments = self.links.opaque_hooks.iter().flat_map(|&id| self.member(id).moments());
+        let mut moments: Vec<_> = moments.filter(|it| it.time.event() == Some(event)).collect();
+        // Of the hooks that share an account, the last to run finds the most roles in place.
+        moments.sort_by_key(|moment| std::cmp::Reverse(moment.time));
+        let (mut rights, mut seen) = (Rights::default(), HashSet::new());
+        for moment in moments {
+            if seen.insert((moment.workload.account(), moment.workload.namespace)) {
+                moment.add_rights(&mut rights, |_| true);
+            }
+        }
+        rights
+    }
+}

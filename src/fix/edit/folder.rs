@@ -1,0 +1,149 @@
+//! The folders whose files are the maintainer's own: the chart's, and those of the subcharts that
+//! are developed inside it.
+
+use serde_json::Value;
+
+use crate::chart::{Chart, Section, SourceFile, Template, ValuePath, read_values};
+use crate::yaml::Document;
+
+/// Names files and values as that folder's own templates do.
+#[derive(Debug, Clone)]
+pub struct ChartFolder<'c> {
+    /// The whole chart that it is a part of.
+    pub chart: &'c Chart,
+    /// Empty, or such as `charts/db/`.
+    path: String,
+    /// Where the top chart's values for it start.
+    values_prefix: ValuePath,
+}
+
+/// One folder may be used under several aliases.
+impl PartialEq for ChartFolder<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.path == other.path
+    }
+}
+
+impl<'c> ChartFolder<'c> {
+    pub fn top(chart: &'c Chart) -> Self {
+        Self { chart, path: String::new(), values_prefix: Vec::new() }
+    }
+
+    /// None for a template of a dependency that comes from elsewhere.
+    pub fn of(chart: &'c Chart, template: &SourceFile) -> Option<Self> {
+        if !template.is_vendored {
+            return Some(Self::top(chart));
+        }
+        let path = String::from_iter(subcharts(&template.name).map(|it| format!("charts/{it}/")));
+        let values_prefix = subcharts(template.origin.split_once('/')?.1).map(Into::into).collect();
+        is_developed_in_tree(chart, &path).then_some(Self { chart, path, values_prefix })
+    }
+
+    /// The name that the whole chart has for one of its files.
+    pub fn file(&self, name: &str) -> String {
+        format!("{}{name}", self.path)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.chart.files.contains_key(&self.file(name))
+    }
+
+    pub fn text_of(&self, name: &str) -> Option<&'c str> {
+        self.chart.text_of(&self.file(name))
+    }
+
+    /// None also for a link that leads out of the chart.
+    pub fn editable_text_of(&self, name: &str) -> Option<&'c str> {
+        self.text_of(name).filter(|_| !self.chart.foreign_files.contains(&self.file(name)))
+    }
+
+    pub fn name(&self) -> &str {
+        subcharts(&self.path).last().unwrap_or(self.chart.name())
+    }
+
+    /// Without those of its dependencies.
+    pub fn templates(&self) -> impl Iterator<Item = &'c SourceFile> {
+        self.chart.templates().filter(|file| self.holds(file))
+    }
+
+    pub fn holds(&self, file: &SourceFile) -> bool {
+        match self.path.as_str() {
+            "" => !file.is_vendored,
+            path => file.name.strip_prefix(path).is_some_and(|it| it.starts_with("templates/")),
+        }
+    }
+
+    /// The path that the top chart's values have for one of its own.
+    pub fn outer_path(&self, path: &[String]) -> ValuePath {
+        [&self.values_prefix, path].concat()
+    }
+
+    pub fn inner_path<'p>(&self, outer: &'p [String]) -> Option<&'p [String]> {
+        outer.strip_prefix(&self.values_prefix[..])
+    }
+
+    pub fn default_value(&self, path: &[String]) -> Option<&'c Value> {
+        self.chart.default_value(&self.outer_path(path))
+    }
+}
+
+/// If a helper in the template's own folder writes the whole of `document` for it, that helper.
+pub fn builder_of<'a, 'c>(
+    section: &Section<'c>,
+    document: &'a Document<'a>,
+    chart: &'c Chart,
+) -> Option<Section<'c>> {
+    if section.region.is_some() || !section.file.is_vendored {
+        return section.builder_of(document, chart);
+    }
+    let (folder, helpers) = (ChartFolder::of(chart, section.file)?, section.helpers(chart));
+    let is_called = |file: &&SourceFile| {
+        file.is_partial() && helpers.iter().any(|it| it.contains("kind:") && file.text.contains(it))
+    };
+    folder.templates().filter(is_called).find_map(|file| {
+        Some(Section { file, region: Some(Template::new(&file.text).region_of(document)?) })
+    })
+}
+
+/// Whether a subchart has no other source than that folder, so that an edit there lasts.
+///
+/// Its parent has to list it without a repository. What a chart has in `charts/` without listing it
+/// is often a copy, unless that chart is such a subchart itself.
+pub(super) fn is_developed_in_tree(chart: &Chart, folder: &str) -> bool {
+    let mut parent = String::new();
+    let is_own = |name: &str| {
+        let own = format!("{parent}charts/{name}/");
+        // The folder of an unpacked archive has another name than its chart.
+        let is_folder = read(chart, &own, "Chart.yaml").is_some_and(|it| it["name"] == name);
+        let sources = stated_repositories(chart, &parent, name);
+        let is_here = |source: &String| {
+            let path = source.trim_start_matches("file://").trim_start_matches("./");
+            path.is_empty() || path.trim_end_matches('/') == format!("charts/{name}")
+        };
+        let is_listed = !sources.is_empty() || !parent.is_empty();
+        parent = own;
+        is_folder && is_listed && sources.iter().all(is_here)
+    };
+    !folder.is_empty() && subcharts(folder).all(is_own)
+}
+
+/// One for each time that the chart in `folder` lists the dependency.
+fn stated_repositories(chart: &Chart, folder: &str, dependency: &str) -> Vec<String> {
+    let lists = ["Chart.yaml", "requirements.yaml"].map(|name| read(chart, folder, name));
+    let listed = lists.iter().flatten().filter_map(|it| it["dependencies"].as_array()).flatten();
+    let uses = listed.filter(|it| it["name"] == dependency);
+    uses.map(|it| it["repository"].as_str().unwrap_or_default().into()).collect()
+}
+
+fn read(chart: &Chart, folder: &str, name: &str) -> Option<Value> {
+    read_values(chart.files.get(&format!("{folder}{name}"))?)
+}
+
+/// `a` and `b` of a path that starts with `charts/a/charts/b/`.
+fn subcharts(mut path: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let (name, rest) = path.strip_prefix("charts/")?.split_once('/')?;
+        path = rest;
+        Some(name)
+    })
+}

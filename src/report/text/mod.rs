@@ -1,0 +1,95 @@
+//! The report for people.
+
+mod diagnostic;
+mod fates;
+mod overview;
+mod unchecked;
+
+use std::io::{self, Write};
+
+use annotate_snippets::{Group, Level, Renderer};
+
+use super::{Detail, Sighting, Style, deploy, distinct, inputs, sightings};
+use crate::finding::{Action, Report, Run};
+use crate::text::wording::{self, printable};
+
+/// One input, and what its runs found.
+struct Checked<'r> {
+    runs: &'r [Run],
+    sightings: Vec<Sighting<'r>>,
+}
+
+impl Checked<'_> {
+    fn name(&self) -> &str {
+        wording::input(&self.runs[0].input)
+    }
+}
+
+pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<()> {
+    for line in &report.debug {
+        writeln!(out, "jobsweep: debug: {}", printable(line))?;
+    }
+    if style.detail == Detail::Changes {
+        write_changes(&report.runs, out)?;
+    }
+    for warning in &report.warnings {
+        writeln!(out, "jobsweep: {}", printable(warning))?;
+    }
+    if style.detail == Detail::Changes && report.findings().next().is_some() {
+        writeln!(out)?;
+    }
+    let inputs: Vec<_> =
+        inputs(report).map(|runs| Checked { runs, sightings: sightings(runs) }).collect();
+    if inputs.len() > 1 && style.detail == Detail::Everything {
+        fates::write(&inputs, out)?;
+    }
+    write_findings(&inputs, style, out)?;
+    if matches!(style.detail, Detail::Overview | Detail::Everything) {
+        match inputs.len() {
+            0 | 1 => fates::write(&inputs, out)?,
+            _ => overview::write_inputs(&inputs, out)?,
+        }
+        overview::write_totals(report, &inputs, out)?;
+    }
+    Ok(())
+}
+
+/// Those of one input keep their order. Those of several go by level, with the errors last.
+fn write_findings(inputs: &[Checked], style: Style, out: &mut dyn Write) -> io::Result<()> {
+    let renderer = if style.has_colour { Renderer::styled() } else { Renderer::plain() };
+    let is_folded = |it: &&Sighting| style.detail != Detail::Everything && unchecked::can_fold(it);
+    let (mut lines, mut in_full) = (Vec::new(), Vec::new());
+    for input in inputs {
+        let (folded, others): (Vec<_>, Vec<_>) = input.sightings.iter().partition(is_folded);
+        lines.extend(unchecked::line(input.name(), &folded));
+        in_full.extend(others);
+    }
+    for line in &lines {
+        let title = Level::NOTE.primary_title(printable(line)).id(unchecked::RULE);
+        writeln!(out, "{}", renderer.render(&[Group::with_title(title)]))?;
+    }
+    if !lines.is_empty() {
+        writeln!(out)?;
+    }
+    if inputs.len() > 1 {
+        in_full.sort_by_key(|sighting| sighting.finding.severity);
+    }
+    diagnostic::write(&in_full, &renderer, out)
+}
+
+fn versions(runs: &[Run]) -> String {
+    let versions = distinct(runs.iter().map(|run| (&run.version, run.version_source)));
+    wording::list(versions.iter().map(|(version, source)| format!("{version} ({source})")))
+}
+
+fn write_changes(runs: &[Run], out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "jobsweep: Kubernetes {}", versions(runs))?;
+    for run in runs {
+        let is_idle = run.jobs.iter().all(|job| job.action == Action::None) && run.notes.is_empty();
+        let idleness = is_idle.then(|| "Changed nothing.".into());
+        for line in deploy::sentences(&run.jobs).chain(idleness).chain(run.notes.iter().cloned()) {
+            writeln!(out, "  {}", printable(&line))?;
+        }
+    }
+    Ok(())
+}

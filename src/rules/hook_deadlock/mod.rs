@@ -1,0 +1,146 @@
+mod results;
+
+use super::{Check, Draft, Example, Rule};
+use crate::fate::Member;
+use crate::fate::timeline::{Absence, Command, Identity, Phase, Time};
+use crate::finding::Severity;
+use crate::manifest::{Event, Gitops, Policy};
+use crate::yaml::{DocumentSpan, Node};
+
+pub const RULE: Rule = Rule {
+    name: "hook-deadlock",
+    level: Severity::Warning,
+    what: "A workload waits for a hook that starts only once that workload is ready.",
+    why: "\
+With `--wait`, and always under Flux or Argo CD, the `post-install` hooks start when the release's
+workloads are ready. A workload never becomes ready if it waits for such a hook, for an object that
+is one or that one makes, or for the migration that one runs. The install then times out. Under
+`--gitops=argocd`, the same goes for anything in a later sync wave.",
+    example: Example::new(
+        "
+ apiVersion: batch/v1
+ kind: Job
+ metadata:
+-  name: migrate
+-  annotations: {helm.sh/hook: post-install}
++  name: migrate-v2
++  annotations: {jobsweep/ttl: never}
+ spec:
+   template:
+     spec:
+       restartPolicy: Never
+       containers: [{name: migrate, image: example/shop:1}]
+ ---
+ apiVersion: apps/v1
+ kind: Deployment
+ metadata: {name: web}
+ spec:
+   template:
+     spec:
+-      initContainers: [{name: gate, image: groundnuty/k8s-wait-for:v2.0, args: [job, migrate]}]
++      initContainers: [{name: gate, image: groundnuty/k8s-wait-for:v2.0, args: [job, migrate-v2]}]
+       containers: [{name: web, image: example/shop:1}]
+",
+    ),
+    fix: "\
+Make it a plain Job, which starts beside the workload. Put the chart's version in its name: an
+existing release still has the hook, which Helm refuses to take over, and a plain Job cannot change.
+Make any other object a `pre-install` hook.",
+    checks: &[Check::Objects(check)],
+    ..Rule::BASE
+};
+
+type Waiter<'r, 'a> = (Member<'r, 'a>, DocumentSpan<'a>, &'static str);
+
+fn check<'a>(late: Member<'_, 'a>) -> Option<Draft<'a>> {
+    let is_argo = late.target().gitops == Gitops::ArgoCd;
+    let time = late.times(Command::Install).next().filter(|_| late.hook.is_some() || is_argo)?;
+    // `hook-deleted-while-used` reports an object that does not even stay.
+    if time.phase == Phase::Before || !late.runs_once() && late.is_deleted_by(Policy::Succeeded) {
+        return None;
+    }
+    let by_name = late.provides().find_map(|(object, made)| {
+        // A Job may only renew what an earlier hook's image has made.
+        let is_early = |event| event == Event::PreInstall;
+        if made.is_some() && late.release.may_unseen("create", object, is_early) {
+            return None;
+        }
+        Some((waiters(late, object).find(|it| is_stuck_without(it.0, object))?, made))
+    });
+    let ((waiter, span, label), made) =
+        by_name.or_else(|| Some((schema_waiter(late, time)?, None)))?;
+
+    let condition = if late.target().is_gitops() { "" } else { "under `--wait` " };
+    let (awaited, verb) = match made {
+        Some(made) => (format!("{made} from {late}"), "comes"),
+        None => (late.to_string(), if late.is_job() { "starts" } else { "is created" }),
+    };
+    let headline = format!(
+        "{waiter} waits for {awaited}, which {condition}{verb} at {time} only once {waiter} is ready"
+    );
+    let draft = Draft::new(headline, span, label);
+    let help = match time.phase {
+        Phase::Main => {
+            "give it a `argocd.argoproj.io/sync-wave` that is no later than the workload's"
+        }
+        _ if late.is_job() && made.is_none() => {
+            "make it a plain Job with `jobsweep/ttl: never`, and put the chart's version in its name: Helm \
+             refuses to take over the hook that an existing release has, or to change a plain Job"
+        }
+        _ if late.is_job() => {
+            "make it a hook of `pre-install` in place of `post-install`, and so too what it needs"
+        }
+        _ => "make it a hook of `pre-install` in place of `post-install`",
+    };
+    Some(draft.also(late.policy_span(), "and this waits for the workload").help(help))
+}
+
+/// The workloads that get nowhere without `object`, which is `late` or comes from it.
+fn waiters<'r, 'a>(
+    late: Member<'r, 'a>,
+    object: Identity<'r>,
+) -> impl Iterator<Item = Waiter<'r, 'a>> {
+    let release = late.release;
+    let waits =
+        late.waits().iter().filter(move |wait| wait.is_certain && object == late.identity());
+    let is_polled =
+        matches!(object.kind, "ConfigMap" | "Secret" | "Service") && late.hook.is_some();
+    let pollers = is_polled.then(|| release.polling_workloads()).into_iter().flatten();
+    (waits.map(move |wait| (release.member(wait.by), wait.span, "this waits for it")))
+        .chain(
+            release.dependents_of(object).map(|(by, span)| (by, span, "no Pod starts without it")),
+        )
+        .chain(
+            pollers.filter_map(move |by| {
+                Some((by, results::poll_for(by, object)?, "this waits for it"))
+            }),
+        )
+}
+
+fn is_stuck_without(workload: Member, object: Identity) -> bool {
+    let mut moments = workload.moments().filter(|it| it.time.command == Command::Install);
+    holds_up_the_install(workload)
+        && moments.any(|moment| {
+            matches!(moment.misses(object), Some(Absence::Later(step)) if moment.time.holds_up(step.time))
+        })
+}
+
+/// A workload that waits for a schema, where only this Job migrates one.
+fn schema_waiter<'r, 'a>(job: Member<'r, 'a>, time: Time<'a>) -> Option<Waiter<'r, 'a>> {
+    (job.is_job() && results::migrates_schema(job)).then_some(())?;
+    let is_earlier = |it: Member<'r, 'a>| it.times(Command::Install).any(|its| its.holds_up(time));
+    let mut workloads =
+        job.release.polling_workloads().filter(|it| holds_up_the_install(*it) && is_earlier(*it));
+    let (waiter, span) = workloads.find_map(|it| Some((it, results::wait_for_schema(it)?)))?;
+    let mut others = job.release.jobs().chain([waiter]);
+    let has_other_way = others.any(|it| is_earlier(it) && results::migrates_schema(it));
+    (!has_other_way).then_some((waiter, span, "this waits for the migration"))
+}
+
+/// Helm 3 waits for a plain Job only under one more flag.
+fn holds_up_the_install(workload: Member) -> bool {
+    workload.is_awaited()
+        && workload.hook.is_none()
+        && (!workload.is_job() || workload.target().is_gitops())
+        && workload.spec("replicas").and_then(Node::integer) != Some(0)
+}
