@@ -60,6 +60,7 @@ pub fn named(sign: &str) -> Option<fn(&Signs) -> bool> {
             |it| matches!(it.call.command.arguments(), [it] if it == "--version" || it == "-V")
         }
         "<random>" => |it| it.takes_unseen_text() && it.follows_randomness(),
+        "<random-into-claim>" => |it| it.writes_file_in_claim() && it.pipeline().any(is_random),
         "<rotation-path>" => {
             |it| it.has_word(|it| it.ends_with("/rotate") || it.contains("/rotate-root"))
         }
@@ -181,15 +182,16 @@ impl<'s> Signs<'s, '_> {
 
     /// Whether every run has made up a key by then. One that first looks for the old key has not.
     fn follows_randomness(&self) -> bool {
-        let is_random = |command: &Command| {
-            let mut texts =
-                command.words.iter().map(String::as_str).chain(command.input_file.as_deref());
-            KEY_MAKERS.contains(&command.program())
-                || !command.only_prints()
-                    && command.arguments().iter().any(|it| KEY_MAKING_WORDS.contains(&it.as_str()))
-                || texts.any(|text| RANDOM_SOURCES.iter().any(|source| text.contains(source)))
-        };
         self.earlier_calls().any(|call| call.is_unavoidable && is_random(&call.command))
+    }
+
+    fn writes_file_in_claim(&self) -> bool {
+        let command = &self.call.command;
+        let named = command.arguments().iter().filter_map(|word| match command.program() {
+            "tee" => Some(word.as_str()),
+            _ => word.strip_prefix("of="),
+        });
+        named.chain(command.output_file.as_deref()).any(|path| self.is_in_claim(path))
     }
 
     /// Where the container may write to a volume that lasts.
@@ -233,6 +235,14 @@ impl<'s> Signs<'s, '_> {
                 || self.call.command.words.last().is_some_and(|last| base_name(last) == path)
         })
     }
+}
+
+fn is_random(command: &Command) -> bool {
+    let mut texts = command.words.iter().map(String::as_str).chain(command.input_file.as_deref());
+    KEY_MAKERS.contains(&command.program())
+        || !command.only_prints()
+            && command.arguments().iter().any(|it| KEY_MAKING_WORDS.contains(&it.as_str()))
+        || texts.any(|text| RANDOM_SOURCES.iter().any(|source| text.contains(source)))
 }
 
 fn names_backup(path: &str) -> bool {

@@ -123,6 +123,7 @@ pub const ROWS: &[Row] = &[
     (Replaces, CLIENTS, "<sets-password> <random>", ""),
     (Replaces, "openssl", "genrsa|genpkey|rand|-genkey|-newkey <into-claim>", ""),
     (Replaces, "age-keygen|ssh-keygen", "<into-claim>", "-a|-l|-y|-r"),
+    (Replaces, "base64|cut|dd|head|mkpasswd|pwgen|tee|tr|uuidgen|xxd", "<random-into-claim>", ""),
     (Replaces, "keystone-manage", "fernet_rotate|credential_rotate", ""),
     (Replaces, "artisan", "key:generate", "--show"),
 
@@ -140,6 +141,7 @@ pub const ROWS: &[Row] = &[
     (Fails, "etcdctl", "user|role|member add", ""),
     (Fails, "kafka-storage", "format <mounts-claim>", "--ignore-formatted|-g"),
     (Fails, "initdb", "<mounts-claim>", "<only-version>"),
+    (Fails, "step", "ca init <mounts-claim>", ""),
     (Fails, "borg|restic", "init", ""),
     (Fails, "schematool", "-initschema", "-dryrun"),
     (Fails, "occ", "maintenance:install", ""),
