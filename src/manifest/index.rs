@@ -25,10 +25,9 @@ pub struct Index<'a> {
     pub objects: Vec<Object<'a>>,
     pub jobs: Vec<Id>,
     job_names: HashSet<&'a str>,
-    /// Sorted by name, then namespace.
-    by_name: Vec<Id>,
-    /// Sorted by name read backwards.
-    jobs_by_ending: OnceLock<Vec<Id>>,
+    by_name: HashMap<&'a str, Placed<'a>>,
+    /// Sorted by name, and by name read backwards.
+    sorted_jobs: OnceLock<[Vec<Id>; 2]>,
     workloads_by_label: OnceLock<Labelled<'a>>,
     /// Bindings of a whole group are under the empty name.
     bindings_by_account: OnceLock<HashMap<&'a str, Placed<'a>>>,
@@ -42,8 +41,11 @@ pub struct Index<'a> {
 
 impl<'a> Index<'a> {
     pub fn new(objects: Vec<Object<'a>>) -> Self {
-        let mut by_name: Vec<Id> = (0..objects.len()).collect();
-        by_name.sort_by_key(|&id| (objects[id].name, objects[id].namespace));
+        let mut by_name = HashMap::<_, Placed>::with_capacity(objects.len());
+        for (id, object) in objects.iter().enumerate() {
+            by_name.entry(object.name).or_default().push((object.namespace, id));
+        }
+        by_name.values_mut().for_each(|namesakes| namesakes.sort_unstable());
         let jobs: Vec<Id> = (0..objects.len()).filter(|&id| objects[id].is_job()).collect();
         Self {
             job_names: jobs.iter().map(|&id| objects[id].name).collect(),
@@ -57,7 +59,7 @@ impl<'a> Index<'a> {
             objects,
             jobs,
             by_name,
-            jobs_by_ending: OnceLock::new(),
+            sorted_jobs: OnceLock::new(),
             workloads_by_label: OnceLock::new(),
             bindings_by_account: OnceLock::new(),
         }
@@ -73,11 +75,8 @@ impl<'a> Index<'a> {
         name: &str,
         namespace: Option<&str>,
     ) -> impl Iterator<Item = Id> + use<'_, 'a> {
-        let all = equal_range(&self.by_name, |id| self.objects[id].name.cmp(name));
-        let within = |wanted| equal_range(all, |id| self.objects[id].namespace.cmp(&wanted));
-        let ranges =
-            if namespace.is_some() { [within(None), within(namespace)] } else { [all, &[]] };
-        ranges.into_iter().flatten().copied()
+        let runs = self.by_name.get(name).map(|namesakes| within(namesakes, namespace));
+        runs.unwrap_or_default().into_iter().flatten().map(|&(_, id)| id)
     }
 
     pub fn find(
@@ -92,18 +91,17 @@ impl<'a> Index<'a> {
     /// The Jobs whose names might have that start and that ending.
     pub fn jobs_between(&self, start: &str, ending: &str) -> Vec<Id> {
         let name = |id: Id| self.objects[id].name.bytes();
-        let by_ending = self.jobs_by_ending.get_or_init(|| {
-            let mut jobs = self.jobs.clone();
-            jobs.sort_by(|&a, &b| name(a).rev().cmp(name(b).rev()));
-            jobs
+        let [by_start, by_ending] = self.sorted_jobs.get_or_init(|| {
+            let (mut by_start, mut by_ending) = (self.jobs.clone(), self.jobs.clone());
+            by_start.sort_by(|&a, &b| name(a).cmp(name(b)));
+            by_ending.sort_by(|&a, &b| name(a).rev().cmp(name(b).rev()));
+            [by_start, by_ending]
         });
-        let starting =
-            equal_range(&self.by_name, |id| name(id).take(start.len()).cmp(start.bytes()));
+        let starting = equal_range(by_start, |id| name(id).take(start.len()).cmp(start.bytes()));
         let ending = equal_range(by_ending, |id| {
             name(id).rev().take(ending.len()).cmp(ending.bytes().rev())
         });
-        let fewer = if starting.len() < ending.len() { starting } else { ending };
-        fewer.iter().copied().filter(|&id| self.objects[id].is_job()).collect()
+        if starting.len() < ending.len() { starting.to_vec() } else { ending.to_vec() }
     }
 
     /// The entries of the ConfigMap or Secret `holder`.

@@ -57,6 +57,7 @@ pub struct Object<'a> {
     pub stated_ttl: Ttl,
     /// It has a `generateName` only, so the API server names it anew each time.
     pub has_generated_name: bool,
+    annotations: Option<Node<'a>>,
     pod_template: PodTemplate<'a>,
 }
 
@@ -139,6 +140,7 @@ impl<'a> Object<'a> {
             return Err(name.fault(format!("the name of this {kind} is not a string")));
         }
         let namespace = field("namespace").and_then(Node::text);
+        let annotations = field("annotations");
         let mut object = Self {
             node,
             api_version,
@@ -146,11 +148,10 @@ impl<'a> Object<'a> {
             name: name.and_then(Node::text).unwrap_or_default(),
             namespace: namespace.filter(|name| !name.is_empty() && !is_cluster_scoped(kind)),
             // Helm reads a list's annotations. Its items' count too, for `kubectl get` output.
-            hook: list
-                .and_then(|list| list.hook)
-                .or_else(|| Hook::read(field("annotations")?, gitops)),
+            hook: list.and_then(|list| list.hook).or_else(|| Hook::read(annotations?, gitops)),
             stated_ttl: Ttl::Absent,
             has_generated_name: name.is_some() && field("name").is_none(),
+            annotations,
             pod_template: PodTemplate::of(node, api_version, kind),
         };
         if object.is_job() {
@@ -191,7 +192,7 @@ impl<'a> Object<'a> {
     }
 
     pub fn annotation(&self, name: &str) -> Option<Node<'a>> {
-        self.node.at(&["metadata", "annotations"])?.entry(name).map(|(_, value)| value)
+        self.annotations?.entry(name).map(|(_, value)| value)
     }
 
     pub fn annotation_text(&self, name: &str) -> Option<&'a str> {

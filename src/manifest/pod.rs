@@ -77,10 +77,11 @@ impl<'a> Object<'a> {
 
     /// Whether its Pods come to an end, and no more follow.
     pub fn runs_once(&self) -> bool {
-        let repeats = ["Cron", "Scaled", "Scheduled"].iter().any(|word| self.kind.contains(word))
-            || !self.is_job()
-                && ["schedule", "triggers"].iter().any(|key| self.spec(key).is_some());
-        self.kind == "Pod" || self.kind.ends_with("Job") && !repeats
+        let repeats = || {
+            ["Cron", "Scaled", "Scheduled"].iter().any(|word| self.kind.contains(word))
+                || ["schedule", "triggers"].iter().any(|key| self.spec(key).is_some())
+        };
+        self.is_job() || self.kind == "Pod" || self.kind.ends_with("Job") && !repeats()
     }
 
     /// Whether it is a Service, a policy or a budget that applies to the workload's Pods.

@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
+use crate::parallel;
+
 /// A range of bytes in a text.
 pub type ByteRange = Range<usize>;
 
@@ -204,10 +206,13 @@ impl Source {
 }
 
 fn first_control_byte(bytes: &[u8]) -> Option<usize> {
+    /// What one thread searches at a time, so that a small input starts none.
+    const BATCH: usize = 1 << 20;
     let is_control = |b: u8| (b < 0x20) & (b != b'\n') & (b != b'\r') & (b != b'\t') | (b == 0x7f);
-    // With no early exit inside a block, the compiler checks many bytes at once.
-    let holds_one = |block: &[u8]| block.iter().fold(false, |found, &b| found | is_control(b));
-    let start = bytes.chunks(BLOCK).position(holds_one)? * BLOCK;
+    // With no early exit inside a batch, the compiler checks many bytes at once.
+    let holds_one = |batch: &[u8]| batch.iter().fold(false, |found, &b| found | is_control(b));
+    let batches = Vec::from_iter(bytes.chunks(BATCH));
+    let start = parallel::map(&batches, |it| holds_one(it)).iter().position(|&it| it)? * BATCH;
     Some(start + bytes[start..].iter().position(|&b| is_control(b))?)
 }
 
@@ -220,6 +225,13 @@ mod tests {
         let text = format!("{}é: x", "line\n".repeat(BLOCK));
         let end = text.len();
         assert_eq!(Source::new(text).position(end - 1), (BLOCK + 1, 4));
+    }
+
+    #[test]
+    fn a_control_character_is_found_far_into_a_large_input() {
+        let text = format!("{}b: \x1b", "line\n".repeat(500_000));
+        let error = Source::decode(text.into()).unwrap_err();
+        assert_eq!((error.line, error.column), (500_001, 4));
     }
 
     #[test]

@@ -93,13 +93,14 @@ impl<'i, 'a> Search<'i, 'a> {
                 found.is_certain && is_next_door,
             );
         }
-        let is_about_jobs = context.is_about_jobs || mention::says_job(line);
+        let says_job = mention::says_job(line);
+        let is_about_jobs = context.is_about_jobs || says_job;
         let is_about_pods =
             context.waits && line.to_ascii_lowercase().contains("pod") || line.contains("/pods?");
         let selector = (is_about_jobs || is_about_pods).then(|| mention::selector(line)).flatten();
         if let Some(selector) = selector {
-            let resource = if is_about_pods && !mention::says_job(line) { "pods" } else { "jobs" };
-            let is_certain = mention::says_job(line) && context.waits && !is_unknown(line);
+            let resource = if is_about_pods && !says_job { "pods" } else { "jobs" };
+            let is_certain = says_job && context.waits && !is_unknown(line);
             self.add(
                 resource,
                 Which::Labelled(selector.widened(is_unknown)),

@@ -101,7 +101,7 @@ fn in_argument<'w>(command: &Command, before: &str, word: &'w str) -> Option<&'w
     let is_store_client = STORE_CLIENTS.iter().any(|it| command.program().starts_with(it));
     let is_operand = CLIENTS.contains(&command.program()) && !OTHER_FLAGS.contains(&before);
     (in_store_url(word))
-        .or_else(|| after_flag().filter(|_| is_store_client))
+        .or_else(|| is_store_client.then(after_flag)?)
         .or(is_operand.then(|| word.trim_start_matches("--host=")))
 }
 
@@ -120,9 +120,9 @@ fn in_variable<'t>(variable: &'t Text, is_own: impl Fn() -> bool) -> Option<&'t 
     let says_address = ADDRESSES.iter().any(|ending| name.ends_with(ending));
     let has_port = content.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
     let is_address = says_address && is_stores || (says_address || has_port) && is_own();
+    let may_be_connection = is_stores || says_address || name.contains("CONNECTION");
     (in_store_url(content))
-        .or(after_host_key(content)
-            .filter(|_| is_stores || says_address || name.contains("CONNECTION")))
+        .or_else(|| may_be_connection.then(|| after_host_key(content))?)
         .or(is_address.then_some(content))
 }
 
