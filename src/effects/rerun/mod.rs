@@ -40,11 +40,7 @@ pub fn hazard<'a>(program: &Program<'_, 'a>) -> Option<RerunHazard<'a>> {
     let trace = &program.trace;
     let unfollowed = trace.unfollowed_scripts().iter().flat_map(calls_by_line);
     let guessed: Vec<_> = unfollowed.chain(trace.calls.iter().flat_map(handed_on)).collect();
-    let calls = trace.calls.iter().chain(&guessed).filter(|call| {
-        call.is_planned
-            && !call.command.is_inert()
-            && !NAME_PROGRAMS.contains(&call.command.program())
-    });
+    let calls = trace.calls.iter().chain(&guessed).filter(|call| call.is_planned);
     let harmful = calls.filter_map(|call| Some((harm(call, program)?, call)));
     let found = harmful.min_by_key(|(harm, _)| *harm);
     let found = found.map(|(harm, call)| (harm, call.command.clone()));
@@ -115,11 +111,14 @@ fn harm(call: &Call, program: &Program) -> Option<Harm> {
         Harm::Replaces => call.is_unavoidable,
         Harm::Fails => call.is_unavoidable && call.is_fatal,
     };
-    let words = &call.command.words;
+    let (command, signs) = (&call.command, Signs { call, program });
+    let runs_no_tool = command.is_inert() || NAME_PROGRAMS.contains(&command.program());
+    let words = if runs_no_tool { &[][..] } else { &command.words };
     let starts = (0..words.len()).flat_map(|at| rows_of(&words[at]).map(move |row| (at, row)));
-    let fitting =
-        starts.filter(|(at, row)| is_unguarded(row.0) && fits(row, *at, &Signs { call, program }));
-    fitting.map(|(_, row)| row.0).min()
+    let fitting = starts.filter(|(at, row)| is_unguarded(row.0) && fits(row, *at, &signs));
+    // Any program can do this, so it has no row.
+    let rotation = signs.stores_new_key().then_some(Harm::Replaces);
+    fitting.map(|(_, row)| row.0).chain(rotation).min()
 }
 
 /// The rows of the program that a word may name.

@@ -60,7 +60,6 @@ pub fn named(sign: &str) -> Option<fn(&Signs) -> bool> {
             |it| matches!(it.call.command.arguments(), [it] if it == "--version" || it == "-V")
         }
         "<random>" => |it| it.takes_unseen_text() && it.follows_randomness(),
-        "<random-into-claim>" => |it| it.writes_file_in_claim() && it.pipeline().any(is_random),
         "<rotation-path>" => {
             |it| it.has_word(|it| it.ends_with("/rotate") || it.contains("/rotate-root"))
         }
@@ -185,13 +184,30 @@ impl<'s> Signs<'s, '_> {
         self.earlier_calls().any(|call| call.is_unavoidable && is_random(&call.command))
     }
 
-    fn writes_file_in_claim(&self) -> bool {
+    /// Whether it writes a new key into a file that lasts, without looking for the old one.
+    pub fn stores_new_key(&self) -> bool {
         let command = &self.call.command;
         let named = command.arguments().iter().filter_map(|word| match command.program() {
-            "tee" => Some(word.as_str()),
-            _ => word.strip_prefix("of="),
+            "tee" => Some(word.as_str()).filter(|it| !it.starts_with('-')),
+            "dd" => word.strip_prefix("of="),
+            _ => None,
         });
-        named.chain(command.output_file.as_deref()).any(|path| self.is_in_claim(path))
+        let lasts = |path: &str| match &command.directory {
+            Some(directory) if !path.starts_with('/') => self.is_in_claim(directory),
+            _ => self.is_in_claim(path),
+        };
+        let repeats_key = || {
+            self.pipeline().last().is_some_and(Command::is_inert)
+                && self.takes_unseen_text()
+                && self.follows_randomness()
+        };
+        // The trace does not tell whether an `echo` can be avoided.
+        let is_unguarded =
+            self.call.is_unavoidable || command.only_prints() && !self.program.trace.tests_files;
+        let output = command.output_file.as_deref().filter(|_| command.output == Output::File);
+        is_unguarded
+            && named.chain(output).any(lasts)
+            && (self.pipeline().any(is_random) || repeats_key())
     }
 
     /// Where the container may write to a volume that lasts.
@@ -238,11 +254,13 @@ impl<'s> Signs<'s, '_> {
 }
 
 fn is_random(command: &Command) -> bool {
-    let mut texts = command.words.iter().map(String::as_str).chain(command.input_file.as_deref());
-    KEY_MAKERS.contains(&command.program())
-        || !command.only_prints()
-            && command.arguments().iter().any(|it| KEY_MAKING_WORDS.contains(&it.as_str()))
-        || texts.any(|text| RANDOM_SOURCES.iter().any(|source| text.contains(source)))
+    let texts = command.words.iter().map(String::as_str).chain(command.input_file.as_deref());
+    // Many Java programs are started with this source of entropy, and make no key.
+    let mut texts = texts.filter(|text| !text.contains("java.security.egd"));
+    let makes_key = |text: &str| {
+        KEY_MAKING_WORDS.contains(&text) || RANDOM_SOURCES.iter().any(|it| text.contains(it))
+    };
+    KEY_MAKERS.contains(&command.program()) || !command.only_prints() && texts.any(makes_key)
 }
 
 fn names_backup(path: &str) -> bool {

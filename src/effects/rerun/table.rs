@@ -123,7 +123,6 @@ pub const ROWS: &[Row] = &[
     (Replaces, CLIENTS, "<sets-password> <random>", ""),
     (Replaces, "openssl", "genrsa|genpkey|rand|-genkey|-newkey <into-claim>", ""),
     (Replaces, "age-keygen|ssh-keygen", "<into-claim>", "-a|-l|-y|-r"),
-    (Replaces, "base64|cut|dd|head|mkpasswd|pwgen|tee|tr|uuidgen|xxd", "<random-into-claim>", ""),
     (Replaces, "keystone-manage", "fernet_rotate|credential_rotate", ""),
     (Replaces, "artisan", "key:generate", "--show"),
 
