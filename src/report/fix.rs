@@ -9,7 +9,8 @@ use crate::manifest::{ARGO_POLICY, TTL_KEY};
 use crate::text::wording::{self, printable};
 
 const RERUN: &str = "A plain Job that has been deleted loses its log, and runs again at the next upgrade; check \
-    that both are safe.";
+    that both are safe, that no other chart waits for it, and that no GitOps controller would \
+    create it again.";
 const EXPIRY: &str = "Warning: on an existing release, the new TTL deletes a long-finished plain Job at \
     once, which fails an upgrade that waits, as Flux's do. Make that one upgrade without waiting \
     (in Flux, `spec.upgrade.disableWait: true`), or delete the old Job first, which runs it again.";

@@ -14,6 +14,12 @@ const DESCRIPTION: &str = "Seconds after which Kubernetes deletes a finished Job
 const HELPERS_FILE: &str = "templates/_helpers.tpl";
 /// The fields of a Job's `spec` that mark the block which holds them as a Job's.
 const JOB_FIELDS: [&str; 3] = ["backoffLimit", "activeDeadlineSeconds", "restartPolicy"];
+/// A block below one of these holds just that setting of a Job, as `resources.jobs` does.
+const SINGLE_SETTINGS: &[&str] = &[
+    "affinity", "annotations", "dependencies", "env", "image", "images", "labels", "mounts",
+    "nodeselector", "probes", "resources", "securitycontext", "serviceaccount", "serviceaccounts",
+    "tolerations",
+];
 
 /// The line that fix writes, with the value's keys. Older charts have `int` for `toJson`.
 static SNIPPET: LazyLock<Regex> = LazyLock::new(|| {
@@ -154,7 +160,7 @@ fn is_for_job(folder: &ChartFolder, section: &Section, block: &[String]) -> bool
             && (has_key(folder, block, JOB_FIELDS[0])
                 || name.len() > 3 && letters(&section.file.name).contains(&name));
     is_named_for_it
-        && block.iter().all(is_plain)
+        && block.iter().all(|key| is_plain(key) && !SINGLE_SETTINGS.contains(&&*letters(key)))
         && folder.default_value(block).is_some_and(|it| it.is_object())
 }
 

@@ -273,3 +273,17 @@ fn the_value_joins_a_jobs_block_unless_another_workload_takes_settings_from_it()
         assert_says(&said, &format!("from the value `{key}SecondsAfterFinished`"));
     }
 }
+
+#[test]
+#[ignore = "needs Helm"]
+fn the_value_stays_out_of_a_block_that_holds_one_setting_of_the_jobs() {
+    for setting in ["resources", "node_selector"] {
+        let sandbox = under_one_helm();
+        let limit = format!("  parallelism: {{{{ .Values.{setting}.jobs.count }}}}");
+        sandbox.chart("shop", with_spec(job("seed"), &limit));
+        sandbox.write("shop/values.yaml", format!("{setting}:\n  jobs:\n    count: 1\n"));
+        sandbox.jobsweep("fix shop").run().success();
+        assert_says(&sandbox.read("shop/values.yaml"), "\njob");
+        assert_eq!(ttl(&sandbox, "seed", ""), Some(600));
+    }
+}
