@@ -57,16 +57,11 @@ fn by_context(deployer: &Deployer, arguments: &str) -> Call {
     call.env("KUBECONFIG", ".home/kubeconfig:admin")
 }
 
+/// Both at once, since they mostly wait for the cleanup Job's pause.
 #[test]
 #[ignore = "needs a control plane"]
-fn on_1_20() {
-    deploys_on("1.20");
-}
-
-#[test]
-#[ignore = "needs a control plane"]
-fn on_1_22() {
-    deploys_on("1.22");
+fn on_1_20_and_1_22() {
+    at_once(["1.20", "1.22"], deploys_on);
 }
 
 #[test]
