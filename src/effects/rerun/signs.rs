@@ -59,7 +59,7 @@ pub fn named(sign: &str) -> Option<fn(&Signs) -> bool> {
         "<only-version>" => {
             |it| matches!(it.call.command.arguments(), [it] if it == "--version" || it == "-V")
         }
-        "<random>" => |it| it.takes_unseen_text() && it.follows_randomness(),
+        "<random>" => |it| it.takes_random_text(),
         "<rotation-path>" => {
             |it| it.has_word(|it| it.ends_with("/rotate") || it.contains("/rotate-root"))
         }
@@ -184,29 +184,24 @@ impl<'s> Signs<'s, '_> {
         self.earlier_calls().any(|call| call.is_unavoidable && is_random(&call.command))
     }
 
+    fn takes_random_text(&self) -> bool {
+        self.takes_unseen_text() && self.follows_randomness()
+    }
+
     /// Whether it writes a new key into a file that lasts, without looking for the old one.
     pub fn stores_new_key(&self) -> bool {
         let command = &self.call.command;
-        let named = command.arguments().iter().filter_map(|word| match command.program() {
-            "tee" => Some(word.as_str()).filter(|it| !it.starts_with('-')),
-            "dd" => word.strip_prefix("of="),
-            _ => None,
-        });
         let lasts = |path: &str| match &command.directory {
             Some(directory) if !path.starts_with('/') => self.is_in_claim(directory),
             _ => self.is_in_claim(path),
         };
-        let repeats_key = || {
-            self.pipeline().last().is_some_and(Command::is_inert)
-                && self.takes_unseen_text()
-                && self.follows_randomness()
-        };
+        let repeats_key =
+            || self.pipeline().last().is_some_and(Command::is_inert) && self.takes_random_text();
         // The trace does not tell whether an `echo` can be avoided.
         let is_unguarded =
             self.call.is_unavoidable || command.only_prints() && !self.program.trace.tests_files;
-        let output = command.output_file.as_deref().filter(|_| command.output == Output::File);
         is_unguarded
-            && named.chain(output).any(lasts)
+            && written_files(command).any(lasts)
             && (self.pipeline().any(is_random) || repeats_key())
     }
 
@@ -261,6 +256,16 @@ fn is_random(command: &Command) -> bool {
         KEY_MAKING_WORDS.contains(&text) || RANDOM_SOURCES.iter().any(|it| text.contains(it))
     };
     KEY_MAKERS.contains(&command.program()) || !command.only_prints() && texts.any(makes_key)
+}
+
+fn written_files(command: &Command) -> impl Iterator<Item = &str> {
+    let program = command.program();
+    let named = command.arguments().iter().filter_map(move |word| match program {
+        "tee" if !word.starts_with('-') => Some(word.as_str()),
+        "dd" => word.strip_prefix("of="),
+        _ => None,
+    });
+    named.chain(command.output_file.as_deref().filter(|_| command.output == Output::File))
 }
 
 fn names_backup(path: &str) -> bool {
