@@ -11,7 +11,7 @@
 //! assert!(report.findings().any(|finding| finding.rule() == "job-never-cleaned"));
 //!
 //! let rendered = jobsweep::render(job, &options)?;
-//! assert!(String::from_utf8(rendered.manifests)?.contains("ttlSecondsAfterFinished: 600"));
+//! assert!(String::from_utf8(rendered.manifests)?.contains("ttlSecondsAfterFinished: 3600"));
 //! assert_eq!(rendered.report.findings().count(), 0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

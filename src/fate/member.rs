@@ -177,9 +177,10 @@ impl<'r, 'a> Member<'r, 'a> {
 
     /// The TTL that suits the Job: its annotation's, or else the settings'.
     pub fn suitable_ttl(self) -> u32 {
-        let stays_only_on_failure = self.hook.is_some_and(|hook| hook.has(Policy::Succeeded));
-        let failed_ttl = self.target().failed_ttl.filter(|_| stays_only_on_failure);
-        self.wanted_ttl().or(failed_ttl).unwrap_or(self.target().default_ttl())
+        self.wanted_ttl().unwrap_or_else(|| match self.hook {
+            Some(hook) => self.target().ttl_for_hook(hook, self.has_changing_name()),
+            None => self.target().default_ttl(),
+        })
     }
 
     /// The TTL to give the Job, if it should get one. Render, fix and the rules all ask this.

@@ -3,10 +3,13 @@
 use globset::GlobSet;
 
 use crate::manifest::version::{KubeVersion, VersionSource};
-use crate::manifest::{Gitops, Object};
+use crate::manifest::{Gitops, Hook, Object, Policy};
+use crate::text::duration::MAX_SECONDS;
 
 pub const DEFAULT_HELM_TIMEOUT: u32 = 300;
-const DEFAULT_TTL: u32 = 600;
+/// Long enough for the usual alert on a failed Job, which waits 15 minutes, to fire and be read.
+const DEFAULT_TTL: u32 = 3600;
+const DEFAULT_FAILED_TTL: u32 = 86_400;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Operation {
@@ -69,9 +72,22 @@ impl Target {
         Self { version, version_source, ..self.clone() }
     }
 
-    /// Unless stated, it is never below Helm's timeout, or it could delete a Job that Helm waits for.
+    /// The TTL for a plain Job. Unless it is stated, it outlasts a wait that times out and the wait of
+    /// the rollback after that, as Helm fails if a Job goes while it waits.
     pub fn default_ttl(&self) -> u32 {
-        self.ttl.unwrap_or(DEFAULT_TTL.max(self.helm_timeout))
+        let two_waits = self.helm_timeout.saturating_mul(2).min(MAX_SECONDS);
+        self.ttl.unwrap_or(DEFAULT_TTL.max(two_waits))
+    }
+
+    /// Helm reads a hook's result as soon as there is one, so its timeout does not matter here.
+    pub(super) fn ttl_for_hook(&self, hook: Hook, has_changing_name: bool) -> u32 {
+        let usual = self.ttl.unwrap_or(DEFAULT_TTL);
+        if !hook.has(Policy::Succeeded) {
+            return usual;
+        }
+        let blocks_next_run = !hook.has(Policy::BeforeCreation) && !has_changing_name;
+        let can_stay_long = self.ttl.is_none() && !hook.has(Policy::Failed) && !blocks_next_run;
+        self.failed_ttl.unwrap_or(if can_stay_long { DEFAULT_FAILED_TTL } else { usual })
     }
 
     /// Manifests may have been rendered for any namespace, but a chart's is known.

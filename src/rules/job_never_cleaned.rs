@@ -18,7 +18,7 @@ it at its next run.",
  kind: Job
  metadata: {name: seed}
  spec:
-+  ttlSecondsAfterFinished: 600
++  ttlSecondsAfterFinished: 3600
    template:
      spec:
        restartPolicy: Never

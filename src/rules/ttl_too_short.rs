@@ -18,7 +18,7 @@ its result. A TTL that render gives through `--ttl` is judged like any other.",
  metadata: {name: seed}
  spec:
 -  ttlSecondsAfterFinished: 0
-+  ttlSecondsAfterFinished: 600
++  ttlSecondsAfterFinished: 3600
    template:
      spec:
        restartPolicy: Never

@@ -61,9 +61,10 @@ fn exactly_the_jobs_with_no_ttl_and_no_waiter_get_one() {
         let kept = input.split("\n---").filter(is_kept).collect::<Vec<_>>().join("\n---");
         let diff = TextDiff::from_lines(&kept, &outcome.stdout);
         let changes = diff.iter_all_changes().filter(|change| change.tag() != ChangeTag::Equal);
-        let (ttls, comments): (Vec<_>, Vec<_>) = changes
-            .map(|change| format!("{}{}", change.tag(), change.value().trim()))
-            .partition(|line| line == "+ttlSecondsAfterFinished: 600");
+        let (ttls, comments): (Vec<_>, Vec<_>) =
+            changes.map(|change| format!("{}{}", change.tag(), change.value().trim())).partition(
+                |line| ["3600", "86400"].iter().any(|ttl| *line == format!("+{TTL}: {ttl}")),
+            );
         assert_eq!((ttls.len(), comments.len()), (given, removed.len()), "{comments:?}");
         assert!(comments.iter().all(|line| line.starts_with("+# jobsweep:")));
 

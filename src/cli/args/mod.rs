@@ -151,10 +151,10 @@ pub struct ReportArgs {
 
 #[derive(Args)]
 pub struct DeploymentArgs {
-    /// The TTL to give: seconds, `10m` or `1h` [default: 600, or Helm's timeout if longer]
+    /// The TTL to give: seconds, `10m` or `1h` [default: 1h, or more if Helm may wait for longer]
     #[arg(long, value_name = "TIME", value_parser = duration::parse, allow_negative_numbers = true)]
     pub ttl: Option<u32>,
-    /// The TTL for hooks that stay only if they fail [default: --ttl]
+    /// The TTL for hooks that stay only if they fail [default: --ttl, or else 1d]
     #[arg(long, value_name = "TIME", value_parser = duration::parse, allow_negative_numbers = true)]
     pub failed_ttl: Option<u32>,
     /// How long Helm waits [default: the calling Helm's --timeout, else 300]

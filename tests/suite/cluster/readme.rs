@@ -26,7 +26,7 @@ fn its_commands_succeed_print_what_it_shows_and_edit_nothing() {
                 code.lines().for_each(|command| _ = run(command).success());
             }
         }
-        assert_eq!(deployer.list("jobs")[0]["spec"][TTL], 600);
+        assert_eq!(deployer.list("jobs")[0]["spec"][TTL], 3600);
         for folder in FOLDERS {
             deployer.call("diff").arg("-r").arg(folder).arg(project(folder)).run().success();
         }

@@ -49,5 +49,5 @@ fn a_value_that_another_job_reads_too_is_not_advised() {
     assert_omits(&helps(&sandbox, "value-shared-with-held-job").concat(), "jobs.ttl");
     std::fs::remove_file(sandbox.path("value-shared-with-held-job/templates/migrate.yaml"))
         .unwrap();
-    assert_says(&helps(&sandbox, "value-shared-with-held-job").concat(), "jobs.ttl=600");
+    assert_says(&helps(&sandbox, "value-shared-with-held-job").concat(), "jobs.ttl=3600");
 }

@@ -27,15 +27,18 @@ fn hooks_that_helm_3_may_hide_leave_plain_jobs_without_a_ttl() {
         let sized =
             job("seed").to_string() + "  {{- toYaml .Values.more | trimPrefix \"null\" }}\n";
         sandbox.chart("chart", sized);
-        assert_eq!(ttl_of_seed(from_stdin()), Some(600), "no template can make a hook");
+        assert_eq!(ttl_of_seed(from_stdin()), Some(3600), "no template can make a hook");
 
         let gate = only_if(".Values.gate", job("gate").hook("pre-upgrade").waiting_for("seed"));
         for more in [&*gate, "{{ range .Values.extra }}\n---\n{{ toYaml . }}\n{{ end }}"] {
             sandbox.write("chart/templates/more.yaml", more);
-            assert_eq!(ttl_of_seed(from_stdin()), (helm.major == 4).then_some(600));
+            assert_eq!(ttl_of_seed(from_stdin()), (helm.major == 4).then_some(3600));
             let says_what_to_do = sandbox.read("report.txt").contains("its values in a file");
             assert_eq!(says_what_to_do, helm.major == 3);
-            assert_eq!(ttl_of_seed(from_stdin().arg("--post-renderer-args=--hermetic")), Some(600));
+            assert_eq!(
+                ttl_of_seed(from_stdin().arg("--post-renderer-args=--hermetic")),
+                Some(3600)
+            );
         }
     });
 }
@@ -49,7 +52,7 @@ fn a_hook_that_only_an_upgrade_has_holds_its_job_at_the_install() {
             sandbox
                 .chart("chart", stream([job("seed"), job("other")]) + &only_if(condition, gate()));
             let output = template(sandbox, "").run().success().stdout;
-            assert_eq!((ttl_of(&output, "seed"), ttl_of(&output, "other")), (None, Some(600)));
+            assert_eq!((ttl_of(&output, "seed"), ttl_of(&output, "other")), (None, Some(3600)));
             assert_says(&sandbox.read("report.txt"), "Job `gate` waits for it");
         }
 
@@ -59,7 +62,7 @@ fn a_hook_that_only_an_upgrade_has_holds_its_job_at_the_install() {
         sandbox.write("chart/templates/password.yaml", password);
         assert_eq!(ttl_of(&template(sandbox, "").run().success().stdout, "other"), None);
         sandbox.chart("chart", stream([job("seed"), job("setup").hook("pre-upgrade")]));
-        assert_eq!(ttl_of_seed(template(sandbox, "")), Some(600));
+        assert_eq!(ttl_of_seed(template(sandbox, "")), Some(3600));
     });
 }
 
@@ -104,7 +107,7 @@ fn helm_4s_annotation_in_a_chart_does_not_make_helm_3_pass_for_it() {
 fn takes_helms_timeout_and_namespace_as_helm_does() {
     under_each_helm(|sandbox, _| {
         sandbox.chart("chart", stream([job("seed")]));
-        assert_eq!(ttl_of_seed(template(sandbox, "--timeout .5h")), Some(1800));
+        assert_eq!(ttl_of_seed(template(sandbox, "--timeout .75h")), Some(5400));
         let old_cluster =
             |flags| template(sandbox, flags).args("--kube-version 1.22").run().success();
         assert_eq!(old_cluster("--timeout 0").stdout, old_cluster("").stdout);

@@ -38,13 +38,13 @@ fn gates_a_ttl_unless_the_chart_requires_1_23() {
         sandbox.describe_chart("shop", "");
         assert_fixes(sandbox, &template, &with_ttl(&template, GATED_TTL));
         assert_eq!(ttl_of(&rendered(sandbox, "--kube-version 1.22.17"), "seed"), None);
-        assert_eq!(ttl_of(&rendered(sandbox, "--kube-version v1.23.0-gke.1"), "seed"), Some(600));
+        assert_eq!(ttl_of(&rendered(sandbox, "--kube-version v1.23.0-gke.1"), "seed"), Some(3600));
 
         sandbox.describe_chart("shop", "kubeVersion: '>=1.23.0-0'");
         sandbox.write(TEMPLATE, &template);
         sandbox.jobsweep("fix shop").run().success();
         assert_omits(&sandbox.read(TEMPLATE), "semverCompare");
-        assert_eq!(ttl_of(&rendered(sandbox, "--kube-version 1.23"), "seed"), Some(600));
+        assert_eq!(ttl_of(&rendered(sandbox, "--kube-version 1.23"), "seed"), Some(3600));
     });
 }
 
@@ -131,7 +131,7 @@ fn a_ttl_from_the_values_still_wins() {
             "  {{- with .Values.ttl }}\n  ttlSecondsAfterFinished: {{ . }}\n  {{- end }}\n";
         sandbox.chart("shop", with_ttl(&stream([job("seed")]), optional));
         sandbox.jobsweep("fix shop").run().success();
-        assert_eq!(ttl_of(&rendered(sandbox, "--kube-version 1.34"), "seed"), Some(600));
+        assert_eq!(ttl_of(&rendered(sandbox, "--kube-version 1.34"), "seed"), Some(3600));
         assert_eq!(ttl_of(&rendered(sandbox, "--kube-version 1.34 --set ttl=7"), "seed"), Some(7));
     });
 }
@@ -160,7 +160,7 @@ fn lists_what_it_must_not_or_cannot_touch() {
         assert_says(&said, "Could not fix `migrate`: Deployment `web` waits for it");
         assert_says(&said, "Could not fix `vendored`: it belongs to a dependency");
         assert_says(&said, "Could not fix `built`");
-        assert_says(&said, "    ttlSecondsAfterFinished: 600\n");
+        assert_says(&said, "    ttlSecondsAfterFinished: 3600\n");
     });
 }
 

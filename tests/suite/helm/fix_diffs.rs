@@ -38,11 +38,11 @@ fn the_value_joins_the_block_for_jobs_its_schema_and_its_readme_and_a_helper_rea
     let description = "Seconds after which Kubernetes deletes a finished Job; null keeps it";
     assert_says(
         &sandbox.read("shop/values.yaml"),
-        &format!("  retries: 2\r\n  ## {description}\r\n  {TTL}: 600\r\n\r\n## Off."),
+        &format!("  retries: 2\r\n  ## {description}\r\n  {TTL}: 3600\r\n\r\n## Off."),
     );
     assert_says(
         &sandbox.read("shop/README.md"),
-        &format!("`2` |\n| `jobs.{TTL}` | {description} | `600` |\n| `late`"),
+        &format!("`2` |\n| `jobs.{TTL}` | {description} | `3600` |\n| `late`"),
     );
     let conditions = sandbox.shell("grep -rl semverCompare shop").run().stdout;
     assert_eq!(conditions, "shop/templates/_helpers.tpl\n");
@@ -79,11 +79,11 @@ fn the_snippet_that_made_a_word_a_ttl_of_zero_is_repaired() {
   ttlSecondsAfterFinished: {{ int $.Values.jobTtlSecondsAfterFinished }}
   {{- end }}"#;
     sandbox.chart("shop", with_spec(job("seed"), snippet));
-    sandbox.write("shop/values.yaml", "jobTtlSecondsAfterFinished: 600");
+    sandbox.write("shop/values.yaml", "jobTtlSecondsAfterFinished: 3600");
     let never = "--set jobTtlSecondsAfterFinished=never";
     assert_eq!(ttl(&sandbox, "seed", never), Some(0));
     assert_says(&sandbox.jobsweep("fix shop").run().success().stdout, "Repaired the TTL lines");
-    assert_eq!([ttl(&sandbox, "seed", never), ttl(&sandbox, "seed", "")], [None, Some(600)]);
+    assert_eq!([ttl(&sandbox, "seed", never), ttl(&sandbox, "seed", "")], [None, Some(3600)]);
 }
 
 #[test]
@@ -164,7 +164,7 @@ fn a_helper_that_builds_the_job_is_edited_with_the_context_that_it_is_handed() {
     );
     sandbox.chart("shop", r#"{{ include "job" (dict "top" . "name" "seed") }}"#);
     sandbox.jobsweep("fix shop").run().success();
-    assert_eq!(ttl(&sandbox, "r-seed", ""), Some(600));
+    assert_eq!(ttl(&sandbox, "r-seed", ""), Some(3600));
 }
 
 #[test]
@@ -199,7 +199,7 @@ fn a_subchart_is_edited_only_if_it_is_developed_in_the_charts_tree() {
     let flags = "--set twin.jobTtlSecondsAfterFinished=900";
     assert_eq!(
         ["app-seed", "twin-seed"].map(|it| ttl(&sandbox, it, flags)),
-        [Some(600), Some(900)]
+        [Some(3600), Some(900)]
     );
     assert_eq!(sandbox.jobsweep("fix --diff shop").run().success().stdout, "");
 
@@ -284,6 +284,6 @@ fn the_value_stays_out_of_a_block_that_holds_one_setting_of_the_jobs() {
         sandbox.write("shop/values.yaml", format!("{setting}:\n  jobs:\n    count: 1\n"));
         sandbox.jobsweep("fix shop").run().success();
         assert_says(&sandbox.read("shop/values.yaml"), "\njob");
-        assert_eq!(ttl(&sandbox, "seed", ""), Some(600));
+        assert_eq!(ttl(&sandbox, "seed", ""), Some(3600));
     }
 }

@@ -52,8 +52,8 @@ fn patches_reach_hooks_and_versioned_names_and_spare_what_must_stay() {
             let built = patched(sandbox, &patches(sandbox, "shop", flags).stdout, &manifests);
             ["prod-seed-2.10.3", "setup", "own", "awaited"].map(|name| ttl_of(&built, name))
         };
-        assert_eq!(ttls(""), [Some(600), Some(600), Some(5000), None]);
-        assert_eq!(ttls("--gitops"), [None, Some(600), None, None]);
+        assert_eq!(ttls(""), [Some(3600), Some(3600), Some(5000), None]);
+        assert_eq!(ttls("--gitops"), [None, Some(3600), None, None]);
     });
 }
 
@@ -69,14 +69,14 @@ fn patches_match_any_release_and_revision_but_no_neighbour_and_name_what_they_sk
         let manifests = sandbox.helm("template").arg(release).arg("release-named-like-chart").run();
         assert_eq!(
             ttl_of(&patched(&sandbox, &printed, &manifests.success().stdout), name),
-            Some(600)
+            Some(3600)
         );
     }
 
     let printed = patches(&sandbox, "revision-in-patch", "").stdout;
     let names = ["a-db-1", "a-db-27", "a-db-schema", "a-db-wipe"];
     let built = patched(&sandbox, &printed, &stream(names.map(job)));
-    assert_eq!(names.map(|name| ttl_of(&built, name)), [Some(600), Some(600), None, None]);
+    assert_eq!(names.map(|name| ttl_of(&built, name)), [Some(3600), Some(3600), None, None]);
 
     assert_says(&patches(&sandbox, "patches-skip-a-job", "").stderr, "Could not fix `first`");
 }

@@ -14,7 +14,7 @@ const CHARTS: &[(&str, &str, &str, &[&str])] = &[
     ("event-is-a-value", "", "Job `stoke` needs it after its own event", &[]),
     ("written-for-argo", "", "Argo CD deploys it", &[]),
     ("hook-keeps-its-log", "", "Nothing to fix", &[]),
-    ("ttl-is-not-off", "", "`keepFor=600`", &["keepFor: 600", "hookTtl: 600"]),
+    ("ttl-is-not-off", "", "`keepFor=3600`", &["keepFor: 3600", "hookTtl: 3600"]),
     (
         "hook-from-helper",
         "",
@@ -209,7 +209,7 @@ spec:
     sandbox.write("shop/values.yaml", "# Do not set this: we read the logs.\nttl: -1\n");
     assert_says(&fix(), "`ttl` is off on purpose");
     sandbox.write("shop/values.yaml", "ttl: -1\n");
-    assert_says(&fix(), "`ttl=600`");
+    assert_says(&fix(), "`ttl=3600`");
     assert_says(&fix(), "Nothing to fix");
 
     // A new default would not reach this render, and a second run would still have work.
@@ -249,7 +249,7 @@ spec:
     sandbox.write("shop/charts/db/templates/seed.yaml", template);
     for (values, said) in [
         ("# Off on purpose: a second run seeds twice.\nttl:\n", "charts/db/values.yaml:2 shows"),
-        ("ttl:\n", "`db.ttl=600`"),
+        ("ttl:\n", "`db.ttl=3600`"),
     ] {
         sandbox.write("shop/charts/db/values.yaml", values);
         assert_says(&sandbox.jobsweep("fix --diff shop").run().success().stderr, said);

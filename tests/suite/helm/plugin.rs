@@ -32,7 +32,7 @@ fn works_from_and_into_folders_with_awkward_names() {
         |call: Call| call.env("HELM_PLUGINS", sandbox.path("my plugins")).run().success();
     elsewhere(sandbox.call(sandbox.path("my $tools/jobsweep")).args("plugin install"));
     assert!(sandbox.path("my plugins/jobsweep/plugin.yaml").is_file());
-    assert_eq!(ttl_of(&elsewhere(sandbox.helm(TEMPLATE)).stdout, "seed"), Some(600));
+    assert_eq!(ttl_of(&elsewhere(sandbox.helm(TEMPLATE)).stdout, "seed"), Some(3600));
 }
 
 #[test]

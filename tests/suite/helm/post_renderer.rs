@@ -15,7 +15,7 @@ fn adds_a_ttl_with_and_without_arguments() {
     under_each_helm(|sandbox, _| {
         sandbox.chart("chart", with_a_waiter());
         let output = sandbox.helm(TEMPLATE).run().success().stdout;
-        assert_eq!((ttl_of(&output, "seed"), ttl_of(&output, "migrate")), (Some(600), None));
+        assert_eq!((ttl_of(&output, "seed"), ttl_of(&output, "migrate")), (Some(3600), None));
 
         for arguments in ["=--ttl=1h", " --ttl --post-renderer-args 1h"] {
             let call = sandbox.helm(TEMPLATE).args(&format!("--post-renderer-args{arguments}"));
@@ -32,7 +32,7 @@ fn only_helm_4_shows_us_hooks() {
         sandbox.chart("chart", stream([job("setup").hook("pre-install")]));
         let call = sandbox.helm(TEMPLATE).arg("--post-renderer-args=--report=report.txt");
         let ttl = ttl_of(&call.run().success().stdout, "setup");
-        assert_eq!(ttl, (helm.major == 4).then_some(600));
+        assert_eq!(ttl, (helm.major == 4).then_some(3600));
         assert_eq!(sandbox.read("report.txt").contains("`jobsweep lint CHART`"), helm.major == 3);
     });
 }
@@ -43,15 +43,15 @@ fn takes_the_version_and_the_timeout_from_helm_unless_hermetic() {
     under_each_helm(|sandbox, helm| {
         sandbox.chart("chart", stream([job("seed")]));
         let output = |flags| sandbox.helm(TEMPLATE).args(flags).run().success().stdout;
-        assert_eq!(ttl_of(&output("--timeout 20m"), "seed"), Some(1200));
+        assert_eq!(ttl_of(&output("--timeout 40m"), "seed"), Some(4800));
 
         let old = output("--kube-version v1.22.17-eks-a59e1f0");
         let [cleanup] = &added_jobs(&old)[..] else { panic!("{old}") };
         assert_eq!(ttl_of(&old, "seed"), None);
         assert_eq!(cleanup["metadata"]["annotations"]["helm.sh/hook"].is_string(), helm.major == 4);
 
-        let hermetic = output("--kube-version 1.22 --timeout 20m --post-renderer-args=--hermetic");
-        assert_eq!(ttl_of(&hermetic, "seed"), Some(600));
+        let hermetic = output("--kube-version 1.22 --timeout 40m --post-renderer-args=--hermetic");
+        assert_eq!(ttl_of(&hermetic, "seed"), Some(3600));
     });
 }
 
@@ -67,8 +67,8 @@ fn finds_helm_through_a_wrapper_script() {
             sandbox.write(plugin, sandbox.read(plugin).replace(BINARY, wrapper.to_str().unwrap()));
             post_renderer = "jobsweep";
         }
-        let call = sandbox.helm("template shop chart --timeout 20m --post-renderer");
-        assert_eq!(ttl_of(&call.arg(post_renderer).run().success().stdout, "seed"), Some(1200));
+        let call = sandbox.helm("template shop chart --timeout 40m --post-renderer");
+        assert_eq!(ttl_of(&call.arg(post_renderer).run().success().stdout, "seed"), Some(4800));
     });
 }
 
@@ -118,7 +118,7 @@ mod what_the_user_sees {
             let command = format!("helm {TEMPLATE} > out.yaml 2> errors.txt");
             let shown = sandbox.on_terminal(&command).run().success().stdout;
             assert_eq!(shown.matches("job-held-by-waiter").count(), 1, "{shown}");
-            assert_eq!(ttl_of(&sandbox.read("out.yaml"), "seed"), Some(600));
+            assert_eq!(ttl_of(&sandbox.read("out.yaml"), "seed"), Some(3600));
         });
     }
 
@@ -156,7 +156,7 @@ mod what_the_user_sees {
         under_each_helm(|sandbox, _| {
             sandbox.chart("chart", with_a_waiter());
             let call = sandbox.shell(&format!("setsid -w helm {TEMPLATE} 2> errors.txt"));
-            assert_eq!(ttl_of(&call.run().success().stdout, "seed"), Some(600));
+            assert_eq!(ttl_of(&call.run().success().stdout, "seed"), Some(3600));
         });
     }
 }
@@ -187,7 +187,7 @@ fn a_hook_that_waits_holds_its_job_even_where_helm_3_hides_it() {
         sandbox.write("gate.yaml", "gate: true");
         let render =
             |flags| sandbox.helm(TEMPLATE).args(flags).env("JOBSWEEP_REPORT", "report.txt");
-        assert_eq!(ttl_of(&render("").run().success().stdout, "seed"), Some(600));
+        assert_eq!(ttl_of(&render("").run().success().stdout, "seed"), Some(3600));
         for flags in ["--set gate=true", "-f gate.yaml --dependency-update"] {
             assert_eq!(ttl_of(&render(flags).run().success().stdout, "seed"), None);
             let flags_the_hook = sandbox.read("report.txt").contains("Job `gate` stays after");
@@ -221,10 +221,10 @@ fn knows_helm_by_any_name_and_names_the_report_after_the_release() {
             .call(sandbox.path("deploy"))
             .args("-v 0")
             .args(TEMPLATE)
-            .args("-n a --timeout 20m");
+            .args("-n a --timeout 40m");
         let call = call.env("JOBSWEEP_REPORT", "reports/{namespace}.{release}.txt");
-        assert_eq!(ttl_of(&call.run().success().stdout, "seed"), Some(1200));
-        assert_says(&sandbox.read("reports/a.shop.txt"), "Job `seed`: it gets a TTL of 20m");
+        assert_eq!(ttl_of(&call.run().success().stdout, "seed"), Some(4800));
+        assert_says(&sandbox.read("reports/a.shop.txt"), "Job `seed`: it gets a TTL of 1h 20m");
     });
 }
 
@@ -260,7 +260,7 @@ fn debug_names_programs_and_reasons_but_no_argument() {
         let call = sandbox.helm(TEMPLATE).args("--set password=hunter2").env("JOBSWEEP_DEBUG", "1");
         call.env("JOBSWEEP_REPORT", "report.txt").run().success();
         let report = sandbox.read("report.txt");
-        assert_says(&report, "Job `seed`: ttl, as it gets a TTL of 10m");
+        assert_says(&report, "Job `seed`: ttl, as it gets a TTL of 1h");
         assert_says(&report, "Deployment `web` waits for it");
         assert_eq!(report.contains("helm template: succeeded"), helm.major == 3);
         assert_omits(&report, "hunter2");

@@ -27,7 +27,7 @@ fn the_argo_cd_plugin_gives_only_hooks_a_ttl_and_fails_when_helm_does() {
         let hook = super::only_if(".Capabilities.APIVersions.Has \"a.example/v1\"", hook);
         sandbox.chart("chart", stream([job("seed")]) + &hook);
         let output = generate().success().stdout;
-        assert_eq!([ttl_of(&output, "seed"), ttl_of(&output, "shop-setup")], [None, Some(600)]);
+        assert_eq!([ttl_of(&output, "seed"), ttl_of(&output, "shop-setup")], [None, Some(3600)]);
         sandbox.chart("chart", "{{ fail \"broken\" }}");
         generate().exits(1);
     });
@@ -92,12 +92,12 @@ fn the_migration_passes_lint() {
 #[test]
 fn terraforms_arguments_give_a_ttl_that_outlasts_its_timeout() {
     let (sandbox, resource) =
-        (Sandbox::new(), code_under(RECIPES, "Terraform").replace("600", "900"));
+        (Sandbox::new(), code_under(RECIPES, "Terraform").replace("600", "2400"));
     let flag = Regex::new(r#"--[^"]+"#).unwrap();
     let call =
         flag.find_iter(&resource).map(|it| it.as_str()).fold(sandbox.jobsweep(""), Call::arg);
     let output = call.stdin(stream([job("seed")])).run().success().stdout;
-    assert_eq!(ttl_of(&output, "seed"), Some(900));
+    assert_eq!(ttl_of(&output, "seed"), Some(4800));
     assert_says(&sandbox.read("jobsweep.txt"), "seed");
 }
 
@@ -118,9 +118,9 @@ fn a_chained_post_renderer_still_finds_the_calling_helm() {
         }
         sandbox.chart("chart", stream([job("seed")]));
         let call =
-            sandbox.helm("template shop chart --kube-version 1.30 --timeout 20m --post-renderer");
+            sandbox.helm("template shop chart --kube-version 1.30 --timeout 40m --post-renderer");
         let output = call.arg(if helm.major == 4 { "chain" } else { "./chain/chain.sh" }).run();
-        assert_eq!(ttl_of(&output.success().stdout, "sown"), Some(1200));
+        assert_eq!(ttl_of(&output.success().stdout, "sown"), Some(4800));
     });
 }
 
@@ -134,5 +134,5 @@ fn it_works_as_a_kustomize_function() {
     std::os::unix::fs::symlink(BINARY, sandbox.path("jobsweep")).unwrap();
     let build = sandbox.call(tools::find("kustomize", "kustomize"));
     let output = build.args("build --enable-alpha-plugins --enable-exec").run().success();
-    assert_eq!(ttl_of(&output.stdout, "seed"), Some(600));
+    assert_eq!(ttl_of(&output.stdout, "seed"), Some(3600));
 }

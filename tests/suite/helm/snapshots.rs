@@ -32,7 +32,7 @@ fn it_fails_until_the_files_say_what_the_chart_does() {
     let diff = snapshot(&sandbox, "").exits(1).stdout;
     assert_says(&diff, "-  Job/seed: TTL 600; on success ttl; on failure ttl");
     assert_says(&diff, "+  Job/seed: no TTL; on success uninstall; on failure uninstall");
-    snapshot(&sandbox, "--post-rendered").success();
+    snapshot(&sandbox, "--post-rendered --ttl 600").success();
     sandbox.jobsweep("snapshot shop").env("JOBSWEEP_UPDATE", "true").run().exits(1);
 }
 

@@ -61,8 +61,8 @@ fn a_shared_account_is_advised_a_separate_one() {
 
 #[test]
 fn the_advised_ttl_outlasts_helms_timeout_and_comes_with_its_cost() {
-    let (help, _) = advice("--helm-timeout 30m", "job-never-cleaned", [job("seed")]);
-    assert_says(&help, "ttlSecondsAfterFinished: 1800");
+    let (help, _) = advice("--helm-timeout 40m", "job-never-cleaned", [job("seed")]);
+    assert_says(&help, "ttlSecondsAfterFinished: 4800");
     assert_says(&help, "runs again");
 }
 

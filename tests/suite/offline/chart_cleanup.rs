@@ -20,7 +20,7 @@ fn from_1_23_it_gives_way_to_a_ttl_and_a_comment() {
     let input = stream([job("seed"), tidy(WAIT_AND_DELETE), account("last")]);
     let outcome = render("--kube-version 1.23.0-alpha.1 --drop-cleanup-hook", &input);
     let comment = "# jobsweep: removed the cleanup hook tidy; the TTL deletes this Job, and Helm no longer waits for it.";
-    let edited = format!("\n{comment}\nspec:\n  ttlSecondsAfterFinished: 600\n");
+    let edited = format!("\n{comment}\nspec:\n  ttlSecondsAfterFinished: 3600\n");
     assert_eq!(
         outcome.stdout,
         stream([job("seed"), account("last")]).replace("\nspec:\n", &edited)

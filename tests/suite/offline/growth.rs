@@ -90,7 +90,7 @@ fn past_the_budget_harm_and_waits_count_however_they_are_spelt() {
     let code = config_map("code").set(&["data", "reset.sh"], "dropdb shop");
     let running =
         |end| ttl_beside(vec![code.clone(), mounting(after_much(job("seed"), end), "code")]);
-    assert_eq!(running("./seed"), Some(600));
+    assert_eq!(running("./seed"), Some(3600));
     for end in [
         "PGPASSWORD=a timeout 9 dropdb shop", "main() {\n  createdb shop\n}\nmain",
         "echo 'DROP\nTABLE orders' | psql", "CLIENT=redis-cli; $CLIENT flushall",

@@ -50,7 +50,7 @@ fn each_option_does_what_its_flag_does() {
     type Setter = fn(&mut Options);
     let settings: [(&str, &str, Setter); 15] = [
         ("1.34", "--failed-ttl 7200", |it| it.failed_ttl = Some(7200)),
-        ("1.34", "--helm-timeout 1800", |it| it.helm_timeout = Some(1800)),
+        ("1.34", "--helm-timeout 2400", |it| it.helm_timeout = Some(2400)),
         ("1.34", "--gitops", |it| it.gitops = Some(Gitops::Any)),
         ("1.34", "--gitops=flux", |it| it.gitops = Some(Gitops::Flux)),
         ("1.34", "--gitops=argocd", |it| it.gitops = Some(Gitops::ArgoCd)),

@@ -59,5 +59,5 @@ fn explosive_containers_are_read_within_the_cap() {
 
     let input = stream([scripts, calls, variables]);
     let output = capped(&Sandbox::new(), "jobsweep").stdin(input).run().success().stdout;
-    assert_eq!(["calls", "variables"].map(|name| ttl_of(&output, name)), [Some(600); 2]);
+    assert_eq!(["calls", "variables"].map(|name| ttl_of(&output, name)), [Some(3600); 2]);
 }

@@ -23,7 +23,7 @@ fn a_full_disk_is_an_error_unless_only_the_report_is_lost() {
         sandbox.shell(&format!("jobsweep {command}")).stdin(&input).run().refused("No space left");
     }
     let outcome = sandbox.shell("jobsweep 2> /dev/full").stdin(&input).run().success();
-    assert_eq!(ttl_of(&outcome.stdout, "a"), Some(600));
+    assert_eq!(ttl_of(&outcome.stdout, "a"), Some(3600));
 }
 
 #[test]

@@ -193,7 +193,7 @@ fn what_depends_on_the_look_stops_without_it() {
 #[test]
 fn only_edits_one_sort_of_job() {
     let input = stream([job("plain"), job("hook").hook("post-install")]);
-    for (only, expected) in [("hooks", [None, Some(600)]), ("plain", [Some(600), None])] {
+    for (only, expected) in [("hooks", [None, Some(3600)]), ("plain", [Some(3600), None])] {
         let outcome = render(&format!("--only {only}"), &input);
         assert_eq!(["plain", "hook"].map(|name| ttl_of(&outcome.stdout, name)), expected);
         assert_says(&outcome.stderr, "it stays, because --only rules it out");

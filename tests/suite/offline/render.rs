@@ -8,8 +8,8 @@ use crate::support::*;
 fn only_jobs_that_are_free_to_go_get_a_ttl() {
     let owner = json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": "o", "uid": "1"}]);
     let cases = [
-        (job("plain"), Some(600)),
-        (job("hook").hook("pre-install"), Some(600)),
+        (job("plain"), Some(3600)),
+        (job("hook").hook("pre-install"), Some(3600)),
         (job("has-one").ttl(5), Some(5)),
         (job("asks").annotated("jobsweep/ttl", "2h"), Some(7200)),
         (job("never").annotated("jobsweep/ttl", "never"), None),
@@ -32,10 +32,10 @@ fn other_kinds_are_not_edited() {
 }
 
 #[test]
-fn the_default_ttl_rises_to_helms_timeout_and_a_stated_one_does_not() {
+fn the_default_ttl_outlasts_two_of_helms_waits_and_a_stated_one_need_not() {
     for (flags, ttl) in [
-        ("--helm-timeout 20m", 1200),
-        ("--helm-timeout 1m", 600),
+        ("--helm-timeout 40m", 4800),
+        ("--helm-timeout 20m", 3600),
         ("--helm-timeout 20m --ttl 90", 90),
         ("--ttl 1h", 3600),
     ] {
@@ -85,7 +85,7 @@ fn the_report_says_what_changed_and_what_follows() {
     let input = stream([job("a")]);
     let report = render("--kube-version 1.30", &input).stderr;
     for phrase in
-        ["1.30.0 (from the settings)", "Job `a`: it gets a TTL of 10m", "runs again at the next"]
+        ["1.30.0 (from the settings)", "Job `a`: it gets a TTL of 1h", "runs again at the next"]
     {
         assert_says(&report, phrase);
     }
@@ -136,4 +136,20 @@ fn failed_ttl_is_for_hooks_that_stay_only_on_failure() {
     let output = render("--ttl 20m --failed-ttl 1d", &input).stdout;
     let ttls = ["plain", "stays", "goes"].map(|name| ttl_of(&output, name));
     assert_eq!(ttls, [1200, 1200, 86_400].map(Some));
+}
+
+#[test]
+fn by_default_a_failed_hook_stays_for_a_day_unless_it_is_in_the_way() {
+    let hook = |name, policy| job(name).hook("pre-upgrade").policy(policy);
+    let input = stream([
+        hook("stays", "before-hook-creation"),
+        hook("replaced", "before-hook-creation,hook-succeeded"),
+        hook("blocks", "hook-succeeded"),
+    ]);
+    for (flags, expected) in [("--helm-timeout 2h", [3600, 86_400, 3600]), ("--ttl 600", [600; 3])]
+    {
+        let output = render(flags, &input).stdout;
+        let ttls = ["stays", "replaced", "blocks"].map(|name| ttl_of(&output, name));
+        assert_eq!(ttls, expected.map(Some), "{flags}");
+    }
 }

@@ -87,7 +87,7 @@ fn a_hook_whose_own_program_deletes_the_job_is_a_probable_cleanup() {
     assert_eq!(report.rules_for(JOB), ["job-never-cleaned"]);
     assert_says(text(&report.finding("job-never-cleaned")["message"]), "probable cleanup");
     let output = render("--kube-version 1.34 --drop-cleanup-hook", &input).stdout;
-    assert_eq!([ttl_of(&output, JOB), ttl_of(&output, "tidy")], [Some(600); 2]);
+    assert_eq!([ttl_of(&output, JOB), ttl_of(&output, "tidy")], [Some(3600); 2]);
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn hermetic_heeds_only_flags_and_a_named_file() {
     sandbox.write(".jobsweep.yaml", "ttl: 1\n");
     sandbox.write("named.yaml", "ttl: 2\n");
     let call = |flags| sandbox.jobsweep(flags).env("JOBSWEEP_TTL", "3").env("ARGOCD_APP_NAME", "a");
-    assert_eq!(ttl(call("--hermetic")), Some(600));
+    assert_eq!(ttl(call("--hermetic")), Some(3600));
     assert_eq!(ttl(call("--hermetic --config named.yaml")), Some(2));
 }
 
@@ -35,7 +35,7 @@ fn the_file_is_sought_up_to_the_top_of_a_repository_only() {
     let sandbox = Sandbox::new();
     sandbox.write(".jobsweep.yaml", "ttl: 1\n");
     sandbox.write("charts/a/values.yaml", "");
-    assert_eq!(ttl(sandbox.shell("cd charts/a && jobsweep")), Some(600));
+    assert_eq!(ttl(sandbox.shell("cd charts/a && jobsweep")), Some(3600));
     sandbox.write(".git/HEAD", "");
     assert_eq!(ttl(sandbox.shell("cd charts/a && jobsweep")), Some(1));
 }
@@ -66,7 +66,7 @@ fn a_mistake_gets_its_place_and_a_suggestion() {
 fn a_misspelt_variable_is_an_error_and_an_unrelated_one_is_not() {
     let sandbox = Sandbox::new();
     sandbox.jobsweep("").env("JOBSWEEP_KUBEVERSION", "1.22").run().refused("JOBSWEEP_KUBE_VERSION");
-    assert_eq!(ttl(sandbox.jobsweep("").env("JOBSWEEP_VERSION", "0.1.0")), Some(600));
+    assert_eq!(ttl(sandbox.jobsweep("").env("JOBSWEEP_VERSION", "0.1.0")), Some(3600));
 }
 
 #[test]

@@ -133,7 +133,7 @@ fn a_later_hook_that_needs_the_job_holds_it_and_advises_the_annotation() {
 #[test]
 fn a_wait_in_another_namespace_is_for_another_job() {
     let input = stream([job(JOB).within("a"), deployment("web").within("b").waiting_for(JOB)]);
-    assert_eq!(ttl_of(&render("", &input).stdout, JOB), Some(600));
+    assert_eq!(ttl_of(&render("", &input).stdout, JOB), Some(3600));
 }
 
 #[test]
