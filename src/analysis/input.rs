@@ -99,9 +99,6 @@ impl<'a> Analysis<'a> {
         if let Some((chart, case)) = manifests.chart().zip(case) {
             revision.add_facts_of(chart, case, self.target);
         }
-        if self.render.is_some() {
-            revision.hide_notes();
-        }
         Ok(revision)
     }
 

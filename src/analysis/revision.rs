@@ -56,9 +56,13 @@ impl<'a> Revision<'a> {
         self.locators.push((stream, locator));
     }
 
-    /// The post-renderer never sees a chart's notes.
-    pub(super) fn hide_notes(&mut self) {
-        self.objects.iter_mut().for_each(|(_, facts)| facts.is_log_pointed_to = false);
+    /// Takes in what the chart's text wants from each Job. `given_values` is the text of the user's.
+    pub fn add_readers_in(&mut self, chart: &Chart, given_values: &str) {
+        let readers = chart.job_readers(self.objects(), given_values);
+        for (job, facts) in self.objects.iter_mut().filter(|(object, _)| object.is_job()) {
+            facts.is_log_pointed_to = readers.read_log_of(job);
+            facts.is_looked_up = readers.look_up(job);
+        }
     }
 
     pub(super) fn hide_hooks(&mut self) {
@@ -68,6 +72,7 @@ impl<'a> Revision<'a> {
 
     /// Takes in what only the chart can tell about its objects.
     pub(super) fn add_facts_of(&mut self, chart: &Chart, case: &Case, target: &Target) {
+        self.add_readers_in(chart, "");
         let objects: Vec<_> = self.objects().cloned().collect();
         let [by_revision, by_chance] =
             case.changing_names.each_ref().map(|names| names.of(&objects));
@@ -76,7 +81,9 @@ impl<'a> Revision<'a> {
             let by_revision = by_revision[place].filter(|_| target.gitops != Gitops::ArgoCd);
             facts.number_in_template = by_revision.or(by_chance[place]).map(|(number, _)| number);
             facts.has_volatile_name = by_chance[place].is_some();
-            facts.is_log_pointed_to = object.is_job() && chart.notes_point_to_log_of(object);
+            facts.may_have_fixed_name = object.is_job()
+                && facts.number_in_template.is_some()
+                && chart.value_may_fix_name(object);
             facts.is_install_only = object.is_job() && case.install_only.contains(object.name);
             facts.is_generated =
                 object.kind == "Secret" && object.hook.is_some() && chart.generates(object);

@@ -17,6 +17,15 @@ impl Chart {
         !self.possible_hook_templates(values, rendered).is_empty()
     }
 
+    /// A cheap test, for whether it is worth rendering the hooks only to report on them.
+    pub fn may_have_hook_jobs(&self) -> bool {
+        let says = |word: &str| {
+            let finder = memchr::memmem::Finder::new(word);
+            self.files.values().any(|content| finder.find(content).is_some())
+        };
+        says(HOOK) && self.templates().any(|file| file.text.contains("Job"))
+    }
+
     /// Whether an upgrade may have other hooks than the install.
     pub fn may_have_hooks_of_upgrades(&self, values: Option<&str>) -> bool {
         let templates = self.possible_hook_templates(values, &HashSet::new());

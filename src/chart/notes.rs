@@ -12,8 +12,17 @@ const INTRODUCERS: &[&str] =
     &["job/", "jobs/", "job.batch/", "jobs.batch/", "job ", "jobs ", "job-name="];
 
 impl Chart {
-    pub fn notes_point_to_log_of(&self, job: &Object) -> bool {
-        let Some(file) = self.template_of(job.node.document) else { return false };
+    /// Whether the chart's own notes have a `kubectl logs` command.
+    pub(super) fn notes_point_to_some_log(&self) -> bool {
+        let mut lines = self.text_of("templates/NOTES.txt").unwrap_or_default().lines();
+        lines.any(|line| {
+            let mut command = line.split_whitespace().skip_while(|word| !word.ends_with("kubectl"));
+            command.any(|word| word == "logs")
+        })
+    }
+
+    pub(super) fn notes_point_to_log_of(&self, job: &Object) -> bool {
+        let template = self.template_of(job.node.document).map_or("", |file| &file.text);
         let notes = self
             .templates
             .values()
@@ -30,7 +39,7 @@ impl Chart {
                         !name.is_empty()
                             && codes
                                 .iter()
-                                .any(|code| !code.contains("Namespace") && file.text.contains(code))
+                                .any(|code| !code.contains("Namespace") && template.contains(code))
                     }
                     false => pattern::fits(&Vec::from_iter(name.split(GAP)), job.name),
                 },

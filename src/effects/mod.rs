@@ -11,6 +11,7 @@ mod embedded;
 mod inventory;
 mod listings;
 mod mention;
+mod ownership;
 mod places;
 mod program;
 mod relays;
@@ -87,6 +88,8 @@ pub struct Effects<'a> {
     pub reads_pods: bool,
     /// For a plain Job, why it must not run a second time.
     pub rerun_hazard: Option<RerunHazard<'a>>,
+    /// For a Job, whether its script makes it the owner of another object.
+    pub makes_itself_an_owner: bool,
     pub dealings: Dealings<'a>,
 }
 
@@ -108,6 +111,8 @@ impl<'a> Effects<'a> {
             if is_plain_job && effects.rerun_hazard.is_none() {
                 effects.rerun_hazard = rerun::hazard(program);
             }
+            effects.makes_itself_an_owner |=
+                workload.is_job() && ownership::makes_itself_an_owner(program);
             effects.dealings.read(workload, program);
             let effects = &mut effects;
             Reader {

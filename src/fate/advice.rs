@@ -50,11 +50,6 @@ impl Member<'_, '_> {
         self.release.facts[self.id].shares_ttl_values
     }
 
-    /// Whether it would be unsafe to rerun, if its name did not change with every run.
-    pub fn is_unsafe_under_a_fixed_name(self) -> bool {
-        self.wanted_ttl().is_none() && self.release.links.rerun_hazards.contains_key(&self.id)
-    }
-
     /// Whether `hook-succeeded` is safe to advise for the hook Job.
     pub fn suits_hook_succeeded(self) -> bool {
         self.may_go_on_success() && !may_log_a_credential(&self)

@@ -25,6 +25,10 @@ pub struct Facts {
     pub has_volatile_name: bool,
     /// The chart's `NOTES.txt` tells users to read its log.
     pub is_log_pointed_to: bool,
+    /// A template may read it with `lookup`.
+    pub is_looked_up: bool,
+    /// Its name changes between renders, but a value can give it a fixed one.
+    pub may_have_fixed_name: bool,
     /// The values that would give it a TTL, where its chart has such.
     pub ttl_values: Option<Box<str>>,
     /// Another Job's template reads those values too.
@@ -78,6 +82,15 @@ impl<'r> Member<'r, '_> {
 
     pub fn is_log_pointed_to(self) -> bool {
         self.facts().is_log_pointed_to
+    }
+
+    pub(super) fn is_looked_up(self) -> bool {
+        self.facts().is_looked_up
+    }
+
+    /// Whether every run gives it another name, whatever the values.
+    pub(super) fn is_always_renamed(self) -> bool {
+        self.has_changing_name() && !self.facts().may_have_fixed_name
     }
 
     /// What tells it apart from one render to the next, where its name does not.

@@ -4,16 +4,12 @@ use std::fmt;
 
 use globset::GlobSet;
 
-use super::Member;
+use super::{MainWork, Member};
 use crate::manifest::{Object, Ttl};
-use crate::yaml::Node;
 
 /// What the name of a Job or of its container may hold, less any hyphens.
 const MAKERS_OF_CREDENTIALS: &[&str] =
     &["tokengen", "gentoken", "generatetoken", "passwordgen", "genpassword", "generatepassword"];
-
-/// What gives away the resource for a GPU or its like, as in `nvidia.com/gpu`.
-const ACCELERATORS: &[&str] = &["/gpu", "/mig-", "/tpu", "/neuron", "/gaudi"];
 
 /// Why a finished Job has to stay.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,6 +21,9 @@ pub enum Keep {
     Owner,
     Waiter(Waiter),
     UnsafeToRerun,
+    LookedUp,
+    OwnsAnObject,
+    MainWork(MainWork),
     LogIsRead,
     CredentialInLog,
     Recreated,
@@ -39,21 +38,18 @@ pub struct Waiter {
     pub is_certain: bool,
 }
 
-/// Why a TTL is no advice to write into a chart. Render still gives one, as its user asks for that.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "{sign}, so it looks like the release's main work, which an upgrade repeats once it is gone"
-)]
-pub struct MainWork {
-    sign: String,
-}
-
 /// What bears on a Job from outside its own text. A release tells that of its manifests, and sweep
 /// of a live cluster.
 #[derive(Debug, Clone, Default)]
 pub struct Surroundings {
     pub waiter: Option<Waiter>,
     pub is_unsafe_to_rerun: bool,
+    /// A template of the chart may read it with `lookup`.
+    pub is_looked_up: bool,
+    /// Its script makes it the owner of another object.
+    pub owns_an_object: bool,
+    /// What the rest of the release shows. The Job's own resources count without this.
+    pub main_work: Option<MainWork>,
     /// The chart's `NOTES.txt` tells users to read its log.
     pub is_log_read: bool,
     /// A GitOps controller would create it again.
@@ -63,12 +59,22 @@ pub struct Surroundings {
 /// None if the Job may go once it has finished. An invalid TTL comes last, so that its repair can
 /// tell whether anything else is in the way.
 pub fn reason_to_keep(job: &Object, named: &GlobSet, around: Surroundings) -> Option<Keep> {
+    let Surroundings { is_looked_up, owns_an_object, main_work, is_log_read, .. } = around;
+    let main_work = || main_work.or_else(|| MainWork::by_accelerator(job));
+    let inferred = || {
+        (is_looked_up.then_some(Keep::LookedUp))
+            .or(owns_an_object.then_some(Keep::OwnsAnObject))
+            .or_else(|| main_work().filter(|_| job.hook.is_none()).map(Keep::MainWork))
+            .or(is_log_read.then_some(Keep::LogIsRead))
+            .or_else(|| may_log_a_credential(job).then_some(Keep::CredentialInLog))
+    };
+    // An author who asks for a TTL knows better than what we infer.
+    let asks_for_ttl = job.wanted_ttl().is_some();
     wish_to_keep(job, named)
         .or_else(|| job.has_owner().then_some(Keep::Owner))
         .or(around.waiter.map(Keep::Waiter))
         .or(around.is_unsafe_to_rerun.then_some(Keep::UnsafeToRerun))
-        .or(around.is_log_read.then_some(Keep::LogIsRead))
-        .or_else(|| may_log_a_credential(job).then_some(Keep::CredentialInLog))
+        .or_else(|| inferred().filter(|_| job.is_job() && !asks_for_ttl))
         .or(around.is_recreated.then_some(Keep::Recreated))
         .or((job.stated_ttl == Ttl::Invalid).then_some(Keep::InvalidTtl))
 }
@@ -108,7 +114,10 @@ impl fmt::Display for Keep {
                 let waits = if *is_certain { "waits" } else { "may wait" };
                 return write!(formatter, "{who} {waits} for it");
             }
-            Self::UnsafeToRerun => "it is unsafe to rerun, and an upgrade would run it again",
+            Self::UnsafeToRerun => "it is unsafe to rerun",
+            Self::LookedUp => "a template may read it with `lookup`",
+            Self::OwnsAnObject => "it makes itself the owner of an object, which would go with it",
+            Self::MainWork(work) => return work.fmt(formatter),
             Self::LogIsRead => "NOTES.txt tells users to read its log",
             Self::CredentialInLog => "it generates a credential, and its log may be the only copy",
             Self::Recreated => "a GitOps controller would run it again once it is deleted",
@@ -126,6 +135,9 @@ impl Member<'_, '_> {
                 is_certain: wait.is_certain,
             }),
             is_unsafe_to_rerun: self.rerun_hazard().is_some(),
+            is_looked_up: self.is_looked_up(),
+            owns_an_object: self.owns_an_object(),
+            main_work: self.is_job().then(|| MainWork::by_service(self)).flatten(),
             is_log_read: self.is_log_pointed_to(),
             is_recreated: self.is_recreated_by_controller(),
         };
@@ -136,30 +148,13 @@ impl Member<'_, '_> {
         self.reason_to_keep().is_none()
     }
 
-    /// Some if the plain Job is what the release is there for, such as a training run, and no chore
-    /// beside that. Being alone shows nothing, as many a chart is one chore.
-    pub fn main_work(self) -> Option<MainWork> {
-        if !self.is_job() || !self.runs_again_once_deleted() || self.wanted_ttl().is_some() {
-            return None;
-        }
-        let resources = self.containers().filter_map(|it| it.node.at(&["resources", "limits"]));
-        let accelerator = resources.flat_map(Node::entries).find(|(name, (_, amount))| {
-            ACCELERATORS.iter().any(|it| name.contains(it))
-                && amount.integer() != Some(0)
-                && amount.text() != Some("0")
-        });
-        // A Service that is meant for a Deployment often matches a Job's Pods by accident.
-        let is_its_own = |service: &Self| {
-            service.selects(&self)
-                && !self.release.members().any(|it| it.is_long_lived() && service.selects(&it))
-        };
-        let services = self.release.services.get_or_init(|| {
-            self.release.members().filter(|it| it.kind == "Service").map(|it| it.id).collect()
-        });
-        let service = || services.iter().map(|&id| self.release.member(id)).find(is_its_own);
-        (accelerator.map(|(name, _)| format!("it asks for `{name}`")))
-            .or_else(|| Some(format!("{} leads to its Pods alone", service()?)))
-            .map(|sign| MainWork { sign })
+    /// Whether the release would miss the Job itself, and not only its log, if it were gone.
+    pub fn is_relied_on_by_its_chart(self) -> bool {
+        (self.is_looked_up() || self.owns_an_object()) && self.wanted_ttl().is_none()
+    }
+
+    fn owns_an_object(self) -> bool {
+        self.release.links.owners.contains(&self.id)
     }
 
     /// Whether `--keep` names it.

@@ -56,6 +56,8 @@ pub struct Links<'a> {
     pure_cleanups: HashMap<Id, Vec<Id>>,
     pub gates: HashMap<Id, Gate>,
     pub rerun_hazards: HashMap<Id, RerunHazard<'a>>,
+    /// The Jobs whose scripts make them the owner of another object.
+    pub owners: HashSet<Id>,
     pub dealings: HashMap<Id, Dealings<'a>>,
     /// What each workload deletes, whether or not this revision has it.
     pub removals: BTreeMap<Id, Vec<Removal<'a>>>,
@@ -181,6 +183,7 @@ impl<'a> Builder<'_, 'a> {
             self.links.busy_hooks.insert(by);
         }
         self.links.rerun_hazards.extend(effects.rerun_hazard.take().map(|hazard| (by, hazard)));
+        self.links.owners.extend(effects.makes_itself_an_owner.then_some(by));
         if !effects.dealings.is_empty() {
             self.links.dealings.insert(by, std::mem::take(&mut effects.dealings));
         }

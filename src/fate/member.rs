@@ -162,7 +162,10 @@ impl<'r, 'a> Member<'r, 'a> {
             by.id != self.id && by.runs_once() && by.hook.is_some() && runs.all(is_still_there)
         };
         let mut seekers = self.release.links.readers_of(self.id).map(|id| self.release.member(id));
-        seekers.all(finds_it) && !hook.runs_on(Event::Test) && !self.is_log_pointed_to()
+        seekers.all(finds_it)
+            && !hook.runs_on(Event::Test)
+            && !self.is_log_pointed_to()
+            && !self.is_relied_on_by_its_chart()
     }
 
     /// Whether it is a hook that does more than wait, read, print and delete.
@@ -217,6 +220,11 @@ impl<'r, 'a> Member<'r, 'a> {
         is_cleanup_hook.then(|| targets.iter().map(move |&id| self.release.member(id)))
     }
 
+    /// Whether it is a hook that no upgrade, rollback, test or uninstall runs.
+    pub fn runs_only_at_install(self) -> bool {
+        self.hook.is_some() && self.events().all(|event| event.closing() == Event::PostInstall)
+    }
+
     /// For a cleanup hook, what it can fail the release on.
     pub fn gate(self) -> Option<Gate> {
         self.release.links.gates.get(&self.id).copied().filter(|_| self.runs_on(Event::PostInstall))
@@ -224,7 +232,7 @@ impl<'r, 'a> Member<'r, 'a> {
 
     /// Why it must not be deleted and so run again, unless its author has asked for a TTL.
     pub fn rerun_hazard(self) -> Option<&'r RerunHazard<'a>> {
-        let reruns_anyway = self.has_changing_name() || self.wanted_ttl().is_some();
+        let reruns_anyway = self.is_always_renamed() || self.wanted_ttl().is_some();
         self.release.links.rerun_hazards.get(&self.id).filter(|_| !reruns_anyway)
     }
 

@@ -5,6 +5,7 @@ mod facts;
 mod keep;
 mod links;
 mod live;
+mod main_work;
 mod member;
 mod stalls;
 mod target;
@@ -12,13 +13,14 @@ pub mod timeline;
 mod unseen;
 mod usage;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
 pub use facts::{Facts, Provenance};
-pub use keep::{Keep, MainWork, Surroundings, Waiter, reason_to_keep, wish_to_keep};
+pub use keep::{Keep, Surroundings, Waiter, reason_to_keep, wish_to_keep};
 pub use links::{Gate, Wait};
 pub use live::{Reliance, is_unsafe_to_rerun, reliances};
+pub use main_work::MainWork;
 pub use member::Member;
 pub use stalls::Stall;
 pub use target::{DEFAULT_HELM_TIMEOUT, Only, Operation, Target};
@@ -76,7 +78,7 @@ pub struct Release<'a> {
     is_kustomized: OnceLock<bool>,
     usage: OnceLock<Usage<'a>>,
     polling_workloads: OnceLock<Vec<Id>>,
-    services: OnceLock<Vec<Id>>,
+    own_services: OnceLock<HashMap<Id, Id>>,
     lastingly_named_hooks: OnceLock<HashSet<&'a str>>,
 }
 
@@ -97,7 +99,7 @@ impl<'a> Release<'a> {
             is_kustomized: OnceLock::new(),
             usage: OnceLock::new(),
             polling_workloads: OnceLock::new(),
-            services: OnceLock::new(),
+            own_services: OnceLock::new(),
             lastingly_named_hooks: OnceLock::new(),
         }
     }

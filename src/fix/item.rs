@@ -126,7 +126,7 @@ impl<'r, 'c> ItemReader<'r, 'c> {
             fate: member.on_success(),
             wanted: advising.map(|(it, subject)| (it.rule, subject.changes.clone())).collect(),
             lingering_rule: lingering.map(|(finding, _)| finding.rule),
-            ttl_hold: self.ttl_hold(member).or(doubt.clone()),
+            ttl_hold: ttl_hold(member).or(doubt.clone()),
             policy_hold: policy_hold(member).or(doubt),
             job: member.is_job().then(|| JobFacts {
                 name: JobName::of(member, later_name),
@@ -142,28 +142,12 @@ impl<'r, 'c> ItemReader<'r, 'c> {
             }),
         }
     }
+}
 
-    fn ttl_hold(&self, job: Member) -> Option<Hold> {
-        let may_be_rerun =
-            || job.is_unsafe_under_a_fixed_name() && self.chart.value_may_fix_name(&job);
-        match job.is_job().then(|| job.reason_to_keep())? {
-            // An invalid TTL is what a repair removes.
-            None | Some(Keep::InvalidTtl) => (may_be_rerun().then_some(Hold::NameFromValue))
-                .or_else(|| job.main_work().map(Hold::MainWork))
-                .or_else(|| self.is_log_the_result(job).then_some(Hold::Keep(Keep::LogIsRead))),
-            Some(keep) => Some(Hold::Keep(keep)),
-        }
-    }
-
-    /// Notes need not name the Job whose log they mean, if the release runs nothing else.
-    fn is_log_the_result(&self, job: Member) -> bool {
-        let notes = self.chart.text_of("templates/NOTES.txt").unwrap_or_default();
-        let runs_pods = |it: Member| it.id != job.id && it.hook.is_none() && !it.pods().is_empty();
-        notes.split(|c: char| !c.is_alphabetic()).any(|word| word == "logs")
-            && job.hook.is_none()
-            && job.wanted_ttl().is_none()
-            && !job.release.members().any(runs_pods)
-    }
+fn ttl_hold(job: Member) -> Option<Hold> {
+    let keep = job.is_job().then(|| job.reason_to_keep())??;
+    // An invalid TTL is what a repair removes.
+    (keep != Keep::InvalidTtl).then_some(Hold::Keep(keep))
 }
 
 fn policy_hold(hook: Member) -> Option<Hold> {

@@ -1,6 +1,6 @@
 //! Why an edit is not made.
 
-use crate::fate::{Keep, MainWork};
+use crate::fate::Keep;
 
 /// Why an object must not be deleted. Completes "it stays, because …".
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -9,10 +9,6 @@ pub enum Hold {
     Keep(Keep),
     #[error("its finding is silenced")]
     Silenced,
-    #[error("it is unsafe to rerun, and a value can give it a fixed name")]
-    NameFromValue,
-    #[error("{0}")]
-    MainWork(MainWork),
     #[error("{0} needs it after its own event")]
     NeededBy(String),
     #[error("it may be needed after its own event")]

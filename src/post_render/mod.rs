@@ -159,7 +159,7 @@ impl Planner {
         } else if settings.only.is_some_and(|only| !only.admits(&job)) {
             Some("--only rules it out")
         } else if seen.unseen_hooks.is_some() {
-            Some("a hook that could not be seen may wait for it")
+            Some("a part of the chart that could not be seen may need it")
         } else if is_plain && settings.runs_once && seen.helm.is_none() {
             Some("--run-once could not tell later that it has run")
         } else if is_plain && seen.waits_blind() {
@@ -172,10 +172,10 @@ impl Planner {
     /// Says what could not be seen, or stops if a setting depends on it.
     fn own_up_to_doubt(&self, drafts: &[Draft], plan: &mut Plan) -> Result<(), Refusal> {
         let Self { settings, seen } = self;
-        if let Some(cause) = &seen.unseen_hooks {
+        if let Some(cause) = seen.unseen_hooks.as_ref().filter(|_| !drafts.is_empty()) {
             plan.warnings.push(format!(
-                "a hook that jobsweep cannot see may wait for a Job, so none gets a TTL this time: \
-                 {cause}."
+                "a hook or a template that jobsweep cannot see may need a Job, so none gets a TTL \
+                 this time: {cause}."
             ));
         }
         let is_plain = |draft: &Draft| draft.job.hook.is_none();

@@ -42,15 +42,22 @@ pub fn remove(release: &Release, settings: &Settings, drafts: &mut [Draft], plan
     }
 }
 
-/// A hook that can fail the release on a condition is a gate, whatever else it does.
 fn why_it_stays(hook: Member, settings: &Settings) -> Option<String> {
-    let reason = match hook.gate().filter(|_| hook.provenance() == Provenance::Input)? {
-        Gate::TargetsSucceed if settings.drops_cleanup_hook => return None,
-        Gate::TargetsSucceed => {
+    let runs_at_later_deploys =
+        hook.cleanup_hook_targets().is_some() && !hook.runs_only_at_install();
+    let reason = match hook.gate() {
+        _ if hook.provenance() != Provenance::Input => return None,
+        // A hook that can fail the release on a condition is a gate, whatever else it does.
+        Some(Gate::Other) => "it also checks something else, and can fail the release on that",
+        _ if settings.drops_cleanup_hook => return None,
+        _ if runs_at_later_deploys => {
+            "it also runs after the install, which is how the chart runs its Jobs at each deploy"
+        }
+        Some(Gate::TargetsSucceed) => {
             "it fails the release unless its Jobs succeed. If you pass Helm `--wait \
              --wait-for-jobs` instead, `--drop-cleanup-hook` removes it"
         }
-        Gate::Other => "it also checks something else, and can fail the release on that",
+        None => return None,
     };
     Some(format!("Kept the cleanup hook `{}`, because {reason}.", hook.name))
 }

@@ -6,7 +6,7 @@ use crate::text::wording;
 pub const RULE: Rule = Rule {
     name: "cleanup-job-redundant",
     level: Severity::Note,
-    what: "From Kubernetes 1.23, a cleanup hook deletes only Jobs that have a TTL.",
+    what: "From Kubernetes 1.23, a post-install hook deletes only Jobs that have a TTL.",
     why: "\
 The hook costs an image pull, a ServiceAccount with the right to delete, and time at every install,
 for something that Kubernetes does by itself.",
@@ -43,7 +43,9 @@ also made Helm wait for its targets, pass `--wait --wait-for-jobs` instead.",
 
 fn check<'a>(hook: Member<'_, 'a>) -> Option<Draft<'a>> {
     let targets: Vec<_> = hook.cleanup_hook_targets()?.collect();
+    // A hook that runs at upgrades too is how the chart runs its Jobs at each deploy.
     if !hook.target().version.guarantees_ttl()
+        || !hook.runs_only_at_install()
         || targets.iter().any(|job| job.working_ttl().is_none())
     {
         return None;

@@ -42,15 +42,13 @@ pub(super) fn lingers(job: Member) -> bool {
 }
 
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
-    let is_unwanted = match job.reason_to_keep() {
-        None
-        | Some(Keep::LogIsRead | Keep::CredentialInLog | Keep::Recreated | Keep::InvalidTtl) => {
-            true
-        }
-        // The user wants those to stay, or another rule says why they have to.
-        Some(_) => false,
-    };
-    if !is_unwanted || !lingers(job) {
+    // The user wants those to stay, or another rule says why they have to.
+    let is_explained = job.is_kept_on_purpose()
+        || matches!(
+            job.reason_to_keep(),
+            Some(Keep::Owner | Keep::Waiter(_) | Keep::UnsafeToRerun)
+        );
+    if is_explained || !lingers(job) {
         return None;
     }
     if let Some(cleanup) = job.probable_cleanup() {
@@ -84,9 +82,11 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
 }
 
 fn advised<'a>(job: Member<'_, 'a>, draft: Draft<'a>) -> Draft<'a> {
-    if let Some(work) = job.main_work() {
+    if let Some(keep @ (Keep::MainWork(_) | Keep::LookedUp | Keep::OwnsAnObject)) =
+        job.reason_to_keep()
+    {
         return draft.help(format!(
-            "{work}; annotate it `jobsweep/ttl: never`, or give it a TTL only if that is safe"
+            "{keep}; annotate it `jobsweep/ttl: never`, or give it a TTL only if that is safe"
         ));
     }
     let rerun = match job.runs_again_once_deleted() {

@@ -12,6 +12,8 @@ type JobRow = [String; 7];
 
 /// It runs `helm install`. The table has no column for that.
 const UNSAFE_TO_RERUN: &str = "rel-dhub-install";
+/// Its Job is a training run, and the table has no column for that either.
+const MAIN_WORK: &str = "legacy-horovod.1.34.3.yaml";
 
 fn corpus() -> PathBuf {
     let folder = std::env::var_os("CORPUS_DIR").map(PathBuf::from).filter(|path| path.is_dir());
@@ -45,7 +47,7 @@ fn exactly_the_jobs_with_no_ttl_and_no_waiter_get_one() {
         for [file, name, _, _, ttl, waiters, _] in &rows {
             let expected = match (file.as_str(), name.as_str()) {
                 ("karmada-pre5442.1.34.3.yaml", "rel-post-install") => "removed",
-                (_, UNSAFE_TO_RERUN) => "none",
+                (_, UNSAFE_TO_RERUN) | (MAIN_WORK, _) => "none",
                 _ if ttl.is_empty() && waiters.is_empty() => "ttl-added",
                 _ => "none",
             };

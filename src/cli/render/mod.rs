@@ -105,7 +105,10 @@ fn analyse(
 
     let mut hooks = OtherHooks::default();
     if let Some(survey) = survey {
-        if revision.objects().any(|object| settings.may_edit(object, &target)) {
+        // Helm 3 hides hooks, and one that stays has to be flagged even if there is no plain Job.
+        if revision.objects().any(|object| settings.may_edit(object, &target))
+            || survey.may_hide_a_job()
+        {
             hooks = survey.other_hooks(&Vec::from_iter(revision.objects()));
         }
         if !target.version.guarantees_ttl() && settings.cleanup.form.is_some() {
@@ -117,6 +120,10 @@ fn analyse(
     let locators: Vec<_> = streams.iter().map(|(stream, _)| in_pipe(stream.source)).collect();
     for ((stream, provenance), locator) in streams.iter().zip(&locators) {
         revision.add_hooks(stream, locator, *provenance);
+    }
+
+    if let Some((chart, given_values)) = hooks.chart {
+        revision.add_readers_in(chart, &given_values);
     }
 
     let hooks_hidden = seen.major() == Some(HelmMajor::Three)

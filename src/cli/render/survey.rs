@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use crate::chart::Chart;
 use crate::fate::Provenance;
 use crate::host::Limits;
 use crate::host::caller::{Caller, ClusterAnswers, Record, SecondRender, Unanswered};
@@ -12,6 +13,9 @@ use crate::manifest::{Gitops, Object, SourceTemplate, Stream};
 use crate::parallel;
 use crate::post_render::{Address, HelmMajor, History, Invocation, PastRevision, Purpose};
 use crate::text::source::Source;
+
+const UNREAD_CHART: &str =
+    "the chart's files could not be read; make `helm pull` work for it, or deploy it from a folder";
 
 pub struct Survey<'c> {
     pub caller: &'c Caller,
@@ -34,6 +38,8 @@ struct Renders {
 #[derive(Default)]
 pub struct OtherHooks<'s> {
     pub streams: Vec<(Stream<'s>, Provenance)>,
+    /// The chart's files, and the text of the values from outside it.
+    pub chart: Option<(&'s Chart, String)>,
     /// Why there may be more.
     pub doubt: Option<String>,
 }
@@ -105,6 +111,12 @@ impl<'c> Survey<'c> {
             .collect()
     }
 
+    /// Whether the chart may have a hook Job that Helm does not hand to us.
+    pub fn may_hide_a_job(&self) -> bool {
+        self.invocation.major == HelmMajor::Three
+            && self.second_render.chart().is_some_and(Chart::may_have_hook_jobs)
+    }
+
     pub fn other_hooks(&self, objects: &[&Object]) -> OtherHooks<'_> {
         let (again, mut found) = (&self.second_render, OtherHooks::default());
         let values = again.given_values();
@@ -117,7 +129,7 @@ impl<'c> Survey<'c> {
                     if again
                         .chart()
                         .is_some_and(|it| !it.may_have_hooks(values.as_deref(), &rendered)) => {}
-                Err(cause) => found.doubt = Some(doubt("Helm 3 hides them", cause)),
+                Err(cause) => found.doubt = Some(doubt("Helm 3 hides hooks", cause)),
             }
         }
         // A TTL that is given now has acted by the time that an upgrade's hook looks for the Job.
@@ -128,11 +140,17 @@ impl<'c> Survey<'c> {
                 Ok(render) => {
                     found.add_other_revision(self.renders.as_upgrade.get_or_init(|| render))
                 }
-                Err(cause) => found.doubt = Some(doubt("some exist only at an upgrade", cause)),
+                Err(cause) => {
+                    found.doubt = Some(doubt("some hooks exist only at an upgrade", cause))
+                }
             }
         }
         if let Ok([deployed, ..]) = self.records {
             found.add_other_revision(&deployed.hooks);
+        }
+        found.chart = again.chart().map(|chart| (chart, values.unwrap_or_default()));
+        if found.chart.is_none() {
+            found.doubt.get_or_insert_with(|| UNREAD_CHART.into());
         }
         found
     }

@@ -10,7 +10,7 @@ const CHARTS: &[(&str, &str, &str, &[&str])] = &[
     ("value-shared-with-held-job", "", "would also reach Job `migrate`, which has to stay", &[]),
     ("value-shared-with-held-job", "--set migrate=false", "would also reach Job `migrate`", &[]),
     ("kept-job-misplaced-ttl", "", "it has `jobsweep/ttl: never`", &[]),
-    ("destructive-named-by-value", "--all-jobs", "a value can give it a fixed name", &[]),
+    ("destructive-named-by-value", "--all-jobs", "it is unsafe to rerun", &[]),
     ("event-is-a-value", "", "Job `stoke` needs it after its own event", &[]),
     ("written-for-argo", "", "Argo CD deploys it", &[]),
     ("hook-keeps-its-log", "", "Nothing to fix", &[]),
@@ -266,7 +266,7 @@ fn a_job_that_is_the_releases_main_work_stays_and_a_chore_does_not() {
         let limits = json!({"limits": {"nvidia.com/gpu": gpus}});
         job("run").pod("containers", json!([{"name": "a", "image": "a", "resources": limits}]))
     };
-    let (notes, goes) = ("The result is in the container's logs.", "Would set a TTL");
+    let (notes, goes) = ("For the result, run: kubectl logs -l app=shop", "Would set a TTL");
     for (objects, notes, said) in [
         (
             vec![pods(job("run")), service(), deployment("web")],

@@ -11,6 +11,7 @@ mod fix_diffs;
 mod fix_elsewhere;
 mod fix_proof;
 mod fix_property;
+mod kept_jobs;
 mod kustomizations;
 mod monorepo;
 mod plugin;

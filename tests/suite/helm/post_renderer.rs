@@ -33,7 +33,10 @@ fn only_helm_4_shows_us_hooks() {
         let call = sandbox.helm(TEMPLATE).arg("--post-renderer-args=--report=report.txt");
         let ttl = ttl_of(&call.run().success().stdout, "setup");
         assert_eq!(ttl, (helm.major == 4).then_some(3600));
-        assert_eq!(sandbox.read("report.txt").contains("`jobsweep lint CHART`"), helm.major == 3);
+        assert_eq!(
+            sandbox.read("report.txt").contains("no post-renderer edit a hook"),
+            helm.major == 3
+        );
     });
 }
 

@@ -145,7 +145,7 @@ fn a_namesake_in_another_namespace_is_another_job() {
 
 #[test]
 fn a_changed_job_that_the_removed_cleanup_hook_would_have_deleted_is_in_no_way() {
-    let hook = job("tidy").hook("post-install,post-upgrade").kubectl("delete job seed");
+    let hook = job("tidy").hook("post-install").kubectl("delete job seed");
     let case = upgrade(&stream([job("seed").ttl(600)])).live([ended_a_day_ago(job("seed"))]);
     let case = case.with(|_, helm| helm.major = HelmMajor::Four);
     assert_eq!(job_names(&case.render([job("seed"), hook.clone()])), ["seed"]);

@@ -153,3 +153,25 @@ fn by_default_a_failed_hook_stays_for_a_day_unless_it_is_in_the_way() {
         assert_eq!(ttls, expected.map(Some), "{flags}");
     }
 }
+
+#[test]
+fn a_job_that_makes_itself_an_owner_stays_unless_it_asks_for_a_ttl() {
+    let patch = |patch: &str| format!("kubectl patch secret key -p '{patch}'");
+    for (script, stays) in [
+        (patch(r#"{"metadata":{"ownerReferences":[{"kind":"Job","name":"a"}]}}"#), true),
+        (
+            patch(r#"[{"op":"add","path":"/metadata/ownerReferences","value":[{"kind":"Pod"}]}]"#),
+            true,
+        ),
+        (patch(r#"{"metadata":{"ownerReferences":'"$OWNERS"'}}"#), true),
+        ("python -c 'meta.owner_references = [V1OwnerReference(kind=\"Job\")]'".into(), true),
+        (patch(r#"{"metadata":{"ownerReferences":[{"kind":"Deployment"}]}}"#), false),
+        (patch(r#"{"metadata":{"ownerReferences":null}}"#), false),
+        ("kubectl get secret key -o jsonpath='{.metadata.ownerReferences[0].name}'".into(), false),
+    ] {
+        let asking = job("b").script(&script).annotated("jobsweep/ttl", "1h");
+        let output = render("", &stream([job("a").script(&script), asking])).stdout;
+        assert_eq!(ttl_of(&output, "a").is_none(), stays, "{script}");
+        assert_eq!(ttl_of(&output, "b"), Some(3600));
+    }
+}

@@ -1,0 +1,51 @@
+//! Scripts that make their own Job, or its Pod, the owner of another object.
+//!
+//! Kubernetes deletes that object with its owner. The script may be in any language, so this goes
+//! by the text alone.
+
+use super::program::Program;
+
+/// The field in a manifest or a patch, and in the Python client.
+const FIELD_NAMES: [&str; 2] = ["ownerReferences", "owner_references"];
+/// How far from the field the owner's kind is looked for.
+const REACH: usize = 240;
+
+pub fn makes_itself_an_owner(program: &Program) -> bool {
+    let arguments = program.container.arguments().filter_map(|node| node.text());
+    let scripts = program.trace.scripts.iter().map(|script| &*script.text);
+    let inputs = program.commands().filter_map(|command| command.input.as_deref());
+    let stored = program.named_files.iter().chain(&program.env.variables);
+    let mut texts = arguments.chain(scripts).chain(inputs).chain(stored.map(|text| &*text.content));
+    texts.any(sets_job_as_owner) || applied_files(program).any(|text| sets_job_as_owner(&text))
+}
+
+/// The mounted files below each path that follows `-f`, which may be a folder.
+fn applied_files(program: &Program) -> impl Iterator<Item = String> {
+    let pairs = program.commands().flat_map(|command| command.words.windows(2));
+    let paths = pairs.filter(|pair| pair[0] == "-f" && pair[1] != "-").map(|pair| &pair[1]);
+    paths.flat_map(|path| program.env.files_under(path)).map(|file| file.content.into_owned())
+}
+
+fn sets_job_as_owner(text: &str) -> bool {
+    let mut mentions = FIELD_NAMES.iter().flat_map(|field| text.split(field).skip(1));
+    mentions.any(|rest| is_assignment(rest) && may_name_job_or_pod(rest))
+}
+
+/// `rest` follows the field's name. A script that only reads the field goes on with `[` or `}`.
+fn is_assignment(rest: &str) -> bool {
+    let after_name = rest.trim_start_matches(['"', '\'', '\\', ']', ' ']);
+    let is_patch_path =
+        rest.starts_with(['"', '\'', '\\', '/']) && after_name.starts_with([',', '/']);
+    let value = after_name.trim_start_matches([':', '=', '+']).trim_start();
+    let takes_owners_away = value.starts_with("null") || value.starts_with("[]");
+    (after_name.starts_with([':', '=', '+']) || is_patch_path) && !takes_owners_away
+}
+
+/// An owner whose kind is not written out may be either.
+fn may_name_job_or_pod(rest: &str) -> bool {
+    let reach = rest.char_indices().nth(REACH).map_or(rest, |(end, _)| &rest[..end]);
+    let Some((_, after_key)) = reach.split_once("kind") else { return true };
+    let value = after_key.trim_start_matches(['"', '\'', '\\', ':', '=', ' ']);
+    let kind = value.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
+    matches!(kind, "Job" | "Pod") || !kind.starts_with(|c: char| c.is_ascii_uppercase())
+}
