@@ -10,6 +10,7 @@ use crate::chart::{
 use crate::fate::Operation;
 use crate::manifest::version::{KubeVersion, VersionSource};
 use crate::manifest::{Gitops, Object, Stream};
+use crate::rules;
 use crate::text::source::Source;
 
 pub type Rendered = Result<Arc<Source>, RenderError>;
@@ -225,7 +226,10 @@ impl<'c> Renders<'c> {
                 matrix.cases.last().is_some_and(|it| it.request.operation == Operation::Install);
             match result {
                 _ if is_upgrade && !has_install => {}
-                Ok(manifests) => matrix.cases.push(Case::new(request, manifests)),
+                Ok(manifests) => {
+                    matrix.warnings.extend(rules::warnings_on_unknown_rules(&manifests));
+                    matrix.cases.push(Case::new(request, manifests));
+                }
                 Err(RenderError::VersionRefused(_)) if admits_some => {
                     matrix.warnings.push(format!("skipped Kubernetes {version}, which its kubeVersion rules out"));
                 }

@@ -79,7 +79,7 @@ fn check_all(reader: &Reader) -> Report {
     let mut report = Report::default();
     for reading in reader.read_all(check) {
         match reading {
-            Ok(Reading { result, origins, warning }) => {
+            Ok(Reading { result, origins, warnings }) => {
                 let mut part = result.unwrap_or_default();
                 for location in part.locations_mut() {
                     let mut all = [&origins].into_iter().chain(reader.previous_origins());
@@ -87,7 +87,7 @@ fn check_all(reader: &Reader) -> Report {
                         *location = written;
                     }
                 }
-                part.warnings.extend(warning);
+                part.warnings.extend(warnings);
                 report.append(part);
             }
             Err(failure) => report.failures.push(failure),

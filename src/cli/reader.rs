@@ -25,6 +25,7 @@ use crate::manifest::Gitops;
 use crate::manifest::version::{KubeVersion, VersionSource};
 use crate::parallel;
 use crate::post_render::{HelmMajor, Invocation, Planner, Seen};
+use crate::rules;
 use crate::text::wording;
 
 const ASSUMED: (KubeVersion, VersionSource) = (KubeVersion::ASSUMED, VersionSource::Assumed);
@@ -42,7 +43,7 @@ pub struct Reading<T> {
     pub result: Option<T>,
     /// For a kustomization, where its objects were written.
     pub origins: Origins,
-    pub warning: Option<String>,
+    pub warnings: Vec<String>,
 }
 
 enum PreviousInput {
@@ -143,7 +144,10 @@ impl<'r> Reader<'r> {
         work: impl Fn(Subject, Option<Previous>) -> Result<T>,
     ) -> Result<Reading<T>> {
         let (name, limit) = (input.name(), self.helm.limits.bytes);
-        let of_manifests = |manifests: Manifests| {
+        let mut warnings = Vec::new();
+        let mut of_manifests = |manifests: Manifests| {
+            let unknown = rules::warnings_on_unknown_rules(&manifests.source);
+            warnings.extend(unknown.iter().map(|warning| format!("{name}: {warning}")));
             let versions =
                 self.versions.iter().cloned().chain(self.versions.is_empty().then_some(ASSUMED));
             let targets: Vec<_> = versions.map(|(it, source)| self.target.at(it, source)).collect();
@@ -158,11 +162,11 @@ impl<'r> Reader<'r> {
             Input::Kustomization(path) => {
                 let Build { origins, note } = kustomize::build(path, self.helm.limits)?;
                 let result = origins.manifests().map(of_manifests).transpose()?;
-                let warning = note.map(|note| format!("{name}: {note}."));
-                return Ok(Reading { result, origins, warning });
+                warnings.extend(note.map(|note| format!("{name}: {note}.")));
+                return Ok(Reading { result, origins, warnings });
             }
         };
-        Ok(Reading { result: Some(result?), origins: Origins::default(), warning: None })
+        Ok(Reading { result: Some(result?), origins: Origins::default(), warnings })
     }
 
     fn read_chart<T>(

@@ -17,11 +17,11 @@ pub fn run(args: &TimelineArgs, settings: &Settings) -> Result<Status> {
     let mut all = Timelines::default();
     for reading in reader.read_all(timelines) {
         match reading {
-            Ok(Reading { result, warning, .. }) => {
+            Ok(Reading { result, warnings: on_input, .. }) => {
                 let Timelines { runs, failures, warnings } = result.unwrap_or_default();
                 all.runs.extend(runs);
                 all.failures.extend(failures);
-                all.warnings.extend(warnings.into_iter().chain(warning));
+                all.warnings.extend(warnings.into_iter().chain(on_input));
             }
             Err(failure) => all.failures.push(failure),
         }

@@ -23,7 +23,7 @@ pub mod shell;
 pub use backstop::{Digests, Mount, SearchKey, SearchedMounts};
 pub use container_env::ContainerEnv;
 pub use mention::tokens;
-pub use rerun::{RerunHazard, words_of_rerun_hazards};
+pub use rerun::RerunHazard;
 pub use selection::{Selection, Which};
 
 use crate::manifest::{Id, Index, Object};

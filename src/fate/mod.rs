@@ -7,6 +7,7 @@ mod links;
 mod live;
 mod main_work;
 mod member;
+mod printable;
 mod stalls;
 mod target;
 pub mod timeline;
@@ -80,6 +81,7 @@ pub struct Release<'a> {
     polling_workloads: OnceLock<Vec<Id>>,
     own_services: OnceLock<HashMap<Id, Id>>,
     lastingly_named_hooks: OnceLock<HashSet<&'a str>>,
+    secret_names: OnceLock<HashSet<String>>,
 }
 
 impl<'a> Release<'a> {
@@ -101,6 +103,7 @@ impl<'a> Release<'a> {
             polling_workloads: OnceLock::new(),
             own_services: OnceLock::new(),
             lastingly_named_hooks: OnceLock::new(),
+            secret_names: OnceLock::new(),
         }
     }
 

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::excerpt::Excerpt;
 use crate::manifest::SourceTemplate;
-use crate::text::source::{BOM, ByteRange, Source, floor_boundary, line_end, line_start};
-use crate::text::wording::{is_unprintable, without_inline_commands};
+use crate::text::source::{ByteRange, Source, floor_boundary, line_end, line_start};
 use crate::yaml::DocumentSpan;
 
-/// How much of a long line is shown on either side of the highlight.
-const CONTEXT_BYTES: usize = 160;
+/// A line can be a whole document, so no more than this is looked at on either side of a place.
+const REACH: usize = 256;
 
 /// Where a finding points. It displays as `file:line:column`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,9 +34,10 @@ pub struct FileLocation {
     pub file: Arc<str>,
     pub line: u32,
     pub column: u32,
-    /// The line, with nothing that a terminal would act on. It may hold secrets.
-    pub excerpt: Box<str>,
-    pub highlight: std::ops::Range<u16>,
+    /// How many bytes of the line it points at.
+    pub length: u16,
+    /// None unless the line is safe to show.
+    pub excerpt: Option<Box<Excerpt>>,
     /// A file and line on disk to annotate, where `file` is inside an archive.
     pub anchor: Option<Box<(Arc<str>, u32)>>,
 }
@@ -50,24 +51,19 @@ impl FileLocation {
         span: ByteRange,
     ) -> Self {
         let start = floor_boundary(text, span.start);
-        let from = floor_boundary(text, start.saturating_sub(CONTEXT_BYTES));
-        let window = &text[from..floor_boundary(text, start + 2 * CONTEXT_BYTES)];
-        let (start, end_of_line) = (start - from, line_end(window, start - from));
-        let end = floor_boundary(window, span.end.saturating_sub(from).clamp(start, end_of_line));
-        let shown = |part: &str| {
-            part.replace(BOM, "").replace(|c| c != '\t' && is_unprintable(c), "\u{fffd}")
-        };
-        let (before, inside) =
-            (shown(&window[line_start(window, start)..start]), shown(&window[start..end]));
+        let from = floor_boundary(text, start.saturating_sub(REACH));
+        let window = &text[from..floor_boundary(text, start + REACH)];
+        let start = start - from;
+        let whole_line = line_start(window, start)..line_end(window, start);
+        let end =
+            floor_boundary(window, span.end.saturating_sub(from).clamp(start, whole_line.end));
+        let highlight = start - whole_line.start..end - whole_line.start;
         Self {
             file,
             line: line as u32,
             column: column as u32,
-            highlight: before.len() as u16..(before.len() + inside.len()) as u16,
-            excerpt: without_inline_commands(
-                &(before + &inside + &shown(&window[end..end_of_line])),
-            )
-            .into(),
+            length: highlight.len() as u16,
+            excerpt: Excerpt::of(&window[whole_line], highlight).map(Box::new),
             anchor: None,
         }
     }

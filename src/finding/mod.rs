@@ -2,6 +2,7 @@
 
 mod baseline;
 mod change;
+mod excerpt;
 pub mod location;
 mod run;
 

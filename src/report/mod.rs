@@ -6,7 +6,6 @@ mod fix;
 mod github;
 mod json;
 mod junit;
-mod mask;
 mod sarif;
 mod sighting;
 mod sweep;

@@ -122,6 +122,7 @@ fn takes_its_secret_along<'a>(maker: Member<'_, 'a>) -> Option<Draft<'a>> {
     let time = lasting_deletion(maker, Identity::of_made(made))?;
     let mut users = maker.release.dependents_of(Identity::of_made(made));
     let (user, span) = users.find(|(user, _)| user.hook.is_none())?;
+    let made = Identity::of_made(made);
     let headline = format!("{maker} is deleted at {time}, and with it {made}, which {user} needs");
     let succeeded = hook.policy_vocabulary().spell(Policy::Succeeded);
     let draft = Draft::new(headline, maker.policy_span(), "the hook's policy deletes it");

@@ -44,10 +44,13 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     if job.reason_to_keep() != Some(Keep::UnsafeToRerun) || !job_never_cleaned::lingers(job) {
         return None;
     }
-    let (harm, label) = match hazard.destroys_data {
-        true if job.is_install_only() => ("destroy data", "a rollback to the install repeats this"),
-        true => ("destroy data", "this would run again at the next upgrade or rollback"),
-        false => ("fail", "this fails on what its first run made"),
+    let command = hazard.command.as_ref().map_or("this".into(), |words| format!("`{words}`"));
+    let (harm, label) = if !hazard.destroys_data {
+        ("fail", format!("{command} fails on what its first run made"))
+    } else if job.is_install_only() {
+        ("destroy data", format!("a rollback to the install repeats {command}"))
+    } else {
+        ("destroy data", format!("{command} would run again at an upgrade or a rollback"))
     };
     let headline = format!("{job} stays after it finishes, because a second run would {harm}");
     let help = match job.is_install_only() {

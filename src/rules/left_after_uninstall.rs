@@ -69,7 +69,8 @@ fn leaves_what_it_made<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let mut left: Vec<_> = made.filter_map(|made| Some((made, creation(made)?))).collect();
     left.dedup_by_key(|(made, _)| Identity::of_made(made));
     let &(first, time) = left.first()?;
-    let names = wording::some_of(left.iter().map(|(made, _)| made));
+    let objects = left.iter().map(|(made, _)| release.printable_identity(Identity::of_made(made)));
+    let names = wording::some_of(objects);
     let headline = format!("nothing deletes {names}, which {job} makes at {time}");
     let draft = Draft::new(headline, first.span, "Helm does not know of what this makes");
     let may_be_shared = |made: &Made| {

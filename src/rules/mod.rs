@@ -10,7 +10,7 @@ use std::borrow::Cow;
 pub use engine::check;
 pub use job_not_checked::unrendered_template;
 pub use manual::{index, manual};
-pub use preferences::{Ignore, Preferences, check_ignore_annotation};
+pub use preferences::{Ignore, Preferences, check_ignore_annotation, warnings_on_unknown_rules};
 pub use rehearsal::is_price_of_ttl;
 pub use ttl_invalid::RULE as TTL_INVALID;
 pub use ttl_reruns_job::RULE as TTL_RERUNS_JOB;

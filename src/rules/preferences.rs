@@ -7,8 +7,8 @@ use globset::GlobMatcher;
 
 use super::Rule;
 use crate::finding::Severity;
-use crate::manifest::Object;
-use crate::text::source::Fault;
+use crate::manifest::{Gitops, Object, Stream};
+use crate::text::source::{Fault, Source};
 
 const IGNORE_ANNOTATION: &str = "jobsweep/ignore";
 
@@ -70,12 +70,27 @@ fn ignored_rules<'a>(object: &Object<'a>) -> impl Iterator<Item = &'a str> {
     list.split(|c: char| c == ',' || c.is_whitespace()).filter(|name| !name.is_empty())
 }
 
-/// A misspelt rule name would silently ignore nothing, so it is an error.
+/// Kubernetes refuses an annotation that is no string.
 pub fn check_ignore_annotation(object: &Object) -> Result<(), Fault> {
-    let Some(value) = object.annotation(IGNORE_ANNOTATION) else { return Ok(()) };
-    let fault = |cause| value.fault(format!("{IGNORE_ANNOTATION}: {cause}"));
-    if value.scalar().is_none() {
-        return Err(fault("write the rules as one comma-separated string".into()));
+    match object.annotation(IGNORE_ANNOTATION).filter(|value| value.scalar().is_none()) {
+        Some(value) => Err(value
+            .fault(format!("{IGNORE_ANNOTATION}: write the rules as one comma-separated string"))),
+        None => Ok(()),
     }
-    ignored_rules(object).try_for_each(|name| super::named(name).map(drop).map_err(fault))
+}
+
+/// A rule that we do not know may be misspelt. It is no error, as the chart may be newer than we are.
+pub fn warnings_on_unknown_rules(manifests: &Source) -> Vec<String> {
+    let mentions_any =
+        memchr::memmem::find(manifests.text().as_bytes(), IGNORE_ANNOTATION.as_bytes());
+    let Some(stream) = mentions_any.and_then(|_| Stream::read(manifests).ok()) else {
+        return Vec::new();
+    };
+    let mut warnings = Vec::new();
+    for object in stream.objects(Gitops::Off).unwrap_or_default() {
+        for cause in ignored_rules(&object).filter_map(|name| super::named(name).err()) {
+            warnings.push(format!("the `{IGNORE_ANNOTATION}` annotation of {object}: {cause}"));
+        }
+    }
+    warnings
 }

@@ -19,7 +19,7 @@ use crate::host::files;
 use crate::manifest::Stream;
 use crate::post_render::{HelmMajor, Planner, Seen};
 use crate::report;
-use crate::rules::Preferences;
+use crate::rules::{self, Preferences};
 use crate::text::source::{Source, spliced};
 pub use delivery::report_path;
 use survey::{OtherHooks, Survey};
@@ -53,7 +53,8 @@ pub fn run(args: &RenderArgs, preferences: &Preferences, search: &Search) -> Res
 
     run.notes.splice(..0, repair.notes);
     let adds_hook = run.jobs.iter().any(|job| job.action == Action::Added && job.hook);
-    let warnings = [warnings_on_caller(args, search, major, adds_hook), repair.warnings, warnings];
+    let on_caller = warnings_on_caller(args, search, major, adds_hook);
+    let warnings = [on_caller, rules::warnings_on_unknown_rules(source), repair.warnings, warnings];
     let report = Report { runs: vec![run], warnings: warnings.concat(), ..Report::default() };
     let fails = report.reaches(args.fail_on.level());
     // Before the manifests, so that a report that cannot be written leaves stdout empty.

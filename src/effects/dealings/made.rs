@@ -60,12 +60,6 @@ impl<'a> Made<'a> {
     }
 }
 
-impl std::fmt::Display for Made<'_> {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "{} `{}`", self.kind, self.name)
-    }
-}
-
 /// What a `kubectl create` or `apply` makes, as far as the manifests show it.
 pub(super) fn by_request<'a>(
     workload: &Object<'a>,

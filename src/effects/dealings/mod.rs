@@ -1,6 +1,7 @@
 //! What a Job or Pod has to do with objects of any kind: what it makes, calls for and connects to.
 
 mod calls;
+mod expanded;
 mod hosts;
 mod made;
 
@@ -22,6 +23,8 @@ pub struct Dealings<'a> {
     pub made: Vec<Made<'a>>,
     /// What kubectl asks for under the Pod's own ServiceAccount.
     pub calls: Vec<ApiCall<'a>>,
+    /// The names and namespaces among those that came out of a variable.
+    pub expanded_names: Vec<String>,
 }
 
 impl<'a> Dealings<'a> {
@@ -36,11 +39,12 @@ impl<'a> Dealings<'a> {
         if !program.commands().any(|it| is_kubectl(it.program())) || program.sets_kubeconfig() {
             return;
         }
+        let mut names = Vec::new();
         for call in program.trace.calls.iter().filter(|it| is_kubectl(it.command.program())) {
             let Ok([request]) = <[_; 1]>::try_from(api::requests(&call.command)) else { continue };
             // Later calls may go to another cluster or namespace.
             if request.verb == "config" {
-                return;
+                break;
             } else if request.has_other_identity || request.is_dry_run {
                 continue;
             }
@@ -57,8 +61,14 @@ impl<'a> Dealings<'a> {
                     |it: &&mut Made| calls.iter().any(|call| call.name.as_ref() == Some(&it.name));
                 self.made.iter_mut().filter(is_patched).for_each(|made| made.is_owned = true);
             }
+            for call in &calls {
+                names.extend(call.name.iter().chain(&call.namespace).cloned());
+            }
             self.made.extend(made);
             self.calls.extend(calls);
+        }
+        if !names.is_empty() {
+            self.expanded_names.extend(expanded::among(names.iter().map(String::as_str), program));
         }
     }
 

@@ -27,13 +27,15 @@ pub struct RerunHazard<'a> {
     pub span: DocumentSpan<'a>,
     /// If not, it fails the second time.
     pub destroys_data: bool,
+    /// Such as `redis-cli flushall`. Each word comes from our table, so none is a secret.
+    pub command: Option<String>,
 }
 
-/// The programs and verbs that make a hazard, in small letters.
-pub fn words_of_rerun_hazards() -> impl Iterator<Item = &'static str> {
-    ROWS.iter()
-        .flat_map(|(_, programs, verb, _)| [programs, verb])
-        .flat_map(|it| it.split([' ', '|']))
+/// A call that does harm.
+struct HarmfulCall {
+    harm: Harm,
+    command: Rc<Command>,
+    known_words: Option<String>,
 }
 
 pub fn hazard<'a>(program: &Program<'_, 'a>) -> Option<RerunHazard<'a>> {
@@ -41,16 +43,15 @@ pub fn hazard<'a>(program: &Program<'_, 'a>) -> Option<RerunHazard<'a>> {
     let unfollowed = trace.unfollowed_scripts().iter().flat_map(calls_by_line);
     let guessed: Vec<_> = unfollowed.chain(trace.calls.iter().flat_map(handed_on)).collect();
     let calls = trace.calls.iter().chain(&guessed).filter(|call| call.is_planned);
-    let harmful = calls.filter_map(|call| Some((harm(call, program)?, call)));
-    let found = harmful.min_by_key(|(harm, _)| *harm);
-    let found = found.map(|(harm, call)| (harm, call.command.clone()));
-    let (harm, command) = found.or_else(|| harm_in_words(program))?;
+    let harmful = calls.filter_map(|call| harm(call, program));
+    let HarmfulCall { harm, command, known_words } =
+        harmful.min_by_key(|found| found.harm).or_else(|| harm_in_words(program))?;
     let span = program.span_of(&command, command.program());
-    Some(RerunHazard { span, destroys_data: harm != Harm::Fails })
+    Some(RerunHazard { span, destroys_data: harm != Harm::Fails, command: known_words })
 }
 
 /// In scripts that are over their budget, any word may be a program, and all others its arguments.
-fn harm_in_words(program: &Program) -> Option<(Harm, Rc<Command>)> {
+fn harm_in_words(program: &Program) -> Option<HarmfulCall> {
     let is_separator = |it: char| it.is_whitespace() || "\"$&'();<=>`|".contains(it);
     let scripts = program.trace.scripts.iter().filter(|_| program.trace.is_over_budget);
     let texts = Vec::from_iter(scripts.map(|script| &*script.text));
@@ -71,13 +72,12 @@ fn harm_in_words(program: &Program) -> Option<(Harm, Rc<Command>)> {
         let signs = Signs { call: &call, program };
         let rows = rows_of(name)
             .filter(|(_, _, verb, _)| verb.split_whitespace().all(|it| has(it, 0, &signs)));
-        Some((rows.map(|row| row.0).min()?, call.command.clone()))
+        Some(HarmfulCall::of_row(rows.min_by_key(|row| row.0)?, 0, &signs))
     });
     let is_unchecked = |name: &str| text.lines().any(|it| it.contains(name) && !it.contains("||"));
-    let counts = |(harm, command): &(Harm, Rc<Command>)| {
-        *harm != Harm::Fails || is_unchecked(&command.words[0])
-    };
-    harmful.filter(counts).min_by_key(|(harm, _)| *harm)
+    let counts =
+        |found: &HarmfulCall| found.harm != Harm::Fails || is_unchecked(&found.command.words[0]);
+    harmful.filter(counts).min_by_key(|found| found.harm)
 }
 
 /// The calls in a script that is handed to a shell elsewhere, as by `su -c` or `kubectl exec`.
@@ -105,7 +105,7 @@ fn handed_on(outer: &Call) -> Vec<Call> {
     calls
 }
 
-fn harm(call: &Call, program: &Program) -> Option<Harm> {
+fn harm(call: &Call, program: &Program) -> Option<HarmfulCall> {
     let is_unguarded = |harm: Harm| match harm {
         Harm::Destroys => true,
         Harm::Replaces => call.is_unavoidable,
@@ -117,8 +117,34 @@ fn harm(call: &Call, program: &Program) -> Option<Harm> {
     let starts = (0..words.len()).flat_map(|at| rows_of(&words[at]).map(move |row| (at, row)));
     let fitting = starts.filter(|(at, row)| is_unguarded(row.0) && fits(row, *at, &signs));
     // Any program can do this, so it has no row.
-    let rotation = signs.stores_new_key().then_some(Harm::Replaces);
-    fitting.map(|(_, row)| row.0).chain(rotation).min()
+    let rotation = signs.stores_new_key().then(|| HarmfulCall {
+        harm: Harm::Replaces,
+        command: command.clone(),
+        known_words: None,
+    });
+    let found = fitting.map(|(start, row)| HarmfulCall::of_row(row, start, &signs));
+    found.chain(rotation).min_by_key(|found| found.harm)
+}
+
+impl HarmfulCall {
+    /// The program of the row is the call's word at `start`.
+    fn of_row(&(harm, programs, verb, _): &Row, start: usize, signs: &Signs) -> Self {
+        let command = signs.call.command.clone();
+        let name = table_name(&command.words[start]);
+        let program = programs.split('|').find(|known| *known == name);
+        let spelling = |alternatives: &'static str| {
+            let mut terms = alternatives.split('|').filter(|term| !term.starts_with('<'));
+            terms.find(|term| has(term, start, signs))
+        };
+        let words = program.into_iter().chain(verb.split_whitespace().filter_map(spelling));
+        Self { harm, command, known_words: Some(Vec::from_iter(words).join(" ")) }
+    }
+}
+
+/// The program that a word names, as the table spells it.
+fn table_name(word: &str) -> String {
+    let name = base_name(word).trim_end_matches(ENTRY_POINT).trim_end_matches(".sh");
+    if name.starts_with("mkfs.") { "mkfs".into() } else { name.to_ascii_lowercase() }
 }
 
 /// The rows of the program that a word may name.
@@ -129,8 +155,7 @@ fn rows_of(word: &str) -> impl Iterator<Item = &'static Row> {
         named.sort_by_key(|(name, _)| *name);
         named
     });
-    let name = base_name(word).trim_end_matches(ENTRY_POINT).trim_end_matches(".sh");
-    let name = if name.starts_with("mkfs.") { "mkfs".into() } else { name.to_ascii_lowercase() };
+    let name = table_name(word);
     equal_range(&BY_PROGRAM, |(known, _)| known.cmp(&name)).iter().map(|(_, row)| *row)
 }
 

@@ -168,6 +168,7 @@ fn ties(moment: Moment) -> String {
 impl Name {
     /// `member` is any of the same release.
     fn of(identity: Identity, member: Member) -> Self {
+        let identity = member.release.printable_identity(identity);
         let own = member.target().own_namespace();
         let namespace = identity.namespace.or(own.filter(|_| identity.is_namespaced()));
         Self {

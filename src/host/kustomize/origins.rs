@@ -57,7 +57,7 @@ impl Origins {
         let start = line.start + indent;
         let documents = yaml::read(built).ok()?;
         let document = documents.iter().rfind(|document| document.offset <= start)?;
-        let end = (start + built_at.highlight.len()).min(line.end);
+        let end = (start + usize::from(built_at.length)).min(line.end);
         let span = DocumentSpan::new(document, start - document.offset..end - document.offset);
 
         let template = Template::new(written.text());

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
 
-use crate::finding::{Finding, Label, Severity};
+use crate::finding::{Label, Severity};
 use crate::parallel;
-use crate::report::{Sighting, mask};
+use crate::report::Sighting;
 use crate::text::wording::printable;
 
 /// Findings that one thread lays out at a time.
@@ -38,24 +38,23 @@ fn diagnostic(sighting: &Sighting, renderer: &Renderer) -> String {
     let group = level
         .primary_title(printable(&finding.headline))
         .id(finding.rule)
-        .element(snippet(finding, &finding.label, AnnotationKind::Primary))
-        .elements(
-            finding.related.iter().map(|label| snippet(finding, label, AnnotationKind::Context)),
-        )
+        .elements(place(&finding.label, AnnotationKind::Primary))
+        .elements(finding.related.iter().flat_map(|label| place(label, AnnotationKind::Context)))
         .elements(notes.map(|note| message(Level::NOTE, note)))
         .elements(sighting.helps().into_iter().map(|help| message(Level::HELP, help)));
     renderer.render(&[group]) + "\n\n"
 }
 
-fn snippet<'f>(
-    finding: &Finding,
-    Label { location, text }: &'f Label,
-    kind: AnnotationKind,
-) -> Snippet<'f, Annotation<'f>> {
-    let highlight = location.highlight.start.into()..location.highlight.end.into();
-    let (excerpt, highlight) = mask::masked(&location.excerpt, highlight, &finding.headline);
-    Snippet::source(excerpt)
-        .line_start(location.line as usize)
-        .path(printable(&location.file))
-        .annotation(kind.span(highlight).label(printable(text)))
+fn place(Label { location, text }: &Label, kind: AnnotationKind) -> Vec<Element<'_>> {
+    let (file, line, text) = (printable(&location.file), location.line as usize, printable(text));
+    match &location.excerpt {
+        Some(excerpt) => {
+            let snippet = Snippet::source(&*excerpt.line).line_start(line).path(file);
+            vec![snippet.annotation(kind.span(excerpt.highlight.clone()).label(text)).into()]
+        }
+        None => {
+            let origin = Origin::path(file).line(line).char_column(location.column as usize);
+            vec![origin.into(), Level::NOTE.with_name("here").message(text).into()]
+        }
+    }
 }

@@ -72,7 +72,7 @@ fn check<'a>(late: Member<'_, 'a>) -> Option<Draft<'a>> {
 
     let condition = if late.target().is_gitops() { "" } else { "under `--wait` " };
     let (awaited, verb) = match made {
-        Some(made) => (format!("{made} from {late}"), "comes"),
+        Some(made) => (format!("{} from {late}", Identity::of_made(made)), "comes"),
         None => (late.to_string(), if late.is_job() { "starts" } else { "is created" }),
     };
     let headline = format!(

@@ -78,7 +78,9 @@ fn missing_key<'a>(
         format!("{job} cannot start at {time}: {present} has no key `{}` then", key.text()?);
     let draft = Draft::new(headline, key.span(), "no Pod starts without it");
     Some(
-        draft.also(later.span(), "this gets the key at another step").help(own_copy(moment, later.kind)),
+        draft
+            .also(later.span(), "this gets the key at another step")
+            .help(own_copy(moment, later.kind)),
     )
 }
 
@@ -121,6 +123,7 @@ fn missing_operand<'a>(moment: Moment<'_, 'a>, call: &ApiCall<'a>) -> Option<Dra
     let stated = call.namespace.as_deref().filter(|_| object.is_namespaced());
     stated.is_none_or(|it| job.release.is_likely_in(object.namespace, it)).then_some(())?;
     let absence = moment.misses(object)?;
+    let object = job.release.printable_identity(object);
     let headline = format!("{job} fails at {time}: {object} does not exist then");
     let draft = Draft::new(headline, call.span, "this ends with \"not found\"");
     let help =
@@ -134,7 +137,7 @@ pub fn unrepeatable_deletion<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let call = calls.find(|call| call.deleting.is_some() && call.needs_its_object)?;
     let headline = format!(
         "{job} fails at pre-delete once `{}` is gone, so an interrupted uninstall cannot be repeated",
-        call.name.as_ref()?
+        job.release.printable(call.name.as_ref()?)
     );
     let draft = Draft::new(headline, call.span, "the second time, this ends with \"not found\"");
     Some(draft.help("pass `--ignore-not-found`").at_most(Severity::Note))

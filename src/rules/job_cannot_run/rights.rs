@@ -94,7 +94,7 @@ fn takes_a_while(job: Member, call: &ApiCall, kind: &str) -> bool {
 
 fn grant(job: Member, call: &ApiCall, kind: &str, verbs: &[&str]) -> String {
     // RBAC cannot hold `create` to a name.
-    let only = match &call.name {
+    let only = match call.name.as_deref().map(|name| job.release.printable(name)) {
         Some(name) if is_valid_name(name) && verbs != ["create"] => {
             format!(" with `resourceNames: [{name}]`")
         }

@@ -201,3 +201,16 @@ fn the_example_charts_match_theirs_and_the_readme() {
         assert_says(&page("README.md"), &format!("$ jobsweep {command}\n{shown}```"));
     });
 }
+
+#[test]
+#[ignore = "needs Helm"]
+fn no_word_of_a_password_is_taken_for_a_name() {
+    let sandbox = under_one_helm();
+    sandbox.copy("fixtures/render/password-in-name");
+    let call = sandbox.jobsweep("snapshot password-in-name --set-string");
+    let snapshot = call.arg("password=correct horse battery").run().exits(1).stdout;
+    assert_says(&snapshot, "Job/seed");
+    for word in ["correct", "horse", "battery"] {
+        assert_omits(&snapshot, word);
+    }
+}

@@ -66,11 +66,15 @@ fn a_bad_input_does_not_stop_the_others() {
 }
 
 #[test]
-fn an_annotation_ignores_rules_and_must_name_real_ones() {
+fn an_annotation_ignores_rules_and_an_unknown_one_is_only_a_warning() {
     let ignoring = |rules| stream([job("a").annotated("jobsweep/ignore", rules)]);
     assert_eq!(lint("", ignoring("ttl-too-short, job-never-cleaned")).rules_for("a"), [""; 0]);
-    let misspelt = Sandbox::new().jobsweep("lint").stdin(ignoring("job-never-cleand")).run();
-    misspelt.refused("did you mean `job-never-cleaned`?");
+    for command in ["render --quiet", "lint --fail-on never", "timeline"] {
+        let call = Sandbox::new().jobsweep(command).stdin(ignoring("job-never-cleand")).run();
+        let outcome = call.success();
+        assert_says(&(outcome.stdout + &outcome.stderr), "did you mean `job-never-cleaned`?");
+    }
+    assert_eq!(ttl_of(&render("", &fixture("render/newer-rule.yaml")).stdout, "warm"), Some(3600));
 }
 
 #[test]
