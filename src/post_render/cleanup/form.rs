@@ -7,6 +7,8 @@ use crate::post_render::{HelmMajor, Planner, Waiting};
 #[derive(Clone, Copy)]
 pub struct Choice {
     pub form: Form,
+    /// For a hook: it waits for its targets to finish, and does not only pause.
+    pub waits: bool,
     /// Completes "a hook, because …".
     pub reason: &'static str,
     /// Why this form would not work either.
@@ -32,7 +34,8 @@ pub fn choose(Planner { settings, seen }: &Planner, target: &Target) -> Option<C
     };
     let flaw = (waits_out_pause && !target.runs_hooks)
         .then_some("Helm 4 would skip a cleanup hook, and wait out a plain cleanup Job's pause");
-    Some(Choice { form, reason, flaw })
+    let waits = form == Form::Hook && wanted == Form::Hook && settings.cleanup.is_form_stated;
+    Some(Choice { form, waits, reason, flaw })
 }
 
 impl Choice {

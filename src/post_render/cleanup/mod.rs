@@ -32,7 +32,7 @@ pub fn add(planner: &Planner, release: &Release, drafts: &mut [Draft], plan: &mu
     }
     if let Some(choice) = choice.filter(|_| !targets.is_empty()) {
         plan.warnings.extend(choice.overruling(&planner.settings.cleanup));
-        plan.notes.extend(caveat(choice.form, release));
+        plan.notes.extend(caveat(choice, release));
     }
 
     let namespaces: BTreeSet<_> = targets.keys().chain(earlier.keys()).copied().collect();
@@ -86,7 +86,7 @@ fn find_targets<'p, 'a>(
     let lingers = |job: Member| job.hook.is_none() && job.on_success().lingers() && job.may_go();
     for draft in drafts.iter_mut().filter(|draft| is_untouched(draft) && lingers(draft.job)) {
         let job = draft.job;
-        draft.left_alone = obstacle(job, choice.form).or(hindrance(planner, choice, job.namespace));
+        draft.left_alone = obstacle(job, choice).or(hindrance(planner, choice, job.namespace));
         if draft.left_alone.is_none() {
             draft.action = Action::CleanupAdded;
             targets
@@ -115,7 +115,7 @@ fn hindrance(planner: &Planner, choice: Choice, namespace: Option<&str>) -> Opti
     }
 }
 
-fn obstacle(job: Member, form: Form) -> Option<&'static str> {
+fn obstacle(job: Member, choice: Choice) -> Option<&'static str> {
     let is_deleted_meanwhile =
         |by: Member| by.hook.is_none() || by.events().any(Event::follows_apply);
     if job.has_generated_name
@@ -125,9 +125,9 @@ fn obstacle(job: Member, form: Form) -> Option<&'static str> {
         Some("it has no fixed, valid name for a cleanup Job to ask for")
     } else if job.stall().is_some() {
         Some("it looks as if it never finishes")
-    } else if form == Form::Hook && job.deleters().any(is_deleted_meanwhile) {
+    } else if choice.waits && job.deleters().any(is_deleted_meanwhile) {
         Some(
-            "the chart sometimes deletes it, which would fail a cleanup hook; `--cleanup job` copes with that",
+            "the chart sometimes deletes it, which would fail a cleanup hook; `--cleanup auto` copes with that",
         )
     } else {
         None
@@ -143,13 +143,18 @@ fn note_on_own_cleanups(release: &Release) -> Option<String> {
     })
 }
 
-fn caveat(form: Form, release: &Release) -> Option<String> {
+fn caveat(choice: Choice, release: &Release) -> Option<String> {
     let (pause, timeout) = (release.target.default_ttl(), release.target.helm_timeout);
     let shown = duration::show(timeout.into());
-    match form {
+    match choice.form {
+        Form::Hook if !choice.waits => Some(
+            "A Job that is still running then stays until the next deploy. `--cleanup hook` makes \
+             Helm wait for it instead."
+                .into(),
+        ),
         Form::Hook => Some(format!(
             "The cleanup hook makes Helm wait for its Jobs, so one that outlasts Helm's --timeout \
-             ({shown}) fails the release. `--cleanup job` does not wait."
+             ({shown}) fails the release. `--cleanup auto` does not wait."
         )),
         Form::Job => (pause < timeout).then(|| {
             format!(

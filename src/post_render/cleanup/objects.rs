@@ -21,6 +21,9 @@ const LEAST_WEIGHT: i64 = 1000;
 /// The plain form tries again while a target is still there, for about this many tries.
 const TRIES: u32 = 9;
 const HOOK_TRIES: u32 = 3;
+/// Seconds for which a hook that does not wait lets its targets run. Every deploy takes this much
+/// longer, and it has to fit into any --timeout.
+pub const BRIEF_PAUSE: u32 = 5;
 /// Seconds allowed for each try beyond its own wait: scheduling, the image, and Kubernetes'
 /// back-off, which grows to six minutes.
 const TRY_OVERHEAD: u64 = 600;
@@ -185,7 +188,8 @@ impl<'c> Cleanup<'c> {
 
     pub fn note(&self) -> String {
         let (what, when) = match self.form() {
-            Form::Hook => ("hook", "once successful".to_owned()),
+            Form::Hook if self.basis.choice.waits => ("hook", "once successful".to_owned()),
+            Form::Hook => ("hook", format!("after {BRIEF_PAUSE}s, if successful")),
             Form::Job => {
                 ("Job", format!("after {}, if successful", duration::show(self.pause.into())))
             }
@@ -199,7 +203,9 @@ impl<'c> Cleanup<'c> {
         let basis = self.basis;
         let (form, rights) = match self.form() {
             Form::Hook => {
-                let reach = self.target_names().chain(self.retired.iter().copied());
+                // Its pause watches its own name.
+                let own = (!basis.choice.waits).then_some(self.name.as_str());
+                let reach = self.target_names().chain(own).chain(self.retired.iter().copied());
                 ("a hook", basis.rights(&self.account, reach.collect()))
             }
             Form::Job => ("a plain Job", String::new()),
@@ -239,7 +245,10 @@ impl<'c> Cleanup<'c> {
             },
         });
         let (tries, retries, wait) = match self.form() {
-            Form::Hook => (HOOK_TRIES, HOOK_TRIES - 1, self.basis.timeout),
+            Form::Hook if self.basis.choice.waits => {
+                (HOOK_TRIES, HOOK_TRIES - 1, self.basis.timeout)
+            }
+            Form::Hook => (HOOK_TRIES, HOOK_TRIES - 1, BRIEF_PAUSE),
             Form::Job => (TRIES, BACKOFF_LIMIT, self.pause),
         };
         let mut spec = json!({
@@ -275,6 +284,10 @@ impl<'c> Cleanup<'c> {
             )
         });
         match self.form() {
+            Form::Hook if !self.basis.choice.waits => {
+                let pause = (!self.targets.is_empty()).then(|| self.pause(BRIEF_PAUSE));
+                retire.into_iter().chain(pause).chain(deletions).collect()
+            }
             Form::Hook => {
                 // A finished Job has a true first condition, whether it succeeded or failed.
                 let finished = "jsonpath={.status.conditions[0].status}=True";
@@ -283,7 +296,7 @@ impl<'c> Cleanup<'c> {
             }
             Form::Job => {
                 let leave = json!(["delete", "job", self.name, "--wait=false"]);
-                let steps = [self.pause()].into_iter().chain(retire).chain(deletions);
+                let steps = [self.pause(self.pause)].into_iter().chain(retire).chain(deletions);
                 let confirm = wait("confirm", "delete", 1);
                 steps.chain(confirm).chain([self.container("leave", leave)]).collect()
             }
@@ -292,11 +305,11 @@ impl<'c> Cleanup<'c> {
 
     /// A watch that matches nothing and that the server ends. `--request-timeout` would be shorter,
     /// but with that flag kubectl stops using the Pod's ServiceAccount and dials localhost.
-    fn pause(&self) -> Value {
+    fn pause(&self, seconds: u32) -> Value {
         let path = format!(
             "/apis/batch/v1/namespaces/$(NAMESPACE)/jobs?watch=true&fieldSelector=metadata.name={}&labelSelector=nothing&timeoutSeconds={}",
             self.name,
-            self.pause.max(1),
+            seconds.max(1),
         );
         let mut container = self.container("pause", json!(["get", "--raw", path]));
         container["env"] = json!([{"name": "NAMESPACE", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}}]);

@@ -146,10 +146,15 @@ fn names_that_look_like_other_types_stay_strings() {
 }
 
 #[test]
-fn the_report_warns_that_the_hook_makes_helm_wait() {
-    let report = render("--kube-version 1.22", &stream([job("a")])).stderr;
-    assert_says(&report, "outlasts Helm's --timeout");
-    assert_says(&report, "`--cleanup job`");
+fn only_a_stated_hook_makes_helm_wait_and_the_report_says_what_follows() {
+    let old_cluster = |flags| render(&format!("--kube-version 1.22 {flags}"), &stream([job("a")]));
+    let brief = old_cluster("");
+    assert_omits(&brief.stdout, "--for=");
+    assert_says(&brief.stderr, "stays until the next deploy");
+    assert_eq!(old_cluster("--helm-timeout 2h").stdout, brief.stdout, "a preview has no timeout");
+    let waiting = old_cluster("--cleanup hook");
+    assert_says(&waiting.stdout, "--for=");
+    assert_says(&waiting.stderr, "outlasts Helm's --timeout");
 }
 
 #[test]
