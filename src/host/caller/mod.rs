@@ -11,7 +11,7 @@ mod second_render;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 pub use ancestors::Search;
 pub use args::HelmArgs;
@@ -24,9 +24,6 @@ use super::cluster::{self, Connection};
 use super::process::{self, TimedOut};
 use crate::manifest::is_from_helm4;
 use crate::post_render::HelmMajor;
-
-/// For one question to the cluster, unless `--command-timeout` is shorter.
-const CLUSTER_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Caller {
     #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only /proc takes it"))]
@@ -105,7 +102,6 @@ impl Caller {
         };
         let connection =
             Connection { environment, directory: self.path_to(""), ..self.args.connection() };
-        let limits = Limits { time: limits.time.min(CLUSTER_TIMEOUT), ..limits };
         cluster::may_manage_cleanup_rbac(&connection, namespace, limits)
     }
 
@@ -147,10 +143,6 @@ impl Question {
     fn args(mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         self.command.args(arguments.into_iter().map(Into::into));
         self
-    }
-
-    fn ask_briefly(self, input: &[u8], limits: Limits) -> Result<String, Unanswered> {
-        self.ask(input, Limits { time: limits.time.min(CLUSTER_TIMEOUT), ..limits })
     }
 
     fn ask(mut self, input: &[u8], limits: Limits) -> Result<String, Unanswered> {

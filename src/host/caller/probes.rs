@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{Caller, Unanswered};
 use crate::host::Limits;
@@ -20,10 +20,23 @@ const CHART: &str = "apiVersion: v2\nname: probe\nversion: 0.1.0\n";
 /// An answer is a comment, so that Helm has no object to check against the cluster.
 const ANSWER: &str = "# answer ";
 const QUESTIONS: &str = r#"# answer {{ .Capabilities.KubeVersion.Version }}
-{{- range .Values.wanted }}
-# answer {{ lookup "batch/v1" "Job" (.namespace | default $.Release.Namespace) .name | toJson | b64enc }}
+{{- range $place, $wanted := .Values.namespaces }}
+  {{- $namespace := .namespace | default $.Release.Namespace }}
+  {{- $jobs := list }}
+  {{- if .listed }}
+    {{- $jobs = (lookup "batch/v1" "Job" $namespace "").items }}
+  {{- else }}
+    {{- range keys .names }}{{ $jobs = append $jobs (lookup "batch/v1" "Job" $namespace .) }}{{ end }}
+  {{- end }}
+  {{- range $jobs }}
+    {{- if and . (hasKey $wanted.names (dig "metadata" "name" "" .)) }}
+# answer {{ $place }} {{ toJson . | b64enc }}
+    {{- end }}
+  {{- end }}
 {{- end }}
 "#;
+/// Each name costs two round trips, and a listing of the namespace costs what other releases have there.
+const MAX_NAMES_ASKED_SINGLY: usize = 8;
 const FOLDED: &str = "apiVersion: v1\nkind: ConfigMap\ndata:\n  text: >\n    one\n      two\n";
 /// How often to look at a Job that Kubernetes is just deleting.
 const LOOKS_AT_TERMINATING: usize = 5;
@@ -51,16 +64,20 @@ impl Caller {
         jobs: &BTreeSet<Address>,
         limits: Limits,
     ) -> ClusterAnswers {
-        match self.version_and_jobs(major, jobs, limits) {
+        let answer = match self.version_and_jobs(major, jobs, MAX_NAMES_ASKED_SINGLY, limits) {
+            // Helm itself gets by without the right to list.
+            Err(Unanswered::Forbidden) if jobs.len() > MAX_NAMES_ASKED_SINGLY => {
+                self.version_and_jobs(major, jobs, usize::MAX, limits)
+            }
+            answer => answer,
+        };
+        match answer {
             Ok((version, jobs)) => ClusterAnswers { version: Ok(version), live_jobs: Ok(jobs) },
+            Err(cause) if jobs.is_empty() || matches!(cause, Unanswered::TimedOut(_)) => {
+                ClusterAnswers { version: Err(cause), live_jobs: Err(cause) }
+            }
             Err(cause) => {
-                let may_work_alone = !jobs.is_empty() && !matches!(cause, Unanswered::TimedOut(_));
-                let version = match may_work_alone {
-                    true => {
-                        self.probe(&["--validate"], Vec::new(), limits).map(|(version, _)| version)
-                    }
-                    false => Err(cause),
-                };
+                let version = self.probe(&["--validate"], &[], limits).map(|(version, _)| version);
                 ClusterAnswers { version, live_jobs: Err(cause) }
             }
         }
@@ -70,6 +87,7 @@ impl Caller {
         &self,
         major: HelmMajor,
         wanted: &BTreeSet<Address>,
+        max_asked_singly: usize,
         limits: Limits,
     ) -> Result<(KubeVersion, Vec<LiveJob>), Unanswered> {
         let flags: &[_] = match major {
@@ -77,18 +95,26 @@ impl Caller {
             HelmMajor::Three => &["--validate", "--dry-run=server"],
             HelmMajor::Four => &["--dry-run=server"],
         };
-        let lookup = |(namespace, name): &Address| json!({"namespace": namespace, "name": name});
+        let wanted = Vec::from_iter(wanted);
+        let namespaces: Vec<_> = wanted.chunk_by(|one, next| one.0 == next.0).collect();
+        let question = |addresses: &&[&Address]| {
+            let names =
+                Map::from_iter(addresses.iter().map(|(_, name)| (name.clone(), true.into())));
+            let is_listed = names.len() > max_asked_singly;
+            json!({"namespace": addresses[0].0, "names": names, "listed": is_listed})
+        };
+        let questions: Vec<_> = namespaces.iter().map(question).collect();
         let mut looks_left = LOOKS_AT_TERMINATING;
         loop {
-            let (version, found) =
-                self.probe(flags, wanted.iter().map(lookup).collect(), limits)?;
+            let (version, found) = self.probe(flags, &questions, limits)?;
             let (mut jobs, mut is_settled) = (Vec::new(), true);
-            for (source, (namespace, _)) in found.iter().zip(wanted) {
+            for (place, source) in &found {
+                let (namespace, _) = namespaces.get(*place).ok_or(UNREADABLE)?[0];
                 let stream = Stream::read(source).map_err(|_| UNREADABLE)?;
-                for job in stream.objects(Gitops::Off).unwrap_or_default() {
-                    is_settled &= !job.is_terminating();
-                    jobs.push(LiveJob::new(&job, namespace.clone(), SystemTime::now()));
-                }
+                let objects = stream.objects(Gitops::Off).map_err(|_| UNREADABLE)?;
+                let job = objects.first().ok_or(UNREADABLE)?;
+                is_settled &= !job.is_terminating();
+                jobs.push(LiveJob::new(job, namespace.clone(), SystemTime::now()));
             }
             // Helm would update a Job that is on its way out, and then miss it.
             looks_left -= 1;
@@ -99,26 +125,25 @@ impl Caller {
         }
     }
 
-    /// The version, and each wanted Job as JSON, which is `{}` if there is none.
+    /// The version, and each wanted Job that is live as JSON, with the place of its namespace.
     fn probe(
         &self,
         flags: &[&str],
-        wanted: Vec<Value>,
+        namespaces: &[Value],
         limits: Limits,
-    ) -> Result<(KubeVersion, Vec<Source>), Unanswered> {
+    ) -> Result<(KubeVersion, Vec<(usize, Source)>), Unanswered> {
         let folder = probe_chart(QUESTIONS)?;
         let question = self.command("template").args(["probe", "--values=-"]).args(flags);
-        let values = json!({"wanted": wanted}).to_string();
-        let output =
-            question.args([folder.path("probe")]).ask_briefly(values.as_bytes(), limits)?;
+        let values = json!({"namespaces": namespaces}).to_string();
+        let output = question.args([folder.path("probe")]).ask(values.as_bytes(), limits)?;
         let mut answers = output.lines().filter_map(|line| line.strip_prefix(ANSWER));
         let version = answers.next().and_then(|text| text.parse().ok());
-        let decode = |answer| {
-            let json = String::from_utf8(BASE64_STANDARD.decode(answer).ok()?).ok()?;
-            Some(Source::new(escaped(&json)))
+        let decode = |answer: &str| {
+            let (place, encoded) = answer.split_once(' ')?;
+            let json = String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?;
+            Some((place.parse().ok()?, Source::new(escaped(&json))))
         };
-        let objects: Vec<_> = answers.filter_map(decode).collect();
-        version.filter(|_| objects.len() == wanted.len()).map(|it| (it, objects)).ok_or(UNREADABLE)
+        version.zip(answers.map(decode).collect()).ok_or(UNREADABLE)
     }
 
     /// How many blank lines this Helm 4 puts into a folded scalar around a post-renderer that

@@ -38,7 +38,7 @@ impl Caller {
         let get = |revision: Option<u32>| {
             let question = self.command("get").args(["all"]);
             let question = question.args(revision.map(|number| format!("--revision={number}")));
-            question.args(["--", release]).ask_briefly(&[], limits)
+            question.args(["--", release]).ask(&[], limits)
         };
         let latest = match get(None) {
             Err(Unanswered::NoRelease) => return Ok(Vec::new()),
@@ -50,7 +50,7 @@ impl Caller {
             _ => {}
         }
         let history = self.command("history").args(["--output=json", "--", release]);
-        let history: Vec<Entry> = serde_json::from_str(&history.ask_briefly(&[], limits)?)
+        let history: Vec<Entry> = serde_json::from_str(&history.ask(&[], limits)?)
             .map_err(|_| Unanswered::Failed("history"))?;
         let last = history.last().map(|entry| entry.revision);
         let read = |&(revision, standing): &(u32, Standing)| match Some(revision) == last {
