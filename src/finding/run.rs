@@ -190,6 +190,8 @@ pub struct Report {
     pub(crate) hidden: usize,
     /// What `--debug` has to say, where standard error reaches nobody.
     pub(crate) debug: Vec<String>,
+    /// Helm runs us, so the reader is whoever deploys the chart, and not its author.
+    pub(crate) is_for_a_deploy: bool,
 }
 
 impl Report {

@@ -55,7 +55,12 @@ pub fn run(args: &RenderArgs, preferences: &Preferences, search: &Search) -> Res
     let adds_hook = run.jobs.iter().any(|job| job.action == Action::Added && job.hook);
     let on_caller = warnings_on_caller(args, search, major, adds_hook);
     let warnings = [on_caller, rules::warnings_on_unknown_rules(source), repair.warnings, warnings];
-    let report = Report { runs: vec![run], warnings: warnings.concat(), ..Report::default() };
+    let report = Report {
+        runs: vec![run],
+        warnings: warnings.concat(),
+        is_for_a_deploy: caller.is_some(),
+        ..Report::default()
+    };
     let fails = report.reaches(args.fail_on.level());
     // Before the manifests, so that a report that cannot be written leaves stdout empty.
     delivery::deliver(report, args, caller, fails)?;

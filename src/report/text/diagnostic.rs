@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet, Title};
 
-use crate::finding::{Label, Severity};
+use crate::finding::{Finding, Label, Severity};
 use crate::parallel;
 use crate::report::Sighting;
 use crate::text::wording::printable;
@@ -25,19 +25,26 @@ pub fn write(sightings: &[&Sighting], renderer: &Renderer, out: &mut dyn Write) 
     Ok(())
 }
 
-fn diagnostic(sighting: &Sighting, renderer: &Renderer) -> String {
-    let finding = sighting.finding;
+/// The finding in one line.
+pub fn headline(finding: &Finding, renderer: &Renderer) -> String {
+    renderer.render(&[Group::with_title(title(finding))])
+}
+
+fn title(finding: &Finding) -> Title<'_> {
     let level = match finding.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
+    level.primary_title(printable(&finding.headline)).id(finding.rule)
+}
+
+fn diagnostic(sighting: &Sighting, renderer: &Renderer) -> String {
+    let finding = sighting.finding;
     let message =
         |level: Level<'static>, text: String| level.message(printable(&text).into_owned());
     let notes = sighting.others_sentence().into_iter().chain(sighting.circumstances());
-    let group = level
-        .primary_title(printable(&finding.headline))
-        .id(finding.rule)
+    let group = title(finding)
         .elements(place(&finding.label, AnnotationKind::Primary))
         .elements(finding.related.iter().flat_map(|label| place(label, AnnotationKind::Context)))
         .elements(notes.map(|note| message(Level::NOTE, note)))

@@ -1,5 +1,6 @@
 //! The report for people.
 
+mod deploy_findings;
 mod diagnostic;
 mod fates;
 mod overview;
@@ -12,6 +13,7 @@ use annotate_snippets::{Group, Level, Renderer};
 use super::{Detail, Sighting, Style, deploy, distinct, inputs, sightings};
 use crate::finding::{Action, Report, Run};
 use crate::text::wording::{self, printable};
+use deploy_findings::DeployFindings;
 
 /// One input, and what its runs found.
 struct Checked<'r> {
@@ -35,6 +37,9 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<(
     for warning in &report.warnings {
         writeln!(out, "jobsweep: {}", printable(warning))?;
     }
+    if report.is_for_a_deploy {
+        return write_findings_of_deploy(report, style, out);
+    }
     if style.detail == Detail::Changes && report.findings().next().is_some() {
         writeln!(out)?;
     }
@@ -54,9 +59,25 @@ pub fn write(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<(
     Ok(())
 }
 
+fn write_findings_of_deploy(report: &Report, style: Style, out: &mut dyn Write) -> io::Result<()> {
+    let (renderer, sightings) = (renderer(style), sightings(&report.runs));
+    let findings = DeployFindings::sort(&sightings, &report.runs, style.fail_on);
+    for sighting in &findings.lingering {
+        writeln!(out, "{}", diagnostic::headline(sighting.finding, &renderer))?;
+    }
+    if let Some(line) = findings.pointer_to_lint() {
+        writeln!(out, "jobsweep: {line}")?;
+    }
+    diagnostic::write(&findings.in_full, &renderer, out)
+}
+
+fn renderer(style: Style) -> Renderer {
+    if style.has_colour { Renderer::styled() } else { Renderer::plain() }
+}
+
 /// Those of one input keep their order. Those of several go by level, with the errors last.
 fn write_findings(inputs: &[Checked], style: Style, out: &mut dyn Write) -> io::Result<()> {
-    let renderer = if style.has_colour { Renderer::styled() } else { Renderer::plain() };
+    let renderer = renderer(style);
     let is_folded = |it: &&Sighting| style.detail != Detail::Everything && unchecked::can_fold(it);
     let (mut lines, mut in_full) = (Vec::new(), Vec::new());
     for input in inputs {
