@@ -7,8 +7,8 @@ use anyhow::Result;
 
 pub use crate::fate::Only;
 pub use crate::post_render::{
-    Form, HelmMajor, History, Invocation, LiveJob, PastRevision, Planner, Purpose, Seen, Settings,
-    Standing, Waiting, Watched,
+    Course, Form, HelmMajor, History, Invocation, LiveJob, MadeBy, PastRevision, Planner, Purpose,
+    Reached, Seen, Settings, Standing, StoredRevision, Waiting, Watched,
 };
 
 use crate::fate::{Facts, Provenance, Release, Target};
@@ -19,7 +19,7 @@ use crate::text::source::{Source, spliced};
 pub struct Deployment<'d> {
     pub major: HelmMajor,
     pub kube_version: &'d str,
-    pub ttl: u32,
+    pub ttl: Option<u32>,
     pub helm_timeout: u32,
 }
 
@@ -32,7 +32,7 @@ pub fn with_streams<T>(
     Deployment { major, kube_version, ttl, helm_timeout }: Deployment,
     work: impl FnOnce(Render) -> T,
 ) -> Result<T> {
-    let target = Target { ttl: Some(ttl), helm_timeout, ..Target::default() };
+    let target = Target { ttl, helm_timeout, ..Target::default() };
     let target = target.at(kube_version.parse()?, VersionSource::Cluster);
     let sources: Vec<_> = streams.into_iter().map(Source::new).collect();
     let streams = sources.iter().map(Stream::read).collect::<Result<Vec<_>, _>>()?;
@@ -51,8 +51,8 @@ pub fn with_streams<T>(
     }))
 }
 
-pub fn read_revision(manifest: &str) -> Result<PastRevision> {
-    Ok(PastRevision::read(&Source::new(manifest.into()), "", "default")?)
+pub fn read_revision(manifest: &str, hooks: &str) -> Result<PastRevision> {
+    Ok(PastRevision::read(&Source::new(manifest.into()), &Source::new(hooks.into()), "default")?)
 }
 
 pub fn read_live_jobs(jobs: &str, now: SystemTime) -> Result<Vec<LiveJob>> {

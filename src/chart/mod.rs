@@ -35,7 +35,7 @@ pub use render::{
 };
 pub use sensitivity::Sensitivity;
 pub use template::{Region, Template};
-pub use values::{Assignment, ValuePath, read_values};
+pub use values::{Assignment, ValuePath, merge_values, read_values};
 
 use crate::finding::location::{FileLocation, InFile, InPipe, Locate};
 use crate::manifest::SourceTemplate;

@@ -33,7 +33,7 @@ impl Assignment {
     pub fn all_as_values<'a>(assignments: impl IntoIterator<Item = &'a Self>) -> Value {
         let mut values = json!({});
         for Self { path, value } in assignments {
-            merge(&mut values, nested(path, value.clone()));
+            merge_values(&mut values, nested(path, value.clone()));
         }
         values
     }
@@ -43,11 +43,12 @@ pub fn nested(path: &[String], value: Value) -> Value {
     path.iter().rev().fold(value, |inner, key| json!({key: inner}))
 }
 
-fn merge(base: &mut Value, over: Value) {
+pub fn merge_values(base: &mut Value, over: Value) {
     match (base, over) {
         (Value::Object(base), Value::Object(over)) => {
-            over.into_iter()
-                .for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value));
+            over.into_iter().for_each(|(key, value)| {
+                merge_values(base.entry(key).or_insert(Value::Null), value)
+            });
         }
         (base, over) => *base = over,
     }
@@ -71,7 +72,7 @@ impl Chart {
                     .files
                     .get(&format!("{}values.yaml", part.folder))
                     .and_then(|it| read_values(it));
-                merge(&mut defaults, nested(&part.values_prefix, own.unwrap_or(json!({}))));
+                merge_values(&mut defaults, nested(&part.values_prefix, own.unwrap_or(json!({}))));
             }
             defaults
         });

@@ -132,7 +132,7 @@ impl RenderArgs {
     pub fn settings(&self) -> post_render::Settings {
         post_render::Settings {
             renames_changed: self.rename_changed,
-            runs_once: self.run_once,
+            is_strict: self.run_once,
             rerun: self.rerun.iter().map(Glob::compile_matcher).collect(),
             ..self.cleanup.settings()
         }

@@ -1,5 +1,6 @@
 //! What a release means for one of its objects.
 
+use std::collections::HashMap;
 use std::ops::Deref;
 
 use super::timeline::{Action, Beat, Cause, Command, Life, Phase, Step, Time, cleans_up_after};
@@ -8,7 +9,6 @@ use crate::effects::dealings::Dealings;
 use crate::effects::{Certainty, Removal, RerunHazard};
 use crate::manifest::version::TtlSupport;
 use crate::manifest::{Event, Id, JOB_NAME_LABELS, Object, Policy, Ttl, is_cluster_scoped};
-use crate::yaml::Node;
 
 /// An object together with its release.
 #[derive(Clone, Copy)]
@@ -198,18 +198,29 @@ impl<'r, 'a> Member<'r, 'a> {
     /// Everything that may look for the Job, even if it would get by without it.
     pub fn seekers(self) -> impl Iterator<Item = Self> {
         let readers = self.release.links.readers_of(self.id).map(move |id| self.release.member(id));
-        let by_label = self.release.members().filter(move |other| other.selects_job(self.name));
-        readers.chain(by_label)
+        let selectors = self.release.selectors_by_job.get_or_init(|| {
+            let mut selectors = HashMap::<_, Vec<_>>::new();
+            for object in self.release.members() {
+                for job in object.jobs_named_by_label() {
+                    selectors.entry(job).or_default().push(object.id);
+                }
+            }
+            selectors
+        });
+        let by_label = selectors.get(self.name).into_iter().flatten();
+        readers.chain(by_label.map(move |&id| self.release.member(id)))
     }
 
-    /// Whether it states the label that the Job's Pods get from the Job's name.
-    fn selects_job(self, job: &str) -> bool {
-        let is_label = |key: Option<&str>| key.is_some_and(|key| JOB_NAME_LABELS.contains(&key));
-        self.node.descendants().filter(|node| node.is_mapping()).any(|node: Node| {
-            JOB_NAME_LABELS.iter().any(|key| node.text_at(&[key]) == Some(job))
-                || is_label(node.text_at(&["key"]))
-                    && node.texts_at(&["values"]).any(|it| it == job)
-        })
+    /// The values that it states for the label which a Job's Pods get from the Job's name.
+    fn jobs_named_by_label(self) -> Vec<&'a str> {
+        let mut names = Vec::new();
+        for node in self.node.descendants().filter(|node| node.is_mapping()) {
+            names.extend(JOB_NAME_LABELS.iter().filter_map(|key| node.text_at(&[key])));
+            if node.text_at(&["key"]).is_some_and(|key| JOB_NAME_LABELS.contains(&key)) {
+                names.extend(node.texts_at(&["values"]));
+            }
+        }
+        names
     }
 
     /// If it is a post-install hook that provably only waits for and deletes Jobs, those Jobs.

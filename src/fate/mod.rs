@@ -1,6 +1,7 @@
 //! Who waits for, and what deletes, each object. Render and lint share this one model.
 
 mod advice;
+mod chart_deletion;
 mod facts;
 mod keep;
 mod links;
@@ -17,6 +18,7 @@ mod usage;
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
+pub use chart_deletion::ChartDeletion;
 pub use facts::{Facts, Provenance};
 pub use keep::{Keep, Surroundings, Waiter, reason_to_keep, wish_to_keep};
 pub use links::{Gate, Wait};
@@ -82,6 +84,8 @@ pub struct Release<'a> {
     own_services: OnceLock<HashMap<Id, Id>>,
     lastingly_named_hooks: OnceLock<HashSet<&'a str>>,
     secret_names: OnceLock<HashSet<String>>,
+    /// For each Job's name, the objects that state the label which its Pods get from that name.
+    selectors_by_job: OnceLock<HashMap<&'a str, Vec<Id>>>,
 }
 
 impl<'a> Release<'a> {
@@ -104,6 +108,7 @@ impl<'a> Release<'a> {
             own_services: OnceLock::new(),
             lastingly_named_hooks: OnceLock::new(),
             secret_names: OnceLock::new(),
+            selectors_by_job: OnceLock::new(),
         }
     }
 

@@ -103,6 +103,8 @@ fn collect<'a>(
 }
 
 /// A Job's name becomes a label on its Pods, and a label holds no more than this.
+/// The label of every cleanup object that render adds, and the start of its name.
+pub const CLEANUP_NAME: &str = "jobsweep-cleanup";
 pub const MAX_JOB_NAME: usize = 63;
 
 /// Whether the API server would take it as the name of a Job or a namespace.
@@ -168,6 +170,12 @@ impl<'a> Object<'a> {
 
     pub fn group(&self) -> &'a str {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+
+    /// Whether it is a cleanup Job that render adds, or one of that Job's rights.
+    pub fn is_added_cleanup(&self) -> bool {
+        self.label("app.kubernetes.io/name") == Some(CLEANUP_NAME)
+            && self.name.starts_with(CLEANUP_NAME)
     }
 
     pub fn is_job(&self) -> bool {

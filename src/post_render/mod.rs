@@ -5,9 +5,11 @@
 mod by_name;
 mod cleanup;
 mod history;
+mod last_run;
 mod live_job;
 mod marks;
 mod naming;
+mod past_revision;
 mod redundant_hook;
 mod run_once;
 mod seen;
@@ -19,8 +21,9 @@ mod watched;
 use globset::GlobMatcher;
 
 pub use cleanup::{CleanupOptions, DEFAULT_IMAGE, DEFAULT_USER, Form};
-pub use history::{History, PastRevision, Standing, base_revision};
+pub use history::{Course, History, MadeBy, Reached, Standing, StoredRevision, base_revision};
 pub use live_job::{Address, LiveJob, LiveJobs};
+pub use past_revision::PastRevision;
 pub use seen::{HelmMajor, Invocation, Purpose, Seen, Waiting};
 pub use watched::Watched;
 
@@ -28,6 +31,7 @@ use crate::fate::{Member, Only, Provenance, Release, Target, wish_to_keep};
 use crate::finding::{Action, UpgradeStep};
 use crate::manifest::{Id, Object, Ttl};
 use crate::text::source::Splice;
+use marks::Mark;
 use naming::Placement;
 
 #[derive(Debug, Clone, Default)]
@@ -37,8 +41,9 @@ pub struct Settings {
     pub drops_cleanup_hook: bool,
     pub only: Option<Only>,
     pub renames_changed: bool,
-    pub runs_once: bool,
-    /// The Jobs that run again in spite of `runs_once`.
+    /// `--run-once`: stop on any doubt about whether a Job has run.
+    pub is_strict: bool,
+    /// The Jobs that run again once they have expired.
     pub rerun: Vec<GlobMatcher>,
 }
 
@@ -86,9 +91,20 @@ struct Draft<'p, 'a> {
     left_alone: Option<&'static str>,
     /// Set for a plain Job, unless Helm stays away from the cluster.
     placement: Option<Placement<'p>>,
+    /// It is left alone because it has failed.
+    has_failed: bool,
+    /// For how long a plain cleanup Job pauses before it deletes this one.
+    cleanup_pause: Option<u32>,
+    mark: Option<Mark>,
+    comments: Vec<Splice>,
 }
 
 impl Settings {
+    /// `--rerun '*'`: no Job is ever left out, so nothing has to be known of its runs.
+    fn reruns_all(&self) -> bool {
+        !self.is_strict && self.rerun.iter().any(|glob| glob.glob().glob() == "*")
+    }
+
     /// A cheap test that errs towards yes, for whether it is worth looking for hooks that wait.
     pub fn may_edit(&self, object: &Object, target: &Target) -> bool {
         let expires = object.stated_ttl != Ttl::Absent && target.version.guarantees_ttl();
@@ -116,29 +132,34 @@ impl Planner {
             ttl: None,
             left_alone: self.restraint(job),
             placement: None,
+            has_failed: false,
+            cleanup_pause: None,
+            mark: None,
+            comments: Vec::new(),
         };
         let mut drafts: Vec<_> = release.jobs().map(draft).collect();
-        self.own_up_to_doubt(&drafts, &mut plan)?;
+        self.warn_or_refuse_if_unreadable(&drafts, &mut plan)?;
 
         ttl::give(&mut drafts);
         redundant_hook::remove(release, &self.settings, &mut drafts, &mut plan);
         naming::place(self, &mut drafts, &mut plan)?;
         run_once::leave_out(self, &mut drafts, &mut plan)?;
-        ttl::fit_to_live_jobs(&self.seen, release, &mut drafts);
+        ttl::fit_to_deploy(&self.seen, release, &mut drafts);
         cleanup::add(self, release, &mut drafts, &mut plan);
-        marks::write(self, release, &drafts, &mut plan);
+        for draft in &mut drafts {
+            draft.mark = run_once::mark(self, draft);
+        }
+        marks::write(&self.seen, release, &drafts, &mut plan);
 
         for draft in drafts {
             plan.warnings.extend(ttl::warning_on_leftover(&self.seen, &draft));
             let step = step::of(self, &draft);
-            let Draft { job, action, ttl, left_alone, placement } = draft;
+            let Draft { job, action, ttl, left_alone, placement, comments, .. } = draft;
             let (ttl, ttl_splice) = ttl.unzip();
             if action.drops_the_job() {
-                let extent = job.node.document.extent();
-                plan.splices.retain(|comment| !extent.contains(&comment.span.start));
                 plan.splices.extend(splice::removal(&job));
             } else {
-                plan.splices.extend(ttl_splice);
+                plan.splices.extend(comments.into_iter().chain(ttl_splice));
                 plan.splices.extend(placement.and_then(|placement| placement.rename));
             }
             plan.jobs.push(JobPlan { id: job.id, action, ttl, left_alone, step });
@@ -146,31 +167,34 @@ impl Planner {
         if !plan.added.is_empty() {
             plan.splices.push(splice::append(text, release, &plan.added));
         }
-        plan.notes.extend(self.advice_on_reruns(release, &plan));
+        plan.notes.extend(self.note_on_reruns(release, &plan));
         Ok(plan)
     }
 
     /// Why this render must not see to the Job's deletion, whatever the Job itself is like.
     fn restraint(&self, job: Member) -> Option<&'static str> {
         let Self { settings, seen } = self;
-        let is_plain = job.hook.is_none();
         if job.provenance() == Provenance::HiddenHook {
             Some("Helm 3 lets no post-renderer edit a hook")
         } else if settings.only.is_some_and(|only| !only.admits(&job)) {
             Some("--only rules it out")
         } else if seen.unseen_hooks.is_some() {
             Some("a part of the chart that could not be seen may need it")
-        } else if is_plain && settings.runs_once && seen.helm.is_none() {
-            Some("--run-once could not tell later that it has run")
-        } else if is_plain && seen.waits_blind() {
+        } else if job.hook.is_some() {
+            None
+        } else if ttl::may_expire_under_wait(seen, job) {
             Some("it may have finished long ago, and Helm will wait for it")
         } else {
-            None
+            run_once::restraint(self, job)
         }
     }
 
     /// Says what could not be seen, or stops if a setting depends on it.
-    fn own_up_to_doubt(&self, drafts: &[Draft], plan: &mut Plan) -> Result<(), Refusal> {
+    fn warn_or_refuse_if_unreadable(
+        &self,
+        drafts: &[Draft],
+        plan: &mut Plan,
+    ) -> Result<(), Refusal> {
         let Self { settings, seen } = self;
         if let Some(cause) = seen.unseen_hooks.as_ref().filter(|_| !drafts.is_empty()) {
             plan.warnings.push(format!(
@@ -182,38 +206,53 @@ impl Planner {
         if !drafts.iter().any(is_plain) || settings.only == Some(Only::Hooks) {
             return Ok(());
         }
-        if settings.runs_once && seen.helm.is_none() {
+        if settings.is_strict && seen.helm.is_none() {
             plan.warnings.push(
                 "--run-once needs a calling Helm to read the release, so plain Jobs are left as \
                  they are; run jobsweep as `helm --post-renderer`, without --hermetic."
                     .into(),
             );
         }
-        let Some(cause) = seen.blindness() else { return Ok(()) };
+        let Some(cause) = seen.blindness() else {
+            let cause = seen.live.as_ref().err().filter(|_| !settings.reruns_all());
+            plan.warnings.extend(cause.map(|cause| {
+                format!(
+                    "could not read the live Jobs ({cause}). If that also fails at an upgrade, a Job \
+                     that has expired runs again."
+                )
+            }));
+            return Ok(());
+        };
         let problem = format!("could not read the release and its live Jobs ({cause})");
-        if settings.runs_once {
+        if settings.is_strict {
             return Err(Refusal(format!("{problem}, so --run-once cannot tell which have run")));
         } else if settings.renames_changed {
             let cause = format!("{problem}, and --rename-changed cannot name a Job without them");
             return Err(Refusal(cause));
         }
-        plan.warnings.push(match seen.waits_blind() {
-            true => format!(
-                "{problem}. Helm will wait, and a TTL could delete an old Job under it, so plain \
-                 Jobs get none this time."
-            ),
-            false => format!("{problem}, so a TTL deletes an old Job at once."),
-        });
+        let consequence = if settings.reruns_all() && !seen.waits_blind() {
+            "a TTL deletes an old Job at once"
+        } else if settings.reruns_all() || seen.history.is_err() {
+            "plain Jobs get no TTL this time, and one that has expired runs again"
+        } else {
+            "plain Jobs are deployed as they were last time, and one that has expired since runs again"
+        };
+        plan.warnings.push(format!("{problem}, so {consequence}."));
         Ok(())
     }
 
-    fn advice_on_reruns(&self, release: &Release, plan: &Plan) -> Option<String> {
-        let deletes_plain_job =
-            |it: &JobPlan| it.action != Action::None && release.member(it.id).hook.is_none();
-        (!self.settings.runs_once && plan.jobs.iter().any(deletes_plain_job)).then(|| {
-            "A plain Job that has been deleted runs again at the next `helm upgrade`. To prevent \
-             that, pass `--run-once` or `--keep NAME`, or annotate it `jobsweep/ttl: never`."
-                .into()
-        })
+    fn note_on_reruns(&self, release: &Release, plan: &Plan) -> Option<String> {
+        let is_set_to_go = |job: &JobPlan| {
+            matches!(job.action, Action::TtlAdded | Action::CleanupAdded)
+                && release.member(job.id).hook.is_none()
+        };
+        let note = if self.seen.purpose() == Purpose::Offline {
+            "Once a plain Job has been deleted, applying this output again runs it again. As Helm's \
+             post-renderer, jobsweep prevents that at an upgrade; elsewhere `--keep NAME` or `--only hooks` does."
+        } else {
+            "Once a plain Job has been deleted, upgrades leave it out until it changes. A rollback to \
+             this revision runs it again."
+        };
+        (!self.settings.reruns_all() && plan.jobs.iter().any(is_set_to_go)).then(|| note.into())
     }
 }

@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::cleanup::is_cleanup_object;
-use super::history::Predecessor;
-use super::marks::{Mark, Meaning};
+use super::last_run::LastRun;
+use super::past_revision::Predecessor;
 use super::{Draft, LiveJob, Plan, Planner, Purpose, Refusal, splice};
 use crate::fate::{Member, Provenance};
 use crate::finding::Action;
@@ -25,10 +24,12 @@ pub struct Placement<'p> {
     pub is_recorded: bool,
     /// As the last deployed revision had it.
     pub deployed: Option<Predecessor<'p>>,
-    /// Something that may look for it by the chart's name.
-    pub seeker: Option<String>,
-    pub mark: Option<Mark>,
-    /// Under `--run-once`: it is gone, and would not run in this deploy without jobsweep.
+    pub last_run: Option<LastRun<'p>>,
+    /// Something in the release would hang or fail without it.
+    pub is_needed: bool,
+    /// It has the name of an earlier Job, which its own spec does not explain.
+    pub has_inherited_name: bool,
+    /// It is gone through us, and would not run in this deploy without jobsweep.
     pub has_run: bool,
 }
 
@@ -73,7 +74,9 @@ struct Situation<'p, 'a> {
     /// Its live copies that could take the spec, and those that could not.
     fitting: Vec<&'p LiveJob>,
     outdated: Vec<&'p LiveJob>,
+    /// Something that may look for it by the chart's name.
     seeker: Option<String>,
+    is_needed: bool,
     /// Render has removed a hook that would have deleted it by now.
     has_lost_its_cleanup: bool,
 }
@@ -88,16 +91,13 @@ impl<'p, 'a> Situation<'p, 'a> {
         let names = history.names_of(&job, &spec);
         let copies = (names.iter().filter(|name| !is_deleted_first || *name != job.name))
             .filter_map(|name| seen.live_job(job.namespace, name));
-        let (outdated, fitting) = copies.partition(|live| history.conflicts(live, &spec));
-        let is_over = |by: &Member| {
-            seen.purpose() != Purpose::Takeover
-                && by.hook.is_some()
-                && by.events().all(|event| event.closing() == Event::PostInstall)
-        };
+        let (outdated, fitting) = copies.partition(|live| history.conflicts(live, &job, &spec));
+        let is_over =
+            |by: &Member| seen.purpose() != Purpose::Takeover && by.runs_only_at_install();
         // The deployed revision's cleanup hook runs again only with that revision's own Jobs.
-        let is_ours = |by: &Member| by.provenance() != Provenance::Input && is_cleanup_object(by);
-        let seeker =
-            job.seekers().find(|by| !removed.contains(&by.id) && !is_over(by) && !is_ours(by));
+        let is_ours = |by: &Member| by.provenance() != Provenance::Input && by.is_added_cleanup();
+        let counts = |by: &Member| !removed.contains(&by.id) && !is_over(by) && !is_ours(by);
+        let seeker = job.seekers().find(counts);
         Self {
             planner,
             job,
@@ -107,6 +107,7 @@ impl<'p, 'a> Situation<'p, 'a> {
             fitting,
             outdated,
             seeker: seeker.map(|seeker| seeker.to_string()),
+            is_needed: job.waiters().any(|by| counts(&by)) || job.is_relied_on_by_its_chart(),
             has_lost_its_cleanup: job.deleters().any(|by| removed.contains(&by.id)),
         }
     }
@@ -218,8 +219,9 @@ impl<'p, 'a> Situation<'p, 'a> {
             is_changed: self.is_changed(),
             is_recorded: history.all().any(|past| past.predecessor(&job, &self.spec).is_some()),
             deployed: self.deployed,
-            seeker: self.seeker,
-            mark: (!is_explained).then(|| Mark::new(Meaning::NameKept, &job, &name)),
+            last_run: history.last_run(job, &name).filter(|_| self.outdated.is_empty()),
+            is_needed: self.is_needed,
+            has_inherited_name: !is_explained,
             has_run: false,
             name,
         }

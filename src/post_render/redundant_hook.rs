@@ -22,7 +22,7 @@ pub fn remove(release: &Release, settings: &Settings, drafts: &mut [Draft], plan
     let mut hooks: Vec<_> =
         release.members().filter(|member| member.events().any(Event::follows_apply)).collect();
     hooks.sort_by_key(|hook| hook.hook_order());
-    let mut events_with_later_hook = HashSet::new();
+    let (mut events_with_later_hook, mut comments_on_targets) = (HashSet::new(), Vec::new());
     for hook in hooks.into_iter().rev() {
         let runs_last = !hook.events().any(|event| events_with_later_hook.contains(&event));
         let place = drafts.binary_search_by_key(&hook.id, |draft| draft.job.id).ok();
@@ -31,13 +31,18 @@ pub fn remove(release: &Release, settings: &Settings, drafts: &mut [Draft], plan
         match (draft, removal, why_it_stays(hook, settings)) {
             (Some(draft), Some((comments, note)), None) => {
                 (draft.action, draft.ttl) = (Action::Removed, None);
-                plan.splices.extend(comments);
+                comments_on_targets.extend(comments);
                 plan.notes.push(note);
             }
             (.., reason) => {
                 plan.notes.extend(reason);
                 events_with_later_hook.extend(hook.events());
             }
+        }
+    }
+    for (target, comment) in comments_on_targets {
+        if let Ok(place) = drafts.binary_search_by_key(&target, |draft| draft.job.id) {
+            drafts[place].comments.push(comment);
         }
     }
 }
@@ -63,7 +68,7 @@ fn why_it_stays(hook: Member, settings: &Settings) -> Option<String> {
 }
 
 /// The comments for its targets, and the note for the report.
-fn removal(hook: Member, expiring: &HashSet<Id>) -> Option<(Vec<Splice>, String)> {
+fn removal(hook: Member, expiring: &HashSet<Id>) -> Option<(Vec<(Id, Splice)>, String)> {
     let targets: Vec<_> = hook.cleanup_hook_targets()?.collect();
     let is_replaced = |job: &Member| {
         expiring.contains(&job.id)
@@ -77,7 +82,8 @@ fn removal(hook: Member, expiring: &HashSet<Id>) -> Option<(Vec<Splice>, String)
         "jobsweep: removed the cleanup hook {}; the TTL deletes this Job, and Helm no longer waits for it.",
         hook.name
     );
-    let comments = targets.iter().map(|job| splice::comment(job, "spec", &comment));
+    let comments =
+        targets.iter().map(|job| Some((job.id, splice::comment(job, "spec", &comment)?)));
     let splices = comments.collect::<Option<_>>()?;
     let note = format!(
         "Removed the cleanup hook `{}`, since a TTL deletes {1}. Helm no longer waits for {1} \

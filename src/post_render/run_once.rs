@@ -1,103 +1,183 @@
-//! `--run-once`: leaves out a plain Job that has run and is gone. A live Job is never left out,
-//! since Helm 3 cannot roll back to a live object that the failed revision lacks.
+//! Keeps an upgrade from running a plain Job again only because we deleted it.
+//!
+//! Such a Job is left out of the manifests. A live one never is, since Helm 3 cannot roll back to a
+//! live object that the failed revision lacks.
 
-use super::history::Predecessor;
-use super::marks::{Mark, Meaning};
+use super::last_run::LastRun;
+use super::marks::{Ending, Mark};
 use super::naming::Placement;
+use super::past_revision::Predecessor;
 use super::{Draft, HelmMajor, Plan, Planner, Purpose, Refusal, Waiting, splice};
-use crate::fate::{Member, Only};
+use crate::fate::{ChartDeletion, Member};
 use crate::finding::Action;
-use crate::manifest::{Event, Progress};
+use crate::manifest::Progress;
 use crate::text::wording;
 
+/// Why the plain Job must not be set to go: a later upgrade could not leave it out.
+pub fn restraint(Planner { settings, seen }: &Planner, job: Member) -> Option<&'static str> {
+    let deployed = || seen.past().deployed()?.predecessor(&job, &job.immutable_spec());
+    let is_repeated = |past: Predecessor| past.is_unchanged && past.was_set_to_go;
+    if settings.reruns_all() {
+        None
+    } else if seen.helm.is_none() && settings.is_strict {
+        Some("--run-once could not tell later that it has run")
+    } else if seen.purpose() == Purpose::Offline {
+        None
+    } else if seen.history.is_err() {
+        Some("the release could not be read")
+    } else if seen.blindness().is_some() && !deployed().is_some_and(is_repeated) {
+        Some("the live Jobs could not be read")
+    } else {
+        match job.deletion_by_chart() {
+            ChartDeletion::Always => None,
+            ChartDeletion::Sometimes => {
+                Some("the chart sometimes deletes it, to have an upgrade run it again")
+            }
+            _ => splice::removal(&job).is_none().then_some(
+                "it shares its YAML document with other objects, so an upgrade could not leave it out",
+            ),
+        }
+    }
+}
+
 pub fn leave_out(planner: &Planner, drafts: &mut [Draft], plan: &mut Plan) -> Result<(), Refusal> {
+    if planner.settings.reruns_all() {
+        return Ok(());
+    }
     plan.warnings.extend(futile_reruns(planner, drafts));
-    for Draft { job, action, ttl, placement, .. } in drafts {
-        let Some(placement) = placement else { continue };
-        placement.has_run = has_run(planner, *job, placement);
-        if placement.has_run && planner.seen.unseen_hooks.is_some() {
-            return Err(Refusal(format!(
-                "--run-once cannot leave out {job}, as a hook may wait for it: {}",
-                planner.seen.unseen_hooks.as_deref().unwrap_or_default()
-            )));
-        } else if placement.has_run && splice::removal(job).is_none() {
-            return Err(Refusal(format!(
-                "--run-once cannot leave out {job}, which shares its document with other objects; \
-                 give it one of its own, or pass `--rerun {}`",
-                job.name
-            )));
+    for draft in drafts {
+        let (job, Some(placement)) = (draft.job, &mut draft.placement) else { continue };
+        let expired = placement.last_run.filter(|run| has_expired(planner, job, placement, *run));
+        if expired.is_some() && planner.settings.is_strict {
+            refuse_in_doubt(planner, job)?;
         }
-        let mark = match previewed_as_deployed(planner, *job, placement) {
-            Some(deployed) => deployed.mark.cloned(),
-            None => new_mark(planner, *job, placement),
+        let expired = expired.filter(|_| splice::removal(&job).is_some());
+        placement.has_run = expired.is_some();
+
+        let (is_left_out, has_failed) = match as_deployed(planner, job, placement) {
+            Some(deployed) => (deployed.was_left_out(), deployed.ending() == Ending::Failed),
+            None => {
+                plan.warnings.extend(expired.into_iter().flat_map(|run| warnings(job, run)));
+                let has_failed = !placement.conflicts
+                    && placement.live.is_some_and(|live| live.progress == Progress::Failed);
+                (placement.has_run, has_failed && job.deletion_by_chart() != ChartDeletion::Always)
+            }
         };
-        if mark.as_ref().is_some_and(|mark| mark.meaning.is_left_out()) {
-            (*action, *ttl) = (Action::LeftOut, None);
+        if is_left_out {
+            (draft.action, draft.ttl) = (Action::LeftOut, None);
+        } else if has_failed && job.may_go() && draft.left_alone.is_none() {
+            (draft.action, draft.ttl, draft.has_failed) = (Action::None, None, true);
+            draft.left_alone =
+                Some("it has failed; delete it to have the next upgrade run it again");
         }
-        placement.mark = mark.or(placement.mark.take());
     }
     Ok(())
 }
 
-fn has_run(planner: &Planner, job: Member, placement: &Placement) -> bool {
-    // A failed revision may never have created its Jobs, so only a deployed one counts.
-    let Some(deployed) = placement.repeated() else { return false };
-    let went_through_us = job.may_go() || deployed.was_left_out() || deployed.ttl.is_some();
-    applies(planner, job)
-        && placement.live.is_none()
-        && !placement.is_changed
-        && placement.seeker.is_none()
-        && went_through_us
-        && !is_asked_to_rerun(planner, job)
+/// Whether the Job is gone through us, and nothing calls for another run.
+fn has_expired(planner: &Planner, job: Member, placement: &Placement, run: LastRun) -> bool {
+    let is_gone = placement.live.is_none() && (planner.seen.live.is_ok() || run.was_left_out);
+    is_gone
+        && run.ending != Ending::Failed
+        && !run.owes_a_run
+        && !has_to_come_back(planner, job, placement)
+        && run.may_have_expired()
 }
 
-/// A Job that the chart itself deletes runs at every upgrade, with or without jobsweep.
-fn applies(Planner { settings, .. }: &Planner, job: Member) -> bool {
-    let is_deleted_by_chart = job.working_ttl().is_some()
-        || job.deleters().any(|by| by.events().any(|it| it.closing() == Event::PostUpgrade));
-    settings.runs_once && settings.only != Some(Only::Hooks) && !is_deleted_by_chart
+fn has_to_come_back(planner: &Planner, job: Member, placement: &Placement) -> bool {
+    placement.is_needed
+        || planner.settings.rerun.iter().any(|glob| glob.is_match(job.name))
+        || matches!(job.deletion_by_chart(), ChartDeletion::Always | ChartDeletion::Sometimes)
 }
 
-fn is_asked_to_rerun(planner: &Planner, job: Member) -> bool {
-    planner.settings.rerun.iter().any(|glob| glob.is_match(job.name))
+fn refuse_in_doubt(planner: &Planner, job: Member) -> Result<(), Refusal> {
+    if let Some(cause) = &planner.seen.unseen_hooks {
+        Err(Refusal(format!(
+            "--run-once cannot leave out {job}, as a hook may wait for it: {cause}"
+        )))
+    } else if splice::removal(&job).is_none() {
+        Err(Refusal(format!(
+            "--run-once cannot leave out {job}, which shares its document with other objects; give \
+             it one of its own, or pass `--rerun {}`",
+            job.name
+        )))
+    } else {
+        Ok(())
+    }
 }
 
-/// A preview shows an unchanged Job as it was deployed, so that a diff stays empty when it expires.
-fn previewed_as_deployed<'p>(
+/// The deployed revision's Job, if this render has to repeat it. A preview does, so that a diff stays
+/// empty when the Job expires, and so does a deploy that could not see the live Jobs.
+fn as_deployed<'p>(
     planner: &Planner,
     job: Member,
     placement: &Placement<'p>,
 ) -> Option<Predecessor<'p>> {
-    let deployed = placement.repeated().filter(|_| planner.seen.purpose() == Purpose::Preview)?;
-    let comes_back =
-        !placement.has_run && (is_asked_to_rerun(planner, job) || placement.seeker.is_some());
-    let can_repeat = !deployed.was_left_out() || !comes_back && splice::removal(&job).is_some();
-    can_repeat.then_some(deployed)
+    let deployed = placement.repeated().filter(|_| planner.seen.repeats_deployed())?;
+    let can_stay_out =
+        || !has_to_come_back(planner, job, placement) && splice::removal(&job).is_some();
+    (!deployed.was_left_out() || can_stay_out()).then_some(deployed)
 }
 
-fn new_mark(planner: &Planner, job: Member, placement: &Placement) -> Option<Mark> {
-    let meaning = match (placement.has_run, has_succeeded(placement)) {
-        (true, true) => Meaning::LeftOut,
-        (true, false) => Meaning::LeftOutUnseen,
-        _ if !applies(planner, job) || placement.conflicts => return None,
-        (false, has_succeeded) => {
-            let is_same_run = placement.live.is_some();
-            // Helm 3 takes a Job that has a `parallelism` and no `completions` for ready at once.
-            let is_checked = planner.seen.major() == Some(HelmMajor::Four)
-                || job.spec("completions").is_some()
-                || job.spec("parallelism").is_none();
-            let helm_will_check = || is_checked && planner.seen.waiting() == Waiting::ForJobs;
-            (is_same_run && has_succeeded || helm_will_check()).then_some(Meaning::Succeeded)?
-        }
-    };
-    Some(Mark::new(meaning, &job, &placement.name))
+/// What the user has to know about a Job that is left out.
+fn warnings(job: Member, run: LastRun) -> Vec<String> {
+    let way_back = format!("`--rerun {}` runs it", job.name);
+    let mut warnings = Vec::new();
+    if !run.was_left_out && run.ending != Ending::Succeeded {
+        warnings.push(format!(
+            "{job} has expired and is left out, but its success was never seen. If it failed, {way_back}."
+        ));
+    }
+    let references = job.pods().into_iter().flat_map(|pod| pod.references());
+    let read = references.filter(|reference| reference.kind == "ConfigMap");
+    let mut config_maps = read.flat_map(|map| job.release.find(map.kind, map.name, job.namespace));
+    if let Some(changed) = config_maps.find(|map| run.revision.has_other_content_in(map)) {
+        warnings.push(format!(
+            "{job} has run and is left out, but it reads {changed}, which has changed. {way_back} again."
+        ));
+    }
+    warnings
 }
 
-/// Whether its last run is known to have succeeded.
-pub fn has_succeeded(placement: &Placement) -> bool {
-    match placement.live {
-        Some(live) => live.progress == Progress::Succeeded,
-        None => placement.repeated().is_some_and(|past| past.is_known_to_have_succeeded()),
+/// What the next render has to know about the Job, once all else about it is decided.
+pub fn mark(planner: &Planner, draft: &Draft) -> Option<Mark> {
+    let (job, placement) = (draft.job, draft.placement.as_ref()?);
+    let of_name = || placement.has_inherited_name.then(|| Mark::new(&job, &placement.name));
+    if planner.settings.reruns_all() {
+        return of_name();
+    }
+    if let Some(deployed) = as_deployed(planner, job, placement) {
+        let mut mark = deployed.mark.cloned().or_else(of_name)?;
+        // That time counted from the earlier deploy.
+        mark.lasts = mark.lasts.filter(|_| planner.seen.purpose() == Purpose::Preview);
+        return Some(mark);
+    }
+    let deletion = job.deletion_by_chart();
+    if draft.action == Action::None && !draft.has_failed || deletion == ChartDeletion::Always {
+        return of_name();
+    }
+    let mut mark = Mark::new(&job, &placement.name);
+    let age = placement.live.map_or(0, |live| u32::try_from(live.age).unwrap_or(u32::MAX));
+    let is_install = matches!(planner.seen.purpose(), Purpose::Install | Purpose::Takeover);
+    mark.is_left_out = draft.action == Action::LeftOut;
+    mark.ending = ending(planner, job, placement);
+    mark.lasts = draft.ttl.as_ref().map(|(ttl, _)| ttl.saturating_sub(age)).or(draft.cleanup_pause);
+    mark.owes_a_run = is_install && deletion == ChartDeletion::AfterInstall
+        || placement.live.and(placement.last_run).is_some_and(|run| run.owes_a_run);
+    Some(mark)
+}
+
+fn ending(Planner { seen, .. }: &Planner, job: Member, placement: &Placement) -> Ending {
+    // Helm 3 takes a Job that has a `parallelism` and no `completions` for ready at once.
+    let can_be_awaited = seen.major() == Some(HelmMajor::Four)
+        || job.spec("completions").is_some()
+        || job.spec("parallelism").is_none();
+    match placement.live.filter(|_| !placement.conflicts).map(|live| live.progress) {
+        Some(Progress::Succeeded) => Ending::Succeeded,
+        Some(Progress::Failed) => Ending::Failed,
+        _ if placement.has_run => placement.last_run.map_or(Ending::Unseen, |run| run.ending),
+        _ if can_be_awaited && seen.waiting() == Waiting::ForJobs => Ending::Awaited,
+        _ => Ending::Unseen,
     }
 }
 

@@ -88,7 +88,7 @@ impl Seen {
 
     /// Empty if it could not be read.
     pub fn past(&self) -> &History {
-        static NONE: History = History { revisions: Vec::new() };
+        static NONE: History = History { revisions: Vec::new(), rolled_back: None };
         self.history.as_ref().unwrap_or(&NONE)
     }
 
@@ -103,6 +103,11 @@ impl Seen {
             self.purpose() == Purpose::Takeover || !self.past().revisions.is_empty();
         let of_live = self.live.as_ref().err().filter(|_| may_meet_old_jobs);
         self.history.as_ref().err().or(of_live).map(String::as_str)
+    }
+
+    /// Whether an unchanged Job has to come out as the deployed revision has it.
+    pub(super) fn repeats_deployed(&self) -> bool {
+        self.purpose() == Purpose::Preview || self.blindness().is_some()
     }
 
     pub(super) fn waits_blind(&self) -> bool {

@@ -1,5 +1,7 @@
 //! Writes changes into rendered manifests, and keeps every other byte.
 
+use serde_json::json;
+
 use crate::fate::{Provenance, Release};
 use crate::manifest::{Object, TTL_KEY};
 use crate::parallel;
@@ -22,12 +24,24 @@ pub fn removal(object: &Object) -> Option<Splice> {
 
 /// One result for each Job. A document is read again once, however many Jobs it holds.
 pub fn ttls(jobs: &[(&Object, u32)]) -> Vec<Result<Splice, Obstacle>> {
-    let specs: Vec<_> =
-        jobs.iter().map(|(job, ttl)| (job.node.get("spec").unwrap_or(job.node), *ttl)).collect();
+    let specs: Vec<_> = jobs
+        .iter()
+        .map(|(job, ttl)| (job.node.get("spec").unwrap_or(job.node), json!(ttl)))
+        .collect();
     let documents: Vec<_> =
         specs.chunk_by(|a, b| std::ptr::eq(a.0.document, b.0.document)).collect();
     parallel::flat_map_in_batches(&documents, BATCH, |specs| yaml::set_keys(TTL_KEY, specs))
         .collect()
+}
+
+/// None if the object's YAML does not allow it.
+pub fn annotation(object: &Object, key: &str, text: &str) -> Option<Splice> {
+    let metadata = object.node.get("metadata")?;
+    let mut edits = match metadata.get("annotations").filter(|node| node.is_mapping()) {
+        Some(annotations) => yaml::set_keys(key, &[(annotations, json!(text))]),
+        None => yaml::set_keys("annotations", &[(metadata, json!({key: text}))]),
+    };
+    edits.pop()?.ok()
 }
 
 /// A comment above the object's `key`. None where that is not on a line of its own, or is JSON.

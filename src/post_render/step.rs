@@ -1,6 +1,7 @@
 //! What this deploy does to a plain Job, for the report.
 
-use super::{Draft, Planner, Purpose, run_once};
+use super::marks::Ending;
+use super::{Draft, Planner, Purpose};
 use crate::finding::UpgradeStep;
 
 /// For a preview it describes the upgrade that would follow, not the previewed text.
@@ -16,7 +17,8 @@ pub fn of(planner: &Planner, draft: &Draft) -> Option<UpgradeStep> {
         runs_again: placement.live.is_none() && placement.is_recorded && !placement.has_run,
         ttl: draft.ttl.as_ref().map(|(seconds, _)| *seconds),
         renamed_to: placement.rename.is_some().then(|| placement.name.clone()),
-        success_seen: placement.has_run.then(|| run_once::has_succeeded(placement)),
+        success_seen: (placement.last_run.filter(|_| placement.has_run))
+            .map(|run| run.ending == Ending::Succeeded),
         conflicts: placement.conflicts,
         age: placement.live.map_or(0, |live| live.age),
     })

@@ -1,8 +1,9 @@
 //! Gives Jobs a `ttlSecondsAfterFinished`.
 
-use super::naming::Placement;
+use std::cell::LazyCell;
+
 use super::{Draft, HelmMajor, Purpose, Seen, Waiting, splice};
-use crate::fate::Release;
+use crate::fate::{Member, Release};
 use crate::finding::Action;
 use crate::manifest::{Event, TTL_KEY, Ttl};
 use crate::text::duration::MAX_SECONDS;
@@ -12,14 +13,20 @@ pub fn give(drafts: &mut [Draft]) {
     set(drafts, due);
 }
 
-/// A TTL counts from the Job's end. The usual one would delete an old Job at once, and a Helm that
-/// waits for that Job would fail.
-pub fn fit_to_live_jobs(seen: &Seen, release: &Release, drafts: &mut [Draft]) {
+/// Makes each plain Job's TTL outlast this deploy, since Helm fails if a Job goes while it waits.
+pub fn fit_to_deploy(seen: &Seen, release: &Release, drafts: &mut [Draft]) {
+    let longest_deploy = LazyCell::new(|| longest_deploy(seen, release));
     let fitted = |draft: &Draft| {
         let (usual, _) = draft.ttl.as_ref()?;
-        fitted(seen, release, draft.placement.as_ref()?, *usual).filter(|ttl| ttl != usual)
+        fitted(seen, draft, *usual, &longest_deploy).filter(|ttl| ttl != usual)
     };
     set(drafts, fitted);
+}
+
+/// For a deploy that waits without having seen the live Jobs: whether the Job may go meanwhile.
+pub fn may_expire_under_wait(seen: &Seen, job: Member) -> bool {
+    let time_left = || seen.past().last_run(job, job.name)?.time_left;
+    seen.waits_blind() && time_left().is_none_or(|left| left <= longest_deploy(seen, job.release))
 }
 
 /// Helm 3 takes a field away only if the revision that it upgrades from had it, and Helm 4 only if
@@ -31,27 +38,36 @@ pub fn warning_on_leftover(seen: &Seen, draft: &Draft) -> Option<String> {
         HelmMajor::Three => placement.deployed.is_some_and(|past| past.ttl.is_none()),
         HelmMajor::Four => live.has_foreign_ttl,
     };
-    (is_left && draft.job.stated_ttl == Ttl::Absent && !draft.job.may_go()).then(|| {
-        format!(
-            "{} has to stay, but it has a TTL in the cluster that Helm will not take away. Run \
+    (is_left && draft.job.stated_ttl == Ttl::Absent && (draft.has_failed || !draft.job.may_go()))
+        .then(|| {
+            format!(
+                "{} has to stay, but it has a TTL in the cluster that Helm will not take away. Run \
              `kubectl patch job {} --patch '{{\"spec\":{{\"{TTL_KEY}\":null}}}}'`.",
-            draft.job, live.name
-        )
-    })
+                draft.job, live.name
+            )
+        })
 }
 
-fn fitted(seen: &Seen, release: &Release, placement: &Placement, usual: u32) -> Option<u32> {
-    if seen.purpose() == Purpose::Preview {
-        // As deployed, so that a diff stays empty.
-        return Some(placement.repeated()?.ttl?.get());
+fn fitted(
+    seen: &Seen,
+    draft: &Draft,
+    usual: u32,
+    longest_deploy: &LazyCell<u64, impl FnOnce() -> u64>,
+) -> Option<u32> {
+    let (job, placement) = (draft.job, draft.placement.as_ref());
+    if seen.repeats_deployed() {
+        return Some(placement?.repeated()?.ttl?.get());
     }
-    let live = placement.live?;
-    if live.has_foreign_ttl {
+    let is_stated = job.target().ttl.is_some() || job.wanted_ttl().is_some();
+    let seconds = match placement.and_then(|placement| placement.live) {
         // Helm 3 would overwrite any other number, and Helm 4 would fail on the conflict.
-        return Some(live.ttl.as_ref()?.get());
-    }
-    let extended = u64::from(usual) + live.age + longest_deploy(seen, release);
-    (!live.is_running()).then(|| u32::try_from(extended).unwrap_or(u32::MAX).min(MAX_SECONDS))
+        Some(live) if live.has_foreign_ttl => return Some(live.ttl.as_ref()?.get()),
+        // A TTL counts from the Job's end, so the usual one would delete an old Job at once.
+        Some(live) if !live.is_running() => u64::from(usual) + live.age + **longest_deploy,
+        _ if is_stated || job.hook.is_some() || seen.helm.is_none() => return None,
+        _ => u64::from(usual).max(**longest_deploy),
+    };
+    Some(u32::try_from(seconds).unwrap_or(u32::MAX).min(MAX_SECONDS))
 }
 
 /// In seconds: Helm's timeout for each hook and for each wait.
@@ -59,7 +75,9 @@ fn longest_deploy(seen: &Seen, release: &Release) -> u64 {
     let rolls_back = seen.helm.as_ref().is_some_and(|helm| helm.rolls_back.get());
     let events: &[_] = match (seen.purpose(), rolls_back) {
         _ if !release.target.runs_hooks => &[],
-        (Purpose::Install | Purpose::Takeover, _) => &[Event::PreInstall, Event::PostInstall],
+        (Purpose::Install | Purpose::Takeover | Purpose::Offline, _) => {
+            &[Event::PreInstall, Event::PostInstall]
+        }
         (_, false) => &[Event::PreUpgrade, Event::PostUpgrade],
         (_, true) => {
             &[Event::PreUpgrade, Event::PostUpgrade, Event::PreRollback, Event::PostRollback]

@@ -34,10 +34,8 @@ fn event(step: &UpgradeStep) -> String {
     let ago = duration::show(step.age);
     match (step.live, step.success_seen) {
         _ if step.conflicts => "has changed, and Helm will fail on the old one".into(),
-        (_, Some(true)) => "has succeeded and is gone, so --run-once leaves it out".into(),
-        (_, Some(false)) => "is gone, so --run-once leaves it out. Its success was never seen; \
-                             if it failed, `--rerun NAME` runs it"
-            .into(),
+        (_, Some(true)) => "has succeeded and is gone, so it is left out".into(),
+        (_, Some(false)) => "has run and is gone, so it is left out".into(),
         (None, _) if step.changed => "has changed, and runs again".into(),
         (None, _) if step.runs_again => "is gone from the cluster, and runs again".into(),
         (None, _) => "runs for the first time".into(),

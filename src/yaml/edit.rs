@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::AtomicUsize;
 
 use regex::Regex;
+use serde_json::Value;
 
 use super::node::{Document, Node};
 use super::tree::Kind;
@@ -28,14 +29,15 @@ impl Obstacle {
     }
 }
 
-/// Sets `key`, which is absent or null, in mappings of one document. Returns one splice of the
-/// stream for each.
-pub fn set_keys(key: &str, edits: &[(Node, u32)]) -> Vec<Result<Splice, Obstacle>> {
+/// Sets `key`, which is absent or a scalar, in mappings of one document. Each value is written as
+/// JSON. Returns one splice of the stream for each.
+pub fn set_keys(key: &str, edits: &[(Node, Value)]) -> Vec<Result<Splice, Obstacle>> {
     let Some(document) = edits.first().map(|(mapping, _)| mapping.document) else {
         return Vec::new();
     };
     let aliased = aliased_slots(document);
-    let plan = |&(mapping, value): &(Node, u32)| {
+    let plan = |(mapping, value): &(Node, Value)| {
+        let mapping = *mapping;
         let existing = mapping.entry(key);
         let is_own =
             |(name, _): &(Node, Node)| mapping.pairs().any(|(own, _)| own.index == name.index);
@@ -54,7 +56,7 @@ pub fn set_keys(key: &str, edits: &[(Node, u32)]) -> Vec<Result<Splice, Obstacle
     let plans: Vec<_> = edits.iter().map(plan).collect();
 
     let planned = edits.iter().zip(&plans).filter(|(_, plan)| plan.is_ok());
-    let values = planned.map(|((mapping, value), _)| (mapping.index, *value)).collect();
+    let values = planned.map(|((mapping, value), _)| (mapping.index, value)).collect();
     let splices: Vec<_> = plans.iter().flatten().cloned().collect();
     let is_proven = Expectation { key, values }.is_met(document, &splices);
     let accept = |splice: Splice| {
@@ -94,7 +96,7 @@ fn aliased_slots(document: &Document) -> Vec<bool> {
     aliased
 }
 
-fn fill(key: Node, null: Node, value: u32) -> Splice {
+fn fill(key: Node, null: Node, value: &Value) -> Splice {
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^\s*:\s+(?:&\S+\s+)?(!(?:<[^>]*>|[^\s,}]*)(?: +&[^\s,}]+)?)")
             .expect("a fixed pattern")
@@ -118,7 +120,7 @@ fn fill(key: Node, null: Node, value: u32) -> Splice {
 }
 
 /// For Helm, a merge overrides the keys before it.
-fn insert_after_merges(mapping: Node, key: &str, value: u32) -> Option<Splice> {
+fn insert_after_merges(mapping: Node, key: &str, value: &Value) -> Option<Splice> {
     let text = mapping.document.text;
     let keys: Vec<_> = mapping.pairs().map(|(key, _)| key).collect();
     let last_merge = keys.iter().rposition(|key| key.spelling() == Some("<<"))?;
@@ -133,7 +135,7 @@ fn insert_after_merges(mapping: Node, key: &str, value: u32) -> Option<Splice> {
     })
 }
 
-fn insert_first(mapping: Node, key: &str, value: u32) -> Splice {
+fn insert_first(mapping: Node, key: &str, value: &Value) -> Splice {
     let text = mapping.document.text;
     let start = mapping.span().range().start;
     if mapping.kind() == Kind::FlowMapping {
@@ -160,7 +162,7 @@ fn above_comments(text: &str, mut line: usize) -> usize {
 }
 
 /// Keeps JSON valid JSON, and follows its spacing.
-fn insert_in_flow(text: &str, after_brace: usize, key: &str, value: u32) -> Splice {
+fn insert_in_flow(text: &str, after_brace: usize, key: &str, value: &Value) -> Splice {
     let rest = text[after_brace..].trim_start();
     let gap = &text[after_brace..text.len() - rest.len()];
     let entry = match rest.chars().next() {
@@ -176,7 +178,7 @@ fn insert_in_flow(text: &str, after_brace: usize, key: &str, value: u32) -> Spli
 /// The old document plus `key`, with these values in the mappings at these slots.
 struct Expectation<'a> {
     key: &'a str,
-    values: HashMap<usize, u32>,
+    values: HashMap<usize, &'a Value>,
 }
 
 impl Expectation<'_> {
@@ -196,11 +198,11 @@ impl Expectation<'_> {
     }
 
     fn matches(&self, old: Node, new: Node) -> bool {
-        let edit = self.values.get(&old.index).map(|&value| i64::from(value));
+        let edit = self.values.get(&old.index).copied();
         let skipped = edit.map(|_| self.key);
         old.kind() == new.kind()
             && old.spelling() == new.spelling()
-            && (edit.is_none() || new.get(self.key).and_then(Node::integer) == edit)
+            && (edit.is_none() || new.get(self.key).map(Node::to_json).as_ref() == edit)
             && self.all_match(children(old, skipped), children(new, skipped))
     }
 }
@@ -217,7 +219,7 @@ mod tests {
     fn edited(text: &str) -> Result<String, Obstacle> {
         let documents = crate::yaml::read(text).unwrap();
         let spec = documents[0].roots().next().unwrap().get("spec").unwrap();
-        Ok(spliced(text, &[set_keys("k", &[(spec, 5)]).remove(0)?]))
+        Ok(spliced(text, &[set_keys("k", &[(spec, 5.into())]).remove(0)?]))
     }
 
     #[test]

@@ -96,10 +96,10 @@ pub struct RenderArgs {
     /// At an upgrade, deploy a changed Job under its name plus a hash of its spec
     #[arg(long)]
     pub rename_changed: bool,
-    /// At an upgrade, leave out a plain Job that has run and is gone, so that it does not run again
+    /// Stop, instead of warning, where it is in doubt whether a plain Job has run
     #[arg(long)]
     pub run_once: bool,
-    /// With --run-once, a Job to run again all the same; repeatable
+    /// A plain Job to run again although it has run and expired; a glob, and repeatable
     #[arg(long, value_name = "NAME")]
     pub rerun: Vec<Glob>,
     /// Report findings only

@@ -14,7 +14,7 @@ use crate::analysis::{Analysis, Outcome, Revision};
 use crate::fate::{Provenance, Target};
 use crate::finding::location::{InFile, InPipe};
 use crate::finding::{Action, Report};
-use crate::host::caller::Search;
+use crate::host::caller::{Records, Search};
 use crate::host::files;
 use crate::manifest::Stream;
 use crate::post_render::{HelmMajor, Planner, Seen};
@@ -41,8 +41,9 @@ pub fn run(args: &RenderArgs, preferences: &Preferences, search: &Search) -> Res
     let major = caller.map(|helm| helm.major(input.text()));
     let limits = args.common.limits();
     let helm = caller.zip(major).filter(|_| !args.deployment.hermetic);
-    let records = helm.map_or(Ok(Vec::new()), |(helm, major)| survey::records(helm, major, limits));
-    let records = records.as_deref().map_err(|cause| *cause);
+    let records =
+        helm.map_or(Ok(Records::default()), |(helm, major)| survey::records(helm, major, limits));
+    let records = records.as_ref().map_err(|cause| *cause);
     let survey = helm.map(|(helm, major)| Survey::new(helm, major, records, limits));
 
     let repair = survey.as_ref().map(|it| helm4_damage::undo(&input, it)).unwrap_or_default();

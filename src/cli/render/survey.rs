@@ -8,10 +8,12 @@ use std::sync::Arc;
 use crate::chart::Chart;
 use crate::fate::Provenance;
 use crate::host::Limits;
-use crate::host::caller::{Caller, ClusterAnswers, Record, SecondRender, Unanswered};
+use crate::host::caller::{Caller, ClusterAnswers, Record, Records, SecondRender, Unanswered};
 use crate::manifest::{Gitops, Object, SourceTemplate, Stream};
 use crate::parallel;
-use crate::post_render::{Address, HelmMajor, History, Invocation, PastRevision, Purpose};
+use crate::post_render::{
+    Address, HelmMajor, History, Invocation, PastRevision, Purpose, StoredRevision,
+};
 use crate::text::source::Source;
 
 const UNREAD_CHART: &str =
@@ -22,7 +24,7 @@ pub struct Survey<'c> {
     pub invocation: Invocation,
     pub second_render: SecondRender<'c>,
     pub limits: Limits,
-    records: Result<&'c [Record], Unanswered>,
+    records: Result<&'c Records, Unanswered>,
     renders: Renders,
 }
 
@@ -44,9 +46,9 @@ pub struct OtherHooks<'s> {
     pub doubt: Option<String>,
 }
 
-pub fn records(helm: &Caller, major: HelmMajor, limits: Limits) -> Result<Vec<Record>, Unanswered> {
+pub fn records(helm: &Caller, major: HelmMajor, limits: Limits) -> Result<Records, Unanswered> {
     match helm.args.purpose(major) {
-        Purpose::Offline | Purpose::Install => Ok(Vec::new()),
+        Purpose::Offline | Purpose::Install => Ok(Records::default()),
         Purpose::Preview | Purpose::Takeover | Purpose::Upgrade => helm.records(limits),
     }
 }
@@ -55,28 +57,32 @@ impl<'c> Survey<'c> {
     pub fn new(
         caller: &'c Caller,
         major: HelmMajor,
-        records: Result<&'c [Record], Unanswered>,
+        records: Result<&'c Records, Unanswered>,
         limits: Limits,
     ) -> Self {
         let mut invocation = caller.args.invocation(major);
-        if invocation.purpose == Purpose::Upgrade && records.is_ok_and(<[Record]>::is_empty) {
+        let revisions = records.map(|records| &records.revisions[..]);
+        if invocation.purpose == Purpose::Upgrade && revisions.is_ok_and(<[Record]>::is_empty) {
             invocation.purpose = caller.args.purpose_of_install();
         }
-        let second_render = SecondRender::new(caller, &invocation, records, limits);
+        let second_render = SecondRender::new(caller, &invocation, revisions, limits);
         Self { caller, invocation, second_render, limits, records, renders: Renders::default() }
     }
 
     pub fn history(&self) -> Result<History, String> {
-        let read = |record: &Record| match PastRevision::read(
-            &record.manifest,
-            record.hooks.text(),
-            &record.namespace,
-        ) {
-            Ok(revision) => Ok((record.standing, Arc::new(revision))),
-            Err(_) => Err("a recorded manifest is unreadable".to_owned()),
+        let contents = |record: &Record| {
+            let read = PastRevision::read(&record.manifest, &record.hooks, &record.namespace);
+            read.map(Arc::new).map_err(|_| "a recorded manifest is unreadable".to_owned())
         };
-        let records = self.records.map_err(|cause| cause.to_string())?;
-        Ok(History { revisions: records.iter().map(read).collect::<Result<_, _>>()? })
+        let stored = |record: &Record| {
+            let age = record.began.elapsed().map_or(0, |age| age.as_secs()).into();
+            Ok(StoredRevision { course: record.course, age, contents: contents(record)? })
+        };
+        let Records { revisions, rolled_back } = self.records.map_err(|cause| cause.to_string())?;
+        Ok(History {
+            revisions: revisions.iter().map(stored).collect::<Result<_, String>>()?,
+            rolled_back: rolled_back.as_ref().and_then(|record| contents(record).ok()),
+        })
     }
 
     /// None if Helm itself stays away from the cluster, or there is nothing to ask.
@@ -145,7 +151,7 @@ impl<'c> Survey<'c> {
                 }
             }
         }
-        if let Ok([deployed, ..]) = self.records {
+        if let Some(deployed) = self.records.ok().and_then(|records| records.revisions.first()) {
             found.add_other_revision(&deployed.hooks);
         }
         found.chart = again.chart().map(|chart| (chart, values.unwrap_or_default()));
@@ -192,7 +198,8 @@ fn with_real_names(text: &str, objects: &[Object], real: &[&Object]) -> Option<S
     let rendered: Vec<_> = objects.iter().filter(is_plain_job).map(|job| job.name).collect();
     let real: Vec<_> = real.iter().copied().filter(is_plain_job).map(|job| job.name).collect();
     let pairs = rendered.iter().zip(&real).filter(|_| rendered.len() == real.len());
-    let mut renamed = pairs.filter(|(name, _)| !real.contains(name)).peekable();
+    let real_names: HashSet<_> = real.iter().collect();
+    let mut renamed = pairs.filter(|(name, _)| !real_names.contains(name)).peekable();
     renamed.peek()?;
     Some(Source::new(renamed.fold(text.into(), |text, (name, real)| text.replace(name, real))))
 }

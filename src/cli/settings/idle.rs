@@ -83,10 +83,7 @@ fn of_release(args: &ReleaseArgs) -> Vec<Case<'static>> {
 }
 
 fn of_render(args: &RenderArgs) -> Vec<Case<'static>> {
-    let cases: [Case; 2] = [
-        (!args.run_once, &["rerun"], "without --run-once"),
-        (args.report.format != Format::Text, &["quiet"], "with this --format"),
-    ];
+    let cases: [Case; 1] = [(args.report.format != Format::Text, &["quiet"], "with this --format")];
     [&cases[..], &of_cleanup(&args.cleanup, args.kube_version.as_slice())].concat()
 }
 

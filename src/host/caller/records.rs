@@ -1,29 +1,60 @@
 //! What the calling Helm has recorded of the release.
 
+use std::time::{Duration, SystemTime};
+
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Caller, Unanswered};
+use crate::chart::merge_values;
 use crate::host::Limits;
-use crate::parallel;
-use crate::post_render::Standing;
+use crate::post_render::{Course, MadeBy, Reached, Standing};
 use crate::text::source::Source;
+use crate::{parallel, yaml};
 
 /// Helm keeps this many revisions by default.
 const MAX_FAILED_REVISIONS: usize = 10;
+/// Prints a revision as YAML. `helm get all` has no JSON form, and its own text gives the time
+/// without a zone. `helm status` has one, but Helm 4's fetches every object too.
+const TEMPLATE: &str = include_str!("record.tpl");
+
+#[derive(Default)]
+pub struct Records {
+    /// The last deployed revision and those that have failed since, oldest first.
+    pub revisions: Vec<Record>,
+    /// If the first of those is a rollback, the revision that it undid.
+    pub rolled_back: Option<Record>,
+}
 
 /// One revision.
 pub struct Record {
-    pub standing: Standing,
+    pub course: Course,
+    pub began: SystemTime,
     pub namespace: String,
     pub manifest: Source,
     pub hooks: Source,
-    /// As YAML: what the user gave, and that together with the chart's defaults.
-    pub(super) given_values: String,
-    pub(super) all_values: String,
+    number: u32,
+    given_values: Value,
+    default_values: Value,
+}
+
+/// What [`TEMPLATE`] prints.
+#[derive(Deserialize)]
+struct Printed {
+    revision: u32,
+    namespace: String,
+    status: String,
+    description: String,
+    began: i64,
+    given_values: Value,
+    default_values: Value,
+    manifest: String,
+    /// Each one's template and text.
+    hooks: Vec<(String, String)>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct HistoryEntry {
     revision: u32,
     status: String,
     #[serde(default)]
@@ -31,41 +62,49 @@ struct Entry {
 }
 
 impl Caller {
-    /// The last deployed revision and those that have failed since, oldest first. That takes one
-    /// call unless the latest has failed. Empty if there is no release.
-    pub fn records(&self, limits: Limits) -> Result<Vec<Record>, Unanswered> {
-        let Some(release) = self.args.release() else { return Ok(Vec::new()) };
+    /// That takes one call, unless the latest revision has failed or is a rollback. There are none if
+    /// there is no release.
+    pub fn records(&self, limits: Limits) -> Result<Records, Unanswered> {
+        let Some(release) = self.args.release() else { return Ok(Records::default()) };
         let get = |revision: Option<u32>| {
-            let question = self.command("get").args(["all"]);
+            let question = self.command("get").args(["all", "--template", TEMPLATE]);
             let question = question.args(revision.map(|number| format!("--revision={number}")));
-            question.args(["--", release]).ask(&[], limits)
+            let text = question.args(["--", release]).ask(&[], limits)?;
+            serde_yaml::from_str::<Printed>(&text).map_err(|_| Unanswered::Failed("get"))
         };
         let latest = match get(None) {
-            Err(Unanswered::NoRelease) => return Ok(Vec::new()),
+            Err(Unanswered::NoRelease) => return Ok(Records::default()),
             answer => answer?,
         };
-        match latest.lines().find_map(|line| line.strip_prefix("STATUS: ")) {
-            Some("uninstalled") => return Ok(Vec::new()),
-            Some("deployed") => return Ok(vec![Record::read(&latest, Standing::Deployed)?]),
-            _ => {}
-        }
-        let history = self.command("history").args(["--output=json", "--", release]);
-        let history: Vec<Entry> = serde_json::from_str(&history.ask(&[], limits)?)
-            .map_err(|_| Unanswered::Failed("history"))?;
-        let last = history.last().map(|entry| entry.revision);
-        let read = |&(revision, standing): &(u32, Standing)| match Some(revision) == last {
-            true => Record::read(&latest, standing),
-            false => Record::read(&get(Some(revision))?, standing),
+        let revisions = match latest.status.as_str() {
+            "uninstalled" => Vec::new(),
+            "deployed" => vec![Record::new(latest, Standing::Deployed)],
+            _ => {
+                let history = self.command("history").args(["--output=json", "--", release]);
+                let history: Vec<HistoryEntry> = serde_json::from_str(&history.ask(&[], limits)?)
+                    .map_err(|_| Unanswered::Failed("history"))?;
+                let mut earlier = since_last_deployed(&history);
+                let (_, standing) = earlier.pop().ok_or(Unanswered::Failed("history"))?;
+                let read = |&(number, standing): &_| Ok(Record::new(get(Some(number))?, standing));
+                let earlier = parallel::map(&earlier, read).into_iter();
+                earlier.chain([Ok(Record::new(latest, standing))]).collect::<Result<_, _>>()?
+            }
         };
-        parallel::map(&since_last_deployed(&history), read).into_iter().collect()
+        let rollback = revisions.first().filter(|first| first.course.made_by == MadeBy::Rollback);
+        // Helm may have pruned it.
+        let undone = rollback.and_then(|rollback| get(Some(rollback.number.checked_sub(1)?)).ok());
+        Ok(Records {
+            revisions,
+            rolled_back: undone.map(|undone| Record::new(undone, Standing::Failed)),
+        })
     }
 }
 
-fn since_last_deployed(history: &[Entry]) -> Vec<(u32, Standing)> {
+fn since_last_deployed(history: &[HistoryEntry]) -> Vec<(u32, Standing)> {
     let history = history.rsplit(|entry| entry.status == "uninstalled").next().unwrap_or(history);
     // A failed rollback calls the revision before it superseded, even one that had failed itself.
     let was_deployed =
-        |it: &Entry| it.status == "superseded" && !it.description.contains("\" failed: ");
+        |it: &HistoryEntry| it.status == "superseded" && !it.description.contains("\" failed: ");
     let deployed = history.iter().rposition(|entry| entry.status == "deployed");
     let deployed = (deployed.map(|place| (place, Standing::Deployed)))
         .or_else(|| Some((history.iter().rposition(was_deployed)?, Standing::Superseded)));
@@ -77,24 +116,68 @@ fn since_last_deployed(history: &[Entry]) -> Vec<(u32, Standing)> {
 }
 
 impl Record {
-    /// `helm get all` has no JSON form. `helm status` has, but Helm 4's fetches every object too.
-    fn read(text: &str, standing: Standing) -> Result<Self, Unanswered> {
-        let sections = || {
-            let (_, rest) = text.split_once("\nUSER-SUPPLIED VALUES:\n")?;
-            let (given, rest) = rest.split_once("\n\nCOMPUTED VALUES:\n")?;
-            let (all, rest) = rest.split_once("\n\nHOOKS:")?;
-            let (hooks, rest) = rest.split_once("\nMANIFEST:\n")?;
-            let manifest = rest.split_once("\nNOTES:\n").map_or(rest, |(manifest, _)| manifest);
-            Some(Self {
-                standing,
-                namespace: text.lines().find_map(|line| line.strip_prefix("NAMESPACE: "))?.into(),
-                manifest: Source::new(manifest.into()),
-                hooks: Source::new(format!("{hooks}\n")),
-                given_values: format!("{given}\n"),
-                all_values: format!("{all}\n"),
-            })
-        };
-        sections().ok_or(Unanswered::Failed("get"))
+    fn new(printed: Printed, standing: Standing) -> Self {
+        let Printed { revision, description, began, hooks, .. } = printed;
+        let reached =
+            if standing == Standing::Failed { reached(&description) } else { Reached::End };
+        let hook = |(template, text): &_| format!("---\n# Source: {template}\n{text}\n");
+        Self {
+            course: Course { made_by: made_by(revision, &description), reached, standing },
+            began: SystemTime::UNIX_EPOCH + Duration::from_secs(began.try_into().unwrap_or(0)),
+            namespace: printed.namespace,
+            manifest: Source::new(printed.manifest),
+            hooks: Source::new(hooks.iter().map(hook).collect()),
+            number: revision,
+            given_values: printed.given_values,
+            default_values: printed.default_values,
+        }
+    }
+
+    /// What the user gave, as YAML.
+    pub(super) fn given_values(&self) -> String {
+        yaml::to_yaml(&self.given_values)
+    }
+
+    /// The same, laid over the chart's defaults.
+    pub(super) fn all_values(&self) -> String {
+        let mut values = self.default_values.clone();
+        merge_values(&mut values, self.given_values.clone());
+        yaml::to_yaml(&values)
+    }
+}
+
+fn made_by(revision: u32, description: &str) -> MadeBy {
+    if revision == 1 || description == "Install complete" {
+        MadeBy::Install
+    } else if description.starts_with("Rollback ") || description.starts_with("Release \"") {
+        // The second is how Helm describes a rollback that failed in its wait.
+        MadeBy::Rollback
+    } else {
+        MadeBy::Upgrade
+    }
+}
+
+/// Goes by the error that Helm has recorded for a failed revision. One that we do not know proves
+/// nothing.
+fn reached(description: &str) -> Reached {
+    const AFTER_THE_WAIT: &[&str] = &["failed post-install", "post-upgrade hooks failed"];
+    const IN_HELM_3S_WAIT: &[&str] = &[
+        "context deadline exceeded",
+        "timed out waiting for the condition",
+        "client rate limiter Wait returned an error",
+        "jobs.batch \"",
+        "pods \"",
+    ];
+    let Some((_, cause)) = description.split_once("\" failed: ") else { return Reached::Nothing };
+    let starts_with_any = |starts: &[&str]| starts.iter().any(|start| cause.starts_with(start));
+    // Helm 4 lists each object that it was still waiting for.
+    let lists_unready = cause.starts_with("resource ") && cause.contains("not ready");
+    if starts_with_any(AFTER_THE_WAIT) || lists_unready && !cause.contains("Job") {
+        Reached::End
+    } else if starts_with_any(IN_HELM_3S_WAIT) || lists_unready && !cause.contains("Job Failed") {
+        Reached::Wait
+    } else {
+        Reached::Nothing
     }
 }
 
@@ -115,7 +198,7 @@ mod tests {
             (vec![("superseded", failure), ("failed", "")], vec![(1, Failed), (2, Failed)]),
             (vec![("superseded", ""), ("uninstalled", ""), ("failed", "")], vec![(3, Failed)]),
         ] {
-            let entry = |(revision, (status, description)): (u32, (&str, &str))| Entry {
+            let entry = |(revision, (status, description)): (u32, (&str, &str))| HistoryEntry {
                 revision,
                 status: status.into(),
                 description: description.into(),
@@ -124,6 +207,29 @@ mod tests {
                 since_last_deployed(&Vec::from_iter((1..).zip(entries).map(entry))),
                 expected
             );
+        }
+    }
+
+    #[test]
+    fn only_an_error_after_the_apply_shows_that_the_jobs_were_created() {
+        for (cause, expected) in [
+            ("pre-upgrade hooks failed: context deadline exceeded", Reached::Nothing),
+            (
+                "failed pre-install: resource Job/a/h not ready. status: InProgress",
+                Reached::Nothing,
+            ),
+            ("failed to create resource: context deadline exceeded", Reached::Nothing),
+            ("context canceled", Reached::Nothing),
+            (
+                "resource Job/a/seed not ready. status: Failed, message: Job Failed.",
+                Reached::Nothing,
+            ),
+            ("resource Job/a/seed not ready. status: InProgress", Reached::Wait),
+            ("context deadline exceeded", Reached::Wait),
+            ("resource Deployment/a/web not ready. status: InProgress", Reached::End),
+            ("post-upgrade hooks failed: resource Job/a/h not ready", Reached::End),
+        ] {
+            assert_eq!(reached(&format!("Upgrade \"shop\" failed: {cause}")), expected, "{cause}");
         }
     }
 }

@@ -22,7 +22,7 @@ pub struct SecondRender<'c> {
     /// Whether Helm's own render was that of an upgrade.
     pub is_upgrade: bool,
     /// What an upgrade takes over from the release.
-    stored_values: Result<Option<&'c str>, Unanswered>,
+    stored_values: Result<Option<String>, Unanswered>,
     /// The text of each values file. None if one cannot be read again.
     values_files: Option<Vec<String>>,
     on_disk: OnceCell<Result<ChartOnDisk, Unanswered>>,
@@ -33,11 +33,11 @@ impl<'c> SecondRender<'c> {
     pub fn new(
         caller: &'c Caller,
         &Invocation { major, purpose, .. }: &Invocation,
-        records: Result<&'c [Record], Unanswered>,
+        records: Result<&[Record], Unanswered>,
         limits: Limits,
     ) -> Self {
         let upgrades = purpose == Purpose::Upgrade;
-        let base = records.map(|all| base_revision(all, |record| record.standing));
+        let base = records.map(|all| base_revision(all, |record| record.course.standing));
         let values_files: Option<Vec<_>> =
             caller.args.values_files().map(|file| caller.read_again(file)).collect();
         let gives_values = || {
@@ -48,8 +48,8 @@ impl<'c> SecondRender<'c> {
         };
         let stored_values = match upgrades.then(|| caller.args.stored_values(gives_values())) {
             None | Some(StoredValues::None) => Ok(None),
-            Some(StoredValues::Given) => base.map(|base| Some(base?.given_values.as_str())),
-            Some(StoredValues::All) => base.map(|base| Some(base?.all_values.as_str())),
+            Some(StoredValues::Given) => base.map(|base| Some(base?.given_values())),
+            Some(StoredValues::All) => base.map(|base| Some(base?.all_values())),
         };
         let is_upgrade = upgrades || caller.args.asks_for_an_upgrade_render();
         let (on_disk, files) = Default::default();
@@ -64,7 +64,7 @@ impl<'c> SecondRender<'c> {
 
     /// The text of all values from outside the chart. None if some cannot be read again.
     pub fn given_values(&self) -> Option<String> {
-        let stored = self.stored_values.ok()?.unwrap_or_default();
+        let stored = self.stored_values.as_ref().ok()?.as_deref().unwrap_or_default();
         let inline = self.caller.args.render_flags.join("\n").replace('\\', "");
         Some(self.values_files.as_ref()?.concat() + stored + &inline)
     }
@@ -88,7 +88,7 @@ impl<'c> SecondRender<'c> {
         if !args.values_files().all(|file| file.contains("://") || caller.can_read_again(file)) {
             return Err(Unanswered::NotRepeatable);
         }
-        let stored = self.stored_values?;
+        let stored = self.stored_values.as_ref().map_err(|cause| *cause)?.as_deref();
         let later = if is_upgrade { self.copy_at_next_revision()? } else { None };
         let chart = later.as_ref().map_or(self.path()?.into(), |copy| copy.path("chart"));
         let render = |ClusterUse { validates, looks_up }| {

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::Form;
-use super::objects::{self, BACKOFF_LIMIT, Cleanup, NAME};
+use super::objects::{self, BACKOFF_LIMIT, Cleanup};
 use crate::fate::Release;
 use crate::manifest::{Object, Progress};
 use crate::post_render::{HelmMajor, Seen, Waiting};
@@ -34,13 +34,9 @@ pub struct Earlier<'s> {
     deployed: Vec<&'s AddedObject>,
 }
 
-pub fn is_cleanup_object(object: &Object) -> bool {
-    object.label("app.kubernetes.io/name") == Some(NAME) && object.name.starts_with(NAME)
-}
-
 impl AddedObject {
     pub fn read(object: &Object) -> Option<Self> {
-        let is_ours = is_cleanup_object(object) && object.hook.is_none();
+        let is_ours = object.is_added_cleanup() && object.hook.is_none();
         // Helm 4 writes a source above each document, and would add another.
         let lines = object.node.document.text.trim().lines();
         let lines = lines.filter(|line| !line.starts_with("# Source: "));

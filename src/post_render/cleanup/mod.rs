@@ -7,7 +7,8 @@ mod options;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use earlier::{AddedObject, is_cleanup_object};
+pub use earlier::AddedObject;
+pub use objects::targets_named_in;
 pub use options::{CleanupOptions, DEFAULT_IMAGE, DEFAULT_USER, Form};
 
 use super::{Draft, Plan, Planner, Purpose, Waiting};
@@ -89,6 +90,7 @@ fn find_targets<'p, 'a>(
         draft.left_alone = obstacle(job, choice).or(hindrance(planner, choice, job.namespace));
         if draft.left_alone.is_none() {
             draft.action = Action::CleanupAdded;
+            draft.cleanup_pause = (choice.form == Form::Job).then(|| job.suitable_ttl());
             targets
                 .entry(job.namespace)
                 .or_default()

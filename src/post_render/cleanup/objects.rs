@@ -6,13 +6,11 @@ use super::earlier::Earlier;
 use super::form::Choice;
 use super::{CleanupOptions, Form};
 use crate::fate::{Member, Release};
-use crate::manifest::{HELM_HOOK, HELM_POLICY};
+use crate::manifest::{CLEANUP_NAME, HELM_HOOK, HELM_POLICY, Object};
 use crate::post_render::Planner;
 use crate::text::{duration, fingerprint, wording};
 use crate::yaml::{self, Node};
 
-/// The label of every cleanup object, and the start of its name.
-pub const NAME: &str = "jobsweep-cleanup";
 /// Out of reach, so that the plain form ends by its deadline. Helm 3 fails a wait on a Job that has
 /// used up its retries.
 pub const BACKOFF_LIMIT: u32 = 1000;
@@ -24,6 +22,7 @@ const HOOK_TRIES: u32 = 3;
 /// Seconds for which a hook that does not wait lets its targets run. Every deploy takes this much
 /// longer, and it has to fit into any --timeout.
 pub const BRIEF_PAUSE: u32 = 5;
+const BY_NAME: &str = "--field-selector=metadata.name=";
 /// Seconds allowed for each try beyond its own wait: scheduling, the image, and Kubernetes'
 /// back-off, which grows to six minutes.
 const TRY_OVERHEAD: u64 = 600;
@@ -94,7 +93,7 @@ impl<'b> Basis<'b> {
         present(json!({
             "name": name,
             "namespace": self.namespace,
-            "labels": present(json!({"app.kubernetes.io/name": NAME, "app.kubernetes.io/instance": self.instance})),
+            "labels": present(json!({"app.kubernetes.io/name": CLEANUP_NAME, "app.kubernetes.io/instance": self.instance})),
             "annotations": (self.choice.form == Form::Hook).then_some(annotations),
         }))
     }
@@ -276,8 +275,7 @@ impl<'c> Cleanup<'c> {
             self.container("retire", options.iter().chain(&self.retired).copied().collect())
         });
         let deletions = self.targets.iter().enumerate().map(|(index, (name, successes))| {
-            let selector =
-                format!("--field-selector=metadata.name={name},status.successful={successes}");
+            let selector = format!("{BY_NAME}{name},status.successful={successes}");
             self.container(
                 &format!("delete-{}", index + 1),
                 json!(["delete", "jobs", selector, "--wait=false"]),
@@ -330,8 +328,16 @@ impl<'c> Cleanup<'c> {
     }
 }
 
+/// The Jobs that a cleanup Job of ours deletes if they have succeeded.
+pub fn targets_named_in<'a>(object: &Object<'a>) -> Vec<&'a str> {
+    let containers = object.containers().filter(|_| object.is_added_cleanup());
+    let arguments = containers.flat_map(|container| container.arguments()).filter_map(Node::text);
+    let target = |argument: &'a str| argument.strip_prefix(BY_NAME)?.split(',').next();
+    arguments.filter_map(target).collect()
+}
+
 fn hashed(parts: Value) -> String {
-    format!("{NAME}-{}", fingerprint::of(&parts.to_string()))
+    format!("{CLEANUP_NAME}-{}", fingerprint::of(&parts.to_string()))
 }
 
 /// The distinct items of a list in the targets' Pod specs.

@@ -12,6 +12,7 @@ mod gitops;
 mod growth;
 mod inputs;
 mod lasting_objects;
+mod left_out;
 mod library;
 mod lifecycle;
 mod limits;

@@ -10,60 +10,79 @@ use crate::support::*;
 
 const DAY: u64 = 86_400;
 
-struct Case {
-    kube_version: &'static str,
-    planner: Planner,
+pub(super) struct Case {
+    pub kube_version: &'static str,
+    pub ttl: Option<u32>,
+    pub planner: Planner,
 }
 
 /// An upgrade by Helm 3 from that deployed manifest.
-fn upgrade(deployed: &str) -> Case {
+pub(super) fn upgrade(deployed: &str) -> Case {
     let helm = Invocation { purpose: Purpose::Upgrade, ..Invocation::offline(HelmMajor::Three) };
-    let revisions = vec![(Standing::Deployed, Arc::new(read_revision(deployed).unwrap()))];
-    let seen = Seen { helm: Some(helm), history: Ok(History { revisions }), ..Seen::default() };
-    Case { kube_version: "1.34", planner: Planner { settings: Settings::default(), seen } }
+    let history = History { revisions: vec![revision(deployed)], rolled_back: None };
+    let seen = Seen { helm: Some(helm), history: Ok(history), ..Seen::default() };
+    Case {
+        kube_version: "1.34",
+        ttl: Some(600),
+        planner: Planner { settings: Settings::default(), seen },
+    }
+}
+
+/// An upgrade that was deployed a day ago.
+pub(super) fn revision(manifest: &str) -> StoredRevision {
+    let course =
+        Course { made_by: MadeBy::Upgrade, reached: Reached::End, standing: Standing::Deployed };
+    StoredRevision {
+        course,
+        age: DAY.into(),
+        contents: Arc::new(read_revision(manifest, "").unwrap()),
+    }
 }
 
 impl Case {
-    fn with(mut self, change: impl FnOnce(&mut Settings, &mut Invocation)) -> Self {
+    pub(super) fn with(mut self, change: impl FnOnce(&mut Settings, &mut Invocation)) -> Self {
         change(&mut self.planner.settings, self.planner.seen.helm.as_mut().unwrap());
         self
     }
 
-    fn live(mut self, jobs: impl IntoIterator<Item = Manifest>) -> Self {
+    pub(super) fn live(mut self, jobs: impl IntoIterator<Item = Manifest>) -> Self {
         let now = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(DAY);
         self.planner.seen.live =
             Ok(read_live_jobs(&stream(jobs), now).unwrap().into_iter().collect());
         self
     }
 
-    fn try_render(&self, chart: impl IntoIterator<Item = Manifest>) -> anyhow::Result<String> {
+    pub(super) fn try_render(
+        &self,
+        chart: impl IntoIterator<Item = Manifest>,
+    ) -> anyhow::Result<String> {
         let (major, kube_version) = (self.planner.seen.major().unwrap(), self.kube_version);
-        let deployment = Deployment { major, kube_version, ttl: 600, helm_timeout: 300 };
+        let deployment = Deployment { major, kube_version, ttl: self.ttl, helm_timeout: 300 };
         with_streams(vec![stream(chart)], deployment, |render| render(0, &self.planner))?
     }
 
-    fn render(&self, chart: impl IntoIterator<Item = Manifest>) -> String {
+    pub(super) fn render(&self, chart: impl IntoIterator<Item = Manifest>) -> String {
         self.try_render(chart).unwrap()
     }
 }
 
-fn ended_a_day_ago(job: Manifest) -> Manifest {
+pub(super) fn ended_a_day_ago(job: Manifest) -> Manifest {
     let end =
         json!({"type": "Complete", "status": "True", "lastTransitionTime": "1970-01-01T00:00:00Z"});
     job.set(&["status", "conditions"], [end])
 }
 
-fn changed(job: Manifest) -> Manifest {
+pub(super) fn changed(job: Manifest) -> Manifest {
     job.pod("containers", json!([{"name": "main", "image": "example/shop:2"}]))
 }
 
-fn job_names(output: &str) -> Vec<String> {
+pub(super) fn job_names(output: &str) -> Vec<String> {
     let jobs = documents(output).into_iter().filter(|object| object["kind"] == "Job");
     jobs.map(|job| name_of(&job).into()).collect()
 }
 
-fn runs_once(settings: &mut Settings, _: &mut Invocation) {
-    settings.runs_once = true;
+pub(super) fn is_strict(settings: &mut Settings, _: &mut Invocation) {
+    settings.is_strict = true;
 }
 
 fn renames(settings: &mut Settings, _: &mut Invocation) {
@@ -97,8 +116,12 @@ fn an_old_job_outlasts_each_hook_and_each_wait() {
 fn a_hashed_name_lasts_without_the_flag_and_once_the_job_is_kept() {
     let first = upgrade(&stream([job("seed")])).with(renames).render([changed(job("seed"))]);
     assert_ne!(job_names(&first), ["seed"]);
+    let live = Manifest(documents(&first).remove(0));
     for chart in [job("seed"), job("seed").annotated("jobsweep/ttl", "never"), job("seed").ttl(5)] {
-        assert_eq!(job_names(&upgrade(&first).render([changed(chart)])), job_names(&first));
+        assert_eq!(
+            job_names(&upgrade(&first).live([live.clone()]).render([changed(chart)])),
+            job_names(&first)
+        );
     }
 }
 
@@ -106,7 +129,7 @@ fn a_hashed_name_lasts_without_the_flag_and_once_the_job_is_kept() {
 fn a_job_with_its_own_ttl_is_renamed_but_never_left_out() {
     let case = || upgrade(&stream([job("seed").ttl(5)]));
     assert_ne!(job_names(&case().with(renames).render([changed(job("seed").ttl(5))])), ["seed"]);
-    assert_eq!(job_names(&case().with(runs_once).render([job("seed").ttl(5)])), ["seed"]);
+    assert_eq!(job_names(&case().render([job("seed").ttl(5)])), ["seed"]);
 }
 
 #[test]
@@ -120,23 +143,11 @@ fn a_suspended_job_may_change_its_scheduling_and_nothing_else() {
 }
 
 #[test]
-fn a_job_that_something_now_waits_for_comes_back() {
-    let left_out =
-        upgrade(&stream([job("seed")])).with(runs_once).render([job("seed"), account("a")]);
-    assert_eq!(job_names(&left_out), [""; 0]);
-    let next = upgrade(&left_out).with(runs_once);
-    assert_eq!(next.render([job("seed"), account("a")]), left_out);
-    assert_eq!(
-        job_names(&next.render([job("seed"), deployment("web").waiting_for("seed")])),
-        ["seed"]
-    );
-}
-
-#[test]
 fn a_namesake_in_another_namespace_is_another_job() {
-    let left_out = upgrade(&stream([job("seed")])).with(runs_once).render([job("seed")]);
-    for deployed in [stream([job("seed")]), left_out] {
-        let case = upgrade(&deployed).with(runs_once).with(renames);
+    let expired = stream([job("seed").ttl(600)]);
+    let left_out = upgrade(&expired).render([job("seed")]);
+    for deployed in [expired, left_out] {
+        let case = upgrade(&deployed).with(renames);
         assert_eq!(job_names(&case.render([job("seed").within("default")])), [""; 0]);
         assert_eq!(job_names(&case.render([job("seed").within("other")])), ["seed"]);
         assert_eq!(job_names(&case.render([changed(job("seed")).within("other")])), ["seed"]);
@@ -154,40 +165,16 @@ fn a_changed_job_that_the_removed_cleanup_hook_would_have_deleted_is_in_no_way()
 }
 
 #[test]
-fn a_success_counts_as_seen_only_if_helm_waits_for_it() {
-    let case = upgrade("").with(runs_once).with(|_, helm| helm.waiting = Waiting::ForJobs.into());
-    assert_says(&case.render([job("seed")]), "counts on the success");
-    assert_omits(&case.render([job("seed").set(&["spec", "parallelism"], 2)]), "counts on");
-}
-
-#[test]
-fn a_mark_goes_on_no_hook_and_needs_no_other_object() {
-    for major in [HelmMajor::Three, HelmMajor::Four] {
-        let case =
-            |deployed: &str| upgrade(deployed).with(runs_once).with(|_, helm| helm.major = major);
-        let hook = config_map("first").hook("pre-upgrade");
-        let output = case(&stream([job("seed")])).render([hook.clone(), job("seed")]);
-        let manifest = output.strip_prefix(&hook.to_string()).unwrap();
-        assert_eq!(documents(manifest).len(), usize::from(major == HelmMajor::Four));
-        assert_eq!(case(manifest).render([job("seed")]), manifest);
-    }
-}
-
-#[test]
-fn what_depends_on_the_look_stops_without_it() {
-    let mut blind = upgrade(&stream([job("seed")]));
-    blind.planner.seen.live = Err("timed out".into());
-    assert_eq!(ttl_of(&blind.render([job("seed")]), "seed"), Some(600));
-    let blind = blind.with(|_, helm| helm.waiting = Waiting::ForWorkloads.into());
-    assert_eq!(ttl_of(&blind.render([job("seed")]), "seed"), None);
-    assert_says(
-        &blind.with(runs_once).try_render([job("seed")]).unwrap_err().to_string(),
-        "--run-once",
-    );
-
-    let mut in_doubt = upgrade(&stream([job("seed")])).with(runs_once);
-    in_doubt.planner.seen.unseen_hooks = Some("hidden".into());
-    assert_says(&in_doubt.try_render([job("seed")]).unwrap_err().to_string(), "may wait for it");
+fn a_new_job_outlasts_the_deploy_and_its_rollback_unless_its_ttl_is_stated() {
+    let hooks = (0..12).map(|number| job(&format!("hook-{number}")).hook("pre-upgrade"));
+    let chart: Vec<_> = hooks.chain([job("seed")]).collect();
+    let case = upgrade("").with(|_, helm| {
+        (helm.waiting, helm.rolls_back) = (Waiting::ForWorkloads.into(), true.into());
+        helm.major = HelmMajor::Four;
+    });
+    assert_eq!(ttl_of(&case.render(chart.clone()), "seed"), Some(600));
+    let output = Case { ttl: None, ..case }.render(chart);
+    assert_eq!([ttl_of(&output, "seed"), ttl_of(&output, "hook-0")], [Some(14 * 300), Some(3600)]);
 }
 
 #[test]
@@ -203,17 +190,6 @@ fn only_edits_one_sort_of_job() {
 }
 
 #[test]
-fn a_job_that_version_0_2_left_out_or_renamed_is_still_known() {
-    let (deployed, chart) =
-        (fixture("stored/left-out-0.2.yaml"), [config_map("settings"), changed(job("seed"))]);
-    assert_eq!(job_names(&upgrade(&deployed).with(runs_once).render(chart.clone())), [""; 0]);
-    let again = job_names(&upgrade(&deployed).render(chart.clone()));
-    assert_says(&deployed, &format!("(deployed as {}, ", again[0]));
-    let preview = upgrade(&deployed).with(|_, helm| helm.purpose = Purpose::Preview).render(chart);
-    assert_says(&preview, deployed.lines().find(|line| line.contains("left out")).unwrap());
-}
-
-#[test]
 fn the_cleanup_objects_of_version_0_2_stay_while_they_are_live() {
     let deployed = fixture("stored/cleanup-job-0.2.yaml");
     let old = added_jobs(&deployed).remove(0);
@@ -221,7 +197,8 @@ fn the_cleanup_objects_of_version_0_2_stay_while_they_are_live() {
         Vec::from_iter(documents(text).iter().map(|it| format!("{} {}", it["kind"], name_of(it))))
     };
     for kube_version in ["1.22", "1.23"] {
-        let case = Case { kube_version, ..upgrade(&deployed).live([Manifest(old.clone())]) };
+        let case =
+            Case { kube_version, ..upgrade(&deployed).live([Manifest(old.clone()), job("seed")]) };
         let output = case.render([config_map("settings"), job("seed"), job("other")]);
         assert!(keys(&deployed).iter().all(|key| keys(&output).contains(key)), "{output}");
         let is_old = |job: &Value| name_of(job) == name_of(&old);

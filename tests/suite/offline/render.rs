@@ -84,9 +84,7 @@ fn under_gitops_only_what_stays_deleted_gets_a_ttl() {
 fn the_report_says_what_changed_and_what_follows() {
     let input = stream([job("a")]);
     let report = render("--kube-version 1.30", &input).stderr;
-    for phrase in
-        ["1.30.0 (from the settings)", "Job `a`: it gets a TTL of 1h", "runs again at the next"]
-    {
+    for phrase in ["1.30.0 (from the settings)", "Job `a`: it gets a TTL of 1h", "runs it again"] {
         assert_says(&report, phrase);
     }
     assert_eq!(render("--quiet", &input).stderr, "");

@@ -1,0 +1,98 @@
+//! What a release's records show of a Job's last run, and of how that came to be gone.
+
+use super::History;
+use super::history::{MadeBy, Reached, StoredRevision};
+use super::marks::Ending;
+use super::past_revision::{PastRevision, Predecessor};
+use crate::fate::{ChartDeletion, Member};
+use crate::manifest::ImmutableSpec;
+
+/// Clocks differ, so a Job counts as deleted by somebody else only if it went this much too early.
+const CLOCK_MARGIN: u64 = 300;
+
+/// The run of an unchanged Job that the release surely had.
+#[derive(Clone, Copy)]
+pub struct LastRun<'h> {
+    /// The last revision that had the Job, or left it out.
+    pub revision: &'h PastRevision,
+    pub was_left_out: bool,
+    pub ending: Ending,
+    /// Without jobsweep the chart's hook would have deleted it, and the next upgrade run it again.
+    pub owes_a_run: bool,
+    /// For how many more seconds nothing of ours deletes it. None if we never set it to go.
+    pub time_left: Option<u64>,
+}
+
+impl LastRun<'_> {
+    /// For a Job that is gone: whether we may be the cause.
+    pub fn may_have_expired(self) -> bool {
+        self.was_left_out || self.time_left.is_some_and(|seconds| seconds < CLOCK_MARGIN)
+    }
+}
+
+impl History {
+    /// `name` is what the Job is deployed as.
+    pub(super) fn last_run(&self, job: Member, name: &str) -> Option<LastRun<'_>> {
+        let spec = job.immutable_spec();
+        let in_each = self
+            .revisions
+            .iter()
+            .map(|stored| (stored, same_job(&stored.contents, job, name, &spec)));
+        let in_each: Vec<_> = in_each.collect();
+        let place = in_each.iter().rposition(|(stored, past)| is_conclusive(stored, *past))?;
+        let (stored, past) = (in_each[place].0, in_each[place].1?);
+
+        // A rollback gives a failed Job its TTL back, so the revision that it undid counts too.
+        let undone = self.rolled_back.as_deref().filter(|_| place == 0 && !past.was_left_out());
+        let undone = undone.and_then(|revision| same_job(revision, job, name, &spec));
+        let mut sightings = in_each[place..].iter().filter_map(|(_, past)| *past).chain(undone);
+        let ending = match past.ending() {
+            _ if sightings.any(|past| past.ending() == Ending::Failed) => Ending::Failed,
+            Ending::Awaited => Ending::Succeeded,
+            ending => ending,
+        };
+        let is_installs_run = stored.course.made_by == MadeBy::Install
+            && job.deletion_by_chart() == ChartDeletion::AfterInstall;
+        let setters =
+            in_each[place..].iter().filter_map(|(stored, past)| time_left(stored, (*past)?, job));
+        Some(LastRun {
+            revision: &stored.contents,
+            was_left_out: past.was_left_out(),
+            ending,
+            owes_a_run: is_installs_run || past.mark.is_some_and(|mark| mark.owes_a_run),
+            time_left: setters.min(),
+        })
+    }
+}
+
+fn same_job<'h>(
+    revision: &'h PastRevision,
+    job: Member,
+    name: &str,
+    spec: &ImmutableSpec,
+) -> Option<Predecessor<'h>> {
+    revision.predecessor(&job, spec).filter(|past| past.is_unchanged && past.name == name)
+}
+
+/// Whether Helm surely applied the revision, and did not fail on this Job.
+fn is_conclusive(stored: &StoredRevision, past: Option<Predecessor>) -> bool {
+    match stored.course.reached {
+        Reached::Nothing => false,
+        Reached::Wait => past.is_none_or(|past| past.ending() != Ending::Awaited),
+        Reached::End => true,
+    }
+}
+
+/// None if the revision did not set the Job to go, and 0 if it is unknown when.
+fn time_left(stored: &StoredRevision, past: Predecessor, job: Member) -> Option<u64> {
+    let marked = past.mark.and_then(|mark| mark.lasts);
+    let lasts = match stored.course.made_by {
+        _ if !past.was_set_to_go => return None,
+        // It restores a TTL that counts from an end which may be long past.
+        MadeBy::Rollback => None,
+        // A TTL above the usual one may have been extended for an older Job that was taken over.
+        MadeBy::Install => marked.or_else(|| Some(past.ttl?.get().min(job.suitable_ttl()))),
+        MadeBy::Upgrade => marked,
+    };
+    Some(lasts.map_or(0, |lasts| u64::from(lasts).saturating_sub(stored.age.get())))
+}
