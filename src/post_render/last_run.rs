@@ -5,7 +5,6 @@ use super::history::{MadeBy, Reached, StoredRevision};
 use super::marks::Ending;
 use super::past_revision::{PastRevision, Predecessor};
 use crate::fate::{ChartDeletion, Member};
-use crate::manifest::ImmutableSpec;
 
 /// Clocks differ, so a Job counts as deleted by somebody else only if it went this much too early.
 const CLOCK_MARGIN: u64 = 300;
@@ -31,47 +30,43 @@ impl LastRun<'_> {
 }
 
 impl History {
-    /// `name` is what the Job is deployed as.
-    pub(super) fn last_run(&self, job: Member, name: &str) -> Option<LastRun<'_>> {
+    pub(super) fn last_run(&self, job: Member) -> Option<LastRun<'_>> {
         let spec = job.immutable_spec();
-        let in_each = self
-            .revisions
-            .iter()
-            .map(|stored| (stored, same_job(&stored.contents, job, name, &spec)));
+        let in_each =
+            self.revisions.iter().map(|stored| (stored, stored.contents.predecessor(&job, &spec)));
         let in_each: Vec<_> = in_each.collect();
         let place = in_each.iter().rposition(|(stored, past)| is_conclusive(stored, *past))?;
-        let (stored, past) = (in_each[place].0, in_each[place].1?);
+        let (stored, since) = (in_each[place].0, &in_each[place..]);
+        let run = in_each[place].1.filter(|past| past.is_unchanged)?;
 
         // A rollback gives a failed Job its TTL back, so the revision that it undid counts too.
-        let undone = self.rolled_back.as_deref().filter(|_| place == 0 && !past.was_left_out());
-        let undone = undone.and_then(|revision| same_job(revision, job, name, &spec));
-        let mut sightings = in_each[place..].iter().filter_map(|(_, past)| *past).chain(undone);
-        let ending = match past.ending() {
-            _ if sightings.any(|past| past.ending() == Ending::Failed) => Ending::Failed,
+        let undone = self.rolled_back.as_deref().filter(|_| place == 0 && !run.was_left_out());
+        let undone = undone.and_then(|revision| revision.predecessor(&job, &spec));
+        let mut sightings = since.iter().filter_map(|(_, past)| *past).chain(undone);
+        let has_failed = sightings.any(|past| past.is_unchanged && past.ending() == Ending::Failed);
+        let ending = match run.ending() {
+            _ if has_failed => Ending::Failed,
             Ending::Awaited => Ending::Succeeded,
             ending => ending,
         };
+
+        // A cleanup Job goes by name, so even one that a failed revision meant for a changed Job
+        // deletes this run.
+        let reaches_run =
+            |past: &Predecessor| past.name == run.name && (past.is_unchanged || past.ttl.is_none());
+        let times_left = since
+            .iter()
+            .filter_map(|(stored, past)| time_left(stored, past.filter(reaches_run)?, job));
         let is_installs_run = stored.course.made_by == MadeBy::Install
             && job.deletion_by_chart() == ChartDeletion::AfterInstall;
-        let setters =
-            in_each[place..].iter().filter_map(|(stored, past)| time_left(stored, (*past)?, job));
         Some(LastRun {
             revision: &stored.contents,
-            was_left_out: past.was_left_out(),
+            was_left_out: run.was_left_out(),
             ending,
-            owes_a_run: is_installs_run || past.mark.is_some_and(|mark| mark.owes_a_run),
-            time_left: setters.min(),
+            owes_a_run: is_installs_run || run.mark.is_some_and(|mark| mark.owes_a_run),
+            time_left: times_left.min(),
         })
     }
-}
-
-fn same_job<'h>(
-    revision: &'h PastRevision,
-    job: Member,
-    name: &str,
-    spec: &ImmutableSpec,
-) -> Option<Predecessor<'h>> {
-    revision.predecessor(&job, spec).filter(|past| past.is_unchanged && past.name == name)
 }
 
 /// Whether Helm surely applied the revision, and did not fail on this Job.

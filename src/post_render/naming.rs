@@ -219,7 +219,7 @@ impl<'p, 'a> Situation<'p, 'a> {
             is_changed: self.is_changed(),
             is_recorded: history.all().any(|past| past.predecessor(&job, &self.spec).is_some()),
             deployed: self.deployed,
-            last_run: history.last_run(job, &name).filter(|_| self.outdated.is_empty()),
+            last_run: history.last_run(job).filter(|_| self.outdated.is_empty()),
             is_needed: self.is_needed,
             has_inherited_name: !is_explained,
             has_run: false,

@@ -25,7 +25,7 @@ pub fn fit_to_deploy(seen: &Seen, release: &Release, drafts: &mut [Draft]) {
 
 /// For a deploy that waits without having seen the live Jobs: whether the Job may go meanwhile.
 pub fn may_expire_under_wait(seen: &Seen, job: Member) -> bool {
-    let time_left = || seen.past().last_run(job, job.name)?.time_left;
+    let time_left = || seen.past().last_run(job)?.time_left;
     seen.waits_blind() && time_left().is_none_or(|left| left <= longest_deploy(seen, job.release))
 }
 
