@@ -3,7 +3,7 @@
 use super::helm::Failure;
 use super::objects::{Call, Object, Script};
 use super::{Body, Cluster, Progress, Setup, Time, Work};
-use super::{EARLY_AGE, LAST_MINUTES, OLD_AGE, PATCHED_TTL, USUAL_TTL};
+use super::{EARLY_AGE, LAST_MINUTES, LONG_AGO, OLD_AGE, PATCHED_TTL, USUAL_TTL};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Live {
@@ -16,13 +16,17 @@ pub struct Live {
 impl Live {
     /// A Job that ends at all ends at once.
     pub fn progress(&self) -> Progress {
-        self.object.work().map_or(Progress::Running, Work::ending)
+        match self.object.body {
+            Body::Seed { work, .. } => work.ending(),
+            Body::Hook { .. } => Progress::Succeeded,
+            _ => Progress::Running,
+        }
     }
 
     /// At what age it is deleted, or ends its pause.
     fn due(&self, setup: Setup) -> Option<u32> {
         match self.object.body {
-            Body::Seed { ttl, .. }
+            Body::Seed { ttl, .. } | Body::Hook { ttl }
                 if setup.has_ttl_controller && self.progress() != Progress::Running =>
             {
                 ttl
@@ -54,13 +58,28 @@ impl Cluster {
     }
 
     pub fn pass(&mut self, setup: Setup, time: Time) {
+        let mut elapsed = None;
         for live in &mut self.live {
             let has_ended = setup.has_ttl_controller && live.progress() != Progress::Running;
-            if has_ended || live.due(setup).is_some() {
-                live.age = live.age.max(time.age(live.due(setup)));
+            // Nothing depends on how old a hook is, until its TTL is over.
+            let is_timed =
+                !live.object.is_hook() || time == Time::PastExpiry && live.object.ttl().is_some();
+            if is_timed && (has_ended || live.due(setup).is_some()) {
+                let more = time.age(live.due(setup)).saturating_sub(live.age);
+                live.age += more;
+                elapsed = elapsed.max((!live.object.is_hook()).then_some(more));
             }
         }
+        let since_last_deploy = self.revisions.last().map_or(0, |last| last.age);
+        self.age_revisions(elapsed.unwrap_or(time.age(None).saturating_sub(since_last_deploy)));
         self.run_controllers(setup, 0);
+    }
+
+    fn age_revisions(&mut self, seconds: u32) {
+        // No other revision's age can matter.
+        for revision in self.revisions.iter_mut().filter(|past| past.sets_its_job_to_go()) {
+            revision.age = LONG_AGO.min(revision.age + seconds);
+        }
     }
 
     pub fn patch_ttls(&mut self) {
@@ -72,11 +91,14 @@ impl Cluster {
     }
 
     /// Does what falls due within that many seconds. The rest grows no older, which keeps the
-    /// number of states small.
-    pub(super) fn run_controllers(&mut self, setup: Setup, within: u32) {
+    /// number of states small. Returns how long that took.
+    pub(super) fn run_controllers(&mut self, setup: Setup, within: u32) -> u32 {
+        let mut took = 0;
         let is_due =
             |live: &Live| live.due(setup).is_some_and(|due| due < live.age + within.max(1));
         while let Some(place) = self.live.iter().position(is_due) {
+            let live = self.live[place];
+            took = took.max(live.due(setup).unwrap().saturating_sub(live.age));
             match self.live[place].object.body {
                 Body::Cleanup { script, .. } => {
                     // If a call fails, a new Pod starts over.
@@ -90,6 +112,8 @@ impl Cluster {
                 }
             }
         }
+        self.age_revisions(took);
+        took
     }
 
     fn note_cleaned(&mut self, job: Object, has_had_its_time: bool) {

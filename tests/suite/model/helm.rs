@@ -1,5 +1,7 @@
 //! What Helm does to a release, after `pkg/action` and `pkg/kube` of Helm 3.19 and 4.2.
 
+use jobsweep::planning::{MadeBy, Reached};
+
 use super::objects::{Kept, Manifest, Object};
 use super::{Body, Deploy, Fault, HelmMajor, Live, Progress, Setup, Waiting, Work};
 
@@ -19,8 +21,11 @@ pub struct Revision {
     pub was_deployed: bool,
     pub manifest: Kept<Manifest>,
     pub went_through_jobsweep: bool,
-    /// Not so for a rollback, even to such a revision.
-    pub is_jobsweeps_upgrade: bool,
+    pub made_by: MadeBy,
+    /// What the error that Helm records lets anyone conclude.
+    pub reached: Reached,
+    /// Seconds since it began.
+    pub age: u32,
     /// The API server refuses its `settings`.
     is_refused: bool,
 }
@@ -56,6 +61,11 @@ pub struct Phase {
     pub cleared_the_way: bool,
     /// A real Helm would sit out its timeout.
     pub hangs: bool,
+    /// Helm's wait saw a Job that had failed, or one that was gone or still running.
+    saw_failed_job: bool,
+    saw_unready_job: bool,
+    /// Seconds, as far as anything fell due meanwhile.
+    took: u32,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,14 +81,39 @@ pub enum Failure {
     CleanupHookFailed,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Operation {
-    Install,
-    Upgrade,
-    Rollback,
+impl Phase {
+    /// Helm 4's error names the objects that its wait failed on, and Helm 3's does not.
+    fn reached(self, major: HelmMajor) -> Reached {
+        match self.failure {
+            None | Some(Failure::CleanupHookTimedOut | Failure::CleanupHookFailed) => Reached::End,
+            Some(Failure::Fault(Fault::Wait) | Failure::Vanished | Failure::UnsuccessfulJob) => {
+                match major {
+                    HelmMajor::Four if self.saw_failed_job => Reached::Nothing,
+                    HelmMajor::Four if !self.saw_unready_job => Reached::End,
+                    _ => Reached::Wait,
+                }
+            }
+            _ => Reached::Nothing,
+        }
+    }
 }
 
 impl Revision {
+    pub fn sets_its_job_to_go(&self) -> bool {
+        let is_timed =
+            |object: &Object| object.ttl().is_some() || matches!(object.body, Body::Cleanup { .. });
+        self.manifest.0.objects.iter().any(is_timed) || self.manifest.0.cleanup_hook.is_some()
+    }
+
+    pub fn has_seen_its_job_fail(&self) -> bool {
+        self.manifest.0.as_recorded.0.notes_a_failure
+    }
+
+    /// Not so for a rollback, even to such a revision.
+    pub fn is_jobsweeps_deploy(&self) -> bool {
+        self.went_through_jobsweep && self.made_by != MadeBy::Rollback
+    }
+
     pub fn has(&self, object: &Object) -> Option<&'static Object> {
         self.manifest.0.objects.iter().find(|own| own.key == object.key)
     }
@@ -108,17 +143,44 @@ impl Cluster {
             .rposition(|it| matches!(it.status, Status::Deployed | Status::Superseded))
     }
 
+    /// The revision that the last deployed one undid, if that is a rollback.
+    pub fn rolled_back(&self) -> Option<&Revision> {
+        let start = self.revisions.len() - self.since_last_deployed().len();
+        (self.revisions.get(start)?.made_by == MadeBy::Rollback)
+            .then(|| self.revisions.get(start.checked_sub(1)?))?
+    }
+
     /// Which revisions an upgrade can meet: those that it starts from and rolls back to, the last
-    /// deployed one, and one for each live object that none of those explains.
+    /// deployed one and the one that it undid, the last that Helm applied, that set the Job to go or
+    /// that saw it fail, and one for each live or cleaned object that none of those explains.
     pub fn revisions_in_play(&self) -> Vec<bool> {
         let (all, mut in_play) = (&self.revisions, vec![false; self.revisions.len()]);
         let start = all.len() - self.since_last_deployed().len();
         let pending = all.iter().rposition(|it| it.status == Status::PendingRollback);
         let deployed = all.get(start).filter(|it| it.was_deployed).map(|_| start);
-        for place in
-            [self.place_of_base(), self.last_good(), pending, deployed].into_iter().flatten()
-        {
+        let undone = self.rolled_back().map(|_| start - 1);
+        let last_such = |is_such: fn(&Revision) -> bool| {
+            (start..all.len()).rfind(|place| is_such(&all[*place]))
+        };
+        let applied = last_such(|revision| revision.reached != Reached::Nothing);
+        let set_to_go = last_such(Revision::sets_its_job_to_go);
+        let saw_failure = last_such(Revision::has_seen_its_job_fail);
+        let places = [
+            self.place_of_base(),
+            self.last_good(),
+            pending,
+            deployed,
+            undone,
+            applied,
+            set_to_go,
+            saw_failure,
+        ];
+        for place in places.into_iter().flatten() {
             in_play[place] = true;
+        }
+        for work in Work::ALL.into_iter().filter(|work| self.was_cleaned[*work as usize]) {
+            let has_it = |place: &usize| all[*place].manifest.0.version() == Some(work);
+            (start..all.len()).rfind(has_it).into_iter().for_each(|place| in_play[place] = true);
         }
         // Render goes on with an earlier revision's rights whether or not they are live.
         let recorded = all[start..].iter().flat_map(|revision| &revision.manifest.0.objects);
@@ -151,24 +213,28 @@ impl Cluster {
         }
         let base = self.place_of_base();
         let is_refused = fault == Some(Fault::Apply);
+        let operation = if base.is_some() { MadeBy::Upgrade } else { MadeBy::Install };
         let mut new = Revision {
             status: Status::Failed,
             was_deployed: false,
             manifest,
             went_through_jobsweep: uses_jobsweep,
-            is_jobsweeps_upgrade: uses_jobsweep,
+            made_by: operation,
+            reached: Reached::Nothing,
+            age: 0,
             is_refused,
         };
         let mut phase = Phase { may_clear_the_way: clears_the_way[0], ..Phase::default() };
-        let operation = if base.is_some() { Operation::Upgrade } else { Operation::Install };
         let from = base.map(|base| self.revisions[base]);
         phase.failure = match fault {
             Some(Fault::Hook) => Err(Failure::Fault(Fault::Hook)),
             _ => self.apply(setup, operation, from, new, &mut phase),
         }
         .and_then(|()| self.wait(setup, new, waiting, fault == Some(Fault::Wait), &mut phase))
+        .map(|()| self.run_hook_job(new))
         .and_then(|()| self.run_cleanup_hook(new, &mut phase))
         .err();
+        (new.reached, new.age) = (phase.reached(setup.major), phase.took);
 
         let succeeded = phase.failure.is_none();
         if succeeded {
@@ -177,7 +243,7 @@ impl Cluster {
         }
         self.revisions.push(new);
         let mut rollback = None;
-        if !succeeded && rolls_back && operation == Operation::Install {
+        if !succeeded && rolls_back && operation == MadeBy::Install {
             self.uninstall();
         } else if !succeeded && rolls_back {
             let target = self.last_good();
@@ -198,18 +264,19 @@ impl Cluster {
         let mut new = Revision {
             status: Status::Failed,
             was_deployed: false,
-            is_jobsweeps_upgrade: false,
+            made_by: MadeBy::Rollback,
             ..self.revisions[to]
         };
         let mut phase = Phase { may_clear_the_way: clears_the_way, ..Phase::default() };
         let applied =
-            self.apply(setup, Operation::Rollback, Some(self.revisions[last]), new, &mut phase);
+            self.apply(setup, MadeBy::Rollback, Some(self.revisions[last]), new, &mut phase);
         if applied.is_err() {
             self.revisions[last].status = Status::Superseded;
         }
         phase.failure = (applied.and_then(|()| self.wait(setup, new, waiting, false, &mut phase)))
             .and_then(|()| self.run_cleanup_hook(new, &mut phase))
             .err();
+        (new.reached, new.age) = (phase.reached(setup.major), phase.took);
         match phase.failure {
             None => {
                 let deployed = self.revisions.iter_mut().filter(|it| it.status == Status::Deployed);
@@ -236,13 +303,13 @@ impl Cluster {
     fn apply(
         &mut self,
         setup: Setup,
-        operation: Operation,
+        operation: MadeBy,
         from: Option<Revision>,
         to: Revision,
         phase: &mut Phase,
     ) -> Result<(), Failure> {
-        let only_creates = operation == Operation::Install
-            && self.live.iter().all(|it| to.has(&it.object).is_none());
+        let only_creates =
+            operation == MadeBy::Install && self.live.iter().all(|it| to.has(&it.object).is_none());
         let mut refusal = None;
         for object in &to.manifest.0.objects {
             let is_refused = to.is_refused && matches!(object.body, Body::Settings(_));
@@ -260,7 +327,7 @@ impl Cluster {
                 None if is_refused && !only_creates => return Err(Failure::Fault(Fault::Apply)),
                 Some(_)
                     if original.is_none()
-                        && operation == Operation::Rollback
+                        && operation == MadeBy::Rollback
                         && setup.major == HelmMajor::Three =>
                 {
                     return Err(Failure::UnknownLiveObject(*object));
@@ -309,22 +376,30 @@ impl Cluster {
         if waiting == Waiting::No {
             return Ok(());
         }
-        self.run_controllers(setup, super::HELM_TIMEOUT);
+        phase.took = self.run_controllers(setup, super::HELM_TIMEOUT);
         let is_helm3 = setup.major == HelmMajor::Three;
         let mut failure = is_stuck.then_some(Failure::Fault(Fault::Wait));
         let watches_jobs = waiting == Waiting::ForJobs || !is_helm3;
         for job in revision.manifest.0.objects.iter().filter(|it| it.is_job() && watches_jobs) {
             // Helm 3 counts a Job with no `completions` as ready, and the cleanup Job has none.
             let must_end = waiting == Waiting::ForJobs && (job.work().is_some() || !is_helm3);
-            let (problem, hangs) = match self.find(job.key.0).map(Live::progress) {
+            let progress = self.find(job.key.0).map(Live::progress);
+            let (problem, hangs) = match progress {
                 None => (Failure::Vanished, !is_helm3),
                 Some(Progress::Failed) => (Failure::UnsuccessfulJob, is_helm3),
                 Some(Progress::Running) if must_end => (Failure::UnsuccessfulJob, true),
                 Some(_) => continue,
             };
             (failure, phase.hangs) = (failure.or(Some(problem)), phase.hangs || hangs);
+            phase.saw_unready_job = true;
+            phase.saw_failed_job |= progress == Some(Progress::Failed);
         }
         failure.map_or(Ok(()), Err)
+    }
+
+    fn run_hook_job(&mut self, revision: Revision) {
+        self.live.retain(|live| !live.object.is_hook());
+        self.create(revision.manifest.0.hook_job, &mut Phase::default());
     }
 
     fn run_cleanup_hook(&mut self, revision: Revision, phase: &mut Phase) -> Result<(), Failure> {

@@ -1,13 +1,19 @@
 //! The breaches that no post-renderer could avoid without another move. The README lists the same.
 
-use super::Live;
+use jobsweep::planning::{MadeBy, Reached};
+
 use super::helm::{Failure, Revision};
 use super::objects::Object;
 use super::twins::{Breach, Taken};
 use super::{Body, Cluster, Deploy, Flags, HelmMajor, Phase, Setup, Status, Step, Waiting, Work};
+use super::{Live, USUAL_TTL};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Limit {
+    /// A rollback to a revision that holds an expired Job runs it again.
+    RollbackRunsJobAgain,
+    /// A rollback to a revision that left the Job out does not bring it back, and deletes a later run.
+    RollbackLeavesJobOut,
     /// A rollback restores a TTL or a pause that ends while it waits. Every object is restored.
     RollbackLosesJob,
     /// Helm 4 cannot restore a TTL over one that somebody has patched in.
@@ -17,7 +23,8 @@ pub enum Limit {
     /// A renaming upgrade that fails leaves the old Job live. Helm 3 cannot roll back to that, an
     /// uninstall misses it, and it is in the way of anything but another upgrade through jobsweep.
     FailedRename,
-    /// An upgrade without jobsweep meets a renamed Job, or under Helm 3 a TTL that it cannot see.
+    /// An upgrade without jobsweep runs an expired Job again, meets a renamed one, or under Helm 3
+    /// meets a TTL that it cannot see.
     DroppingJobsweep,
     /// After a failure Helm goes by one revision, and loses track of a cleanup object, or of a
     /// renamed or left-out Job, that only another has.
@@ -26,8 +33,14 @@ pub enum Limit {
     CleanupHookWaits,
     /// Helm 4's `--wait-for-jobs` does not go with `--cleanup job`.
     Helm4WaitsOutPause,
-    /// `--run-once` goes by the last deployed revision, and cannot know how a vanished Job ended.
-    RunOnceGoesByRecords,
+    /// A Job that failed and expired with no upgrade seeing it is not retried, and fails no wait.
+    ExpiredUnseen,
+    /// An upgrade saw that the Job had failed, but could not take its TTL away. It is never left out.
+    FailedJobIsRetried,
+    /// A Job that was deleted by hand is taken for expired, unless the records prove otherwise.
+    DeletedInDoubt,
+    /// The records do not show what a deploy did that failed before its wait, or on the Job.
+    FailedDeployIsOpaque,
 }
 
 pub fn limit(taken: &Taken, breach: &Breach, setup: Setup) -> Option<Limit> {
@@ -44,7 +57,9 @@ pub fn limit(taken: &Taken, breach: &Breach, setup: Setup) -> Option<Limit> {
             let limits = orphans.iter().map(|orphan| limit_of_orphan(taken, orphan, setup));
             limits.collect::<Option<Vec<_>>>()?.into_iter().min()
         }
-        Breach::Outcome if taken.phases().any(has_timed_out) => Some(Limit::CleanupHookWaits),
+        Breach::Outcome if taken.phases().any(has_timed_out) => {
+            (setup.flags == Flags::CleanupHook).then_some(Limit::CleanupHookWaits)
+        }
         // A limit of rollbacks excuses nothing that the upgrade before it did.
         _ if taken.ours.rollback.is_some() && taken.deploy_breach(setup).is_none() => {
             limit_of_rollback(taken, breach, setup)
@@ -71,18 +86,22 @@ fn limit_of_rollback(taken: &Taken, breach: &Breach, setup: Setup) -> Option<Lim
         }
         (Breach::Outcome, Some(Failure::UnknownLiveObject(live))) => match live.work() {
             Some(_) if is_renamed => Some(Limit::FailedRename),
+            Some(_) if setup.renames() && is_lost(&taken.before.ours, &live) => {
+                Some(Limit::ForgottenAfterFailure)
+            }
             // An upgrade through jobsweep has to keep every live cleanup object.
-            None if from.is_jobsweeps_upgrade => None,
+            None if from.is_jobsweeps_deploy() => None,
             _ => live.is_jobsweeps().then_some(Limit::ForgottenAfterFailure),
         },
         (Breach::Outcome, _) if meets_displaced_job(taken, ours, setup) => {
             Some(Limit::FailedRename)
         }
-        (Breach::MissedRun | Breach::Objects, _) | (Breach::Outcome, None)
+        (Breach::MissedRun | Breach::Objects | Breach::KilledJob, _) | (Breach::Outcome, None)
             if leaves_job_out(to) =>
         {
-            Some(Limit::RunOnceGoesByRecords)
+            Some(Limit::RollbackLeavesJobOut)
         }
+        (Breach::ExtraRun, _) => Some(Limit::RollbackRunsJobAgain),
         _ => ((is_renamed || has_renamed_job(&taken.before.ours)) && is_swap(breach, ours, twin))
             .then_some(Limit::RollbackSwapsJob),
     }
@@ -92,8 +111,10 @@ fn limit_of_deploy(taken: &Taken, breach: &Breach, setup: Setup) -> Option<Limit
     let (Step::Deploy(deploy), before) = (taken.step, &taken.before.ours) else { return None };
     let (ours, work) = (taken.ours.deploy?, deploy.job?);
     let deployed = before.since_last_deployed().first().filter(|it| it.was_deployed);
-    let was_deployed = deployed.is_some_and(|it| it.manifest.0.version() == Some(work));
-    let is_left_out = setup.runs_once() && was_deployed && !before.has_job(work);
+    let is_left_out =
+        taken.after.ours.revisions.get(before.revisions.len()).is_some_and(leaves_job_out);
+    let since = before.since_last_deployed();
+    let is_opaque = |revision: &Revision| revision.reached != Reached::End;
     let never_goes = |job: &Object| job.work().is_some() && job.ttl().is_none();
     // One that the deployed revision has moved past is in nobody's way.
     let is_in_the_way = |job: &Object| {
@@ -109,15 +130,37 @@ fn limit_of_deploy(taken: &Taken, breach: &Breach, setup: Setup) -> Option<Limit
             (waits_out_pause(taken, setup) && meets_stray(before, is_cleanup_job))
                 .then_some(Limit::Helm4WaitsOutPause)
         }
-        // Only a revision that failed has run it.
-        Breach::ExtraRun if !was_deployed => Some(Limit::RunOnceGoesByRecords),
-        // A revision that failed has deleted it.
-        Breach::MissedRun if is_left_out && !taken.before.twin.has_job(work) => {
-            Some(Limit::RunOnceGoesByRecords)
+        Breach::ExtraRun
+            if work == Work::Failing
+                && since
+                    .iter()
+                    .chain(before.rolled_back())
+                    .any(Revision::has_seen_its_job_fail) =>
+        {
+            Some(Limit::FailedJobIsRetried)
         }
-        Breach::Outcome if is_left_out && work == Work::Failing => {
-            Some(Limit::RunOnceGoesByRecords)
+        // Only such a revision has run it.
+        Breach::ExtraRun => {
+            let last_clear = since.iter().rfind(|revision| !is_opaque(revision));
+            let has_it = |revision: &Revision| revision.manifest.0.version() == Some(work);
+            (!last_clear.is_some_and(has_it) && since.iter().any(has_it))
+                .then_some(Limit::FailedDeployIsOpaque)
         }
+        Breach::MissedRun | Breach::Objects | Breach::Outcome
+            if is_left_out && !before.was_cleaned[work as usize] =>
+        {
+            since.iter().any(may_have_deleted_the_job).then_some(Limit::DeletedInDoubt)
+        }
+        // Such a revision has replaced it.
+        Breach::MissedRun
+            if is_left_out
+                && since
+                    .iter()
+                    .any(|past| is_opaque(past) && past.manifest.0.version() != Some(work)) =>
+        {
+            Some(Limit::FailedDeployIsOpaque)
+        }
+        Breach::Outcome if is_left_out && work == Work::Failing => Some(Limit::ExpiredUnseen),
         _ => None,
     }
 }
@@ -125,6 +168,7 @@ fn limit_of_deploy(taken: &Taken, breach: &Breach, setup: Setup) -> Option<Limit
 fn limit_without_jobsweep(taken: &Taken, breach: &Breach, setup: Setup) -> Option<Limit> {
     let ((ours, twin), before) = (taken.ours.deploy.zip(taken.twin.deploy)?, &taken.before.ours);
     match (breach, ours.failure) {
+        (Breach::ExtraRun, _) => Some(Limit::DroppingJobsweep),
         (Breach::Outcome, Some(Failure::Vanished)) if setup.has_ttl_controller => {
             let recorded_ttl = before.base().and_then(job_of).and_then(Object::ttl);
             (setup.major == HelmMajor::Three && recorded_ttl.is_none())
@@ -146,7 +190,10 @@ fn limit_of_orphan(taken: &Taken, orphan: &Live, setup: Setup) -> Option<Limit> 
     let (before, object) = (&taken.before.ours, &orphan.object);
     let has_failed_rollback = taken.ours.rollback.is_some_and(|it| it.failure.is_some());
     // Whatever else a failure has made, an upgrade through jobsweep has to take in.
+    let follows_failure =
+        before.revisions.last().is_some_and(|last| last.status != Status::Deployed);
     let is_beyond_render = has_failed_rollback
+        || matches!(taken.step, Step::Rollback(..)) && follows_failure
         || taken.ours.deploy.is_some() && !is_through_jobsweep(taken)
         || is_lost(before, object);
     if object.work().is_none() {
@@ -157,8 +204,7 @@ fn limit_of_orphan(taken: &Taken, orphan: &Live, setup: Setup) -> Option<Limit> 
     // Render cannot take in a Job that the chart has dropped.
     let is_dropped = matches!(taken.step, Step::Deploy(Deploy { job: None, .. }))
         && before.base().is_some_and(|base| base.has(object).is_none());
-    let rolls_back_after_two_failures = taken.phases().count() == 2
-        && before.revisions.last().is_some_and(|it| it.status != Status::Deployed);
+    let rolls_back_after_two_failures = taken.phases().count() == 2 && follows_failure;
     let last = taken.after.ours.revisions.last()?;
     if setup.renames() && last.status != Status::Deployed && job_of(last).is_some() {
         return Some(Limit::FailedRename);
@@ -168,6 +214,14 @@ fn limit_of_orphan(taken: &Taken, orphan: &Live, setup: Setup) -> Option<Limit> 
     (is_left_out
         || setup.renames() && (is_beyond_render || is_dropped || rolls_back_after_two_failures))
         .then_some(Limit::ForgottenAfterFailure)
+}
+
+/// Whether the records leave it open that this revision's TTL or cleanup has fired by now.
+fn may_have_deleted_the_job(revision: &Revision) -> bool {
+    let is_due = revision.made_by == MadeBy::Rollback
+        || revision.age + 300 > USUAL_TTL
+        || revision.manifest.0.cleanup_hook.is_some();
+    revision.sets_its_job_to_go() && is_due || leaves_job_out(revision)
 }
 
 fn job_of(revision: &Revision) -> Option<&'static Object> {
@@ -191,7 +245,7 @@ fn is_through_jobsweep(taken: &Taken) -> bool {
 }
 
 fn waits_out_pause(taken: &Taken, setup: Setup) -> bool {
-    let (Step::Deploy(Deploy { waiting, .. }) | Step::Rollback(waiting)) = taken.step else {
+    let (Step::Deploy(Deploy { waiting, .. }) | Step::Rollback(_, waiting)) = taken.step else {
         return false;
     };
     setup.flags == Flags::CleanupJob && waiting == Waiting::ForJobs

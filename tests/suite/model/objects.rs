@@ -41,6 +41,10 @@ pub enum Body {
         work: Work,
         ttl: Option<u32>,
     },
+    /// The chart's hook Job, which only its next run replaces.
+    Hook {
+        ttl: Option<u32>,
+    },
     Cleanup {
         script: Kept<Script>,
         is_parked: bool,
@@ -69,14 +73,17 @@ pub enum Call {
 pub struct Manifest {
     /// In the order in which Helm applies them.
     pub objects: Vec<Object>,
+    pub hook_job: Object,
     pub cleanup_hook: Option<Kept<Script>>,
     pub as_recorded: Kept<Record>,
 }
 
-/// A manifest as Helm stores it, which is without its hooks.
+/// A manifest as Helm stores it, with the one hook that tells of our Jobs.
 #[derive(Debug)]
 pub struct Record {
     text: String,
+    cleanup_hook: String,
+    pub notes_a_failure: bool,
     /// The same for records that differ only in the number of their TTL.
     pub shape: Kept<String>,
     read: OnceLock<Arc<PastRevision>>,
@@ -85,6 +92,7 @@ pub struct Record {
 #[derive(Clone, Copy)]
 enum Document {
     Plain(Object),
+    HookJob(Object),
     CleanupHook(Kept<Script>),
     OtherHook,
     Comment,
@@ -102,7 +110,7 @@ pub struct Store {
     roles: foldhash::HashSet<&'static Vec<String>>,
     documents: foldhash::HashMap<String, Document>,
     shapes: foldhash::HashSet<&'static String>,
-    records: foldhash::HashMap<String, Kept<Record>>,
+    records: foldhash::HashMap<(String, String), Kept<Record>>,
     manifests: foldhash::HashMap<String, Kept<Manifest>>,
 }
 
@@ -142,13 +150,16 @@ impl Work {
     }
 }
 
-/// The hook runs before every operation, and is what fails when a hook is to fail.
+pub const HOOK_JOB: &str = "notify";
+
+/// The barrier runs before every operation, and is what fails when a hook is to fail.
 pub fn chart(job: Option<Work>) -> Vec<support::Manifest> {
     let version = job.map_or("none".into(), Work::name);
     let settings = support::config_map("settings").set(&["data", "job"], version);
     let hook = pod_of_the_test("barrier", "Never").hook("pre-install,pre-upgrade,pre-rollback");
     let hook = hook.policy("before-hook-creation,hook-succeeded,hook-failed");
-    [settings, hook].into_iter().chain(job.map(Work::job)).collect()
+    let hook_job = support::job(HOOK_JOB).hook("post-install,post-upgrade");
+    [settings, hook, hook_job].into_iter().chain(job.map(Work::job)).collect()
 }
 
 impl Store {
@@ -157,12 +168,17 @@ impl Store {
             return *known;
         }
         let (mut objects, mut cleanup_hook, mut recorded) = (Vec::new(), None, String::new());
+        let (mut hook_job, mut hook_text) = (None, String::new());
         for text in stream.split_inclusive("---\n") {
             match self.document(text) {
                 Document::Plain(object) => objects.push(object),
                 Document::Comment => {}
                 Document::CleanupHook(script) => {
-                    cleanup_hook = Some(script);
+                    (cleanup_hook, hook_text) = (Some(script), text.into());
+                    continue;
+                }
+                Document::HookJob(job) => {
+                    hook_job = Some(job);
                     continue;
                 }
                 Document::OtherHook => continue,
@@ -174,13 +190,21 @@ impl Store {
         if major == HelmMajor::Four {
             objects.sort_by_key(|it| order.iter().position(|kind| it.key.0.starts_with(kind)));
         }
-        let record = |text: &String| {
+        let record = |(text, hook): &(String, String)| {
             let ttl = objects.iter().find_map(Object::ttl).unwrap_or_default();
-            let shape = keep(&mut self.shapes, text.replace(&format!("{TTL}: {ttl}\n"), TTL));
-            Kept::new(Record { text: text.clone(), shape, read: OnceLock::new() })
+            let shape =
+                keep(&mut self.shapes, text.replace(&format!("{TTL}: {ttl}\n"), TTL) + hook);
+            Kept::new(Record {
+                text: text.clone(),
+                cleanup_hook: hook.clone(),
+                notes_a_failure: text.contains(" failed"),
+                shape,
+                read: OnceLock::new(),
+            })
         };
-        let as_recorded = *self.records.entry(recorded).or_insert_with_key(record);
-        let manifest = Kept::new(Manifest { objects, cleanup_hook, as_recorded });
+        let as_recorded = *self.records.entry((recorded, hook_text)).or_insert_with_key(record);
+        let hook_job = hook_job.unwrap();
+        let manifest = Kept::new(Manifest { objects, hook_job, cleanup_hook, as_recorded });
         self.manifests.insert(stream, manifest);
         manifest
     }
@@ -195,6 +219,7 @@ impl Store {
         let document = match &support::documents(text)[..] {
             [] => Document::Comment,
             [plain] if !is_hook(plain) => Document::Plain(self.object(plain)),
+            [hook] if name_of(hook) == HOOK_JOB => Document::HookJob(self.object(hook)),
             [hook] if hook["kind"] == "Job" => {
                 Document::CleanupHook(keep(&mut self.scripts, script(hook)))
             }
@@ -207,8 +232,10 @@ impl Store {
 
     pub fn object(&mut self, object: &Value) -> Object {
         let (kind, spec) = (text(&object["kind"]), &object["spec"]);
+        let ttl = spec[TTL].as_u64().map(|ttl| ttl as u32);
         let body = match (kind, Work::of(object)) {
-            ("Job", Some(work)) => Body::Seed { work, ttl: spec[TTL].as_u64().map(|it| it as u32) },
+            ("Job", Some(work)) => Body::Seed { work, ttl },
+            ("Job", None) if name_of(object) == HOOK_JOB => Body::Hook { ttl },
             ("Job", None) => Body::Cleanup {
                 script: keep(&mut self.scripts, script(object)),
                 is_parked: spec["parallelism"] == 0,
@@ -265,7 +292,9 @@ impl Manifest {
 
 impl Record {
     pub fn read(&self) -> Arc<PastRevision> {
-        self.read.get_or_init(|| Arc::new(read_revision(&self.text).unwrap())).clone()
+        self.read
+            .get_or_init(|| Arc::new(read_revision(&self.text, &self.cleanup_hook).unwrap()))
+            .clone()
     }
 }
 
@@ -274,6 +303,11 @@ impl Object {
         self.key.0.split_once('/').unwrap().1
     }
 
+    pub fn is_hook(&self) -> bool {
+        matches!(self.body, Body::Hook { .. })
+    }
+
+    /// Whether it is a plain Job.
     pub fn is_job(&self) -> bool {
         matches!(self.body, Body::Seed { .. } | Body::Cleanup { .. })
     }
@@ -283,12 +317,12 @@ impl Object {
     }
 
     pub fn ttl(&self) -> Option<u32> {
-        if let Body::Seed { ttl, .. } = self.body { ttl } else { None }
+        if let Body::Seed { ttl, .. } | Body::Hook { ttl } = self.body { ttl } else { None }
     }
 
     /// Whether it is there only because of jobsweep: a cleanup object, or a Job under a new name.
     pub fn is_jobsweeps(&self) -> bool {
-        !matches!(self.name(), "seed" | "settings")
+        !matches!(self.name(), "seed" | "settings" | HOOK_JOB)
     }
 }
 

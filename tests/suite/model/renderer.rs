@@ -23,17 +23,20 @@ pub struct Setup {
 pub enum Flags {
     None,
     RenameChanged,
-    RunOnce,
-    /// Both of those, and `--only plain`.
+    /// `--rerun '*'`.
+    RerunAll,
+    /// `--rename-changed`, `--run-once` and `--only plain`.
     All,
     OnlyHooks,
     CleanupJob,
+    CleanupHook,
 }
 
 /// All that the planner is shown, less the details.
 #[derive(PartialEq, Eq, Hash)]
 struct Question {
-    history: Vec<(Standing, Kept<String>)>,
+    history: Vec<(Course, Kept<String>)>,
+    rolled_back: Option<Kept<Record>>,
     live: Vec<Live>,
     purpose: Purpose,
     job: Option<Work>,
@@ -44,6 +47,7 @@ struct Question {
 struct Details {
     waiting: Waiting,
     rolls_back: bool,
+    ages: Vec<u32>,
     /// These tell the numbers of the TTLs.
     records: Vec<Kept<Record>>,
     live: Vec<Live>,
@@ -54,6 +58,7 @@ struct Answer {
     manifest: Kept<Manifest>,
     waiting: Option<Waiting>,
     rolls_back: Option<bool>,
+    ages: Option<Vec<u32>>,
     records: Option<Vec<Kept<Record>>>,
     live: Option<Vec<Live>>,
 }
@@ -62,6 +67,7 @@ impl Answer {
     fn holds_for(&self, details: &Details) -> bool {
         self.waiting.is_none_or(|it| it == details.waiting)
             && self.rolls_back.is_none_or(|it| it == details.rolls_back)
+            && self.ages.as_ref().is_none_or(|it| *it == details.ages)
             && self.records.as_ref().is_none_or(|it| *it == details.records)
             && self.live.as_ref().is_none_or(|it| *it == details.live)
     }
@@ -80,12 +86,8 @@ pub struct Renderer<'r> {
 impl Setup {
     pub fn all() -> Vec<Self> {
         use HelmMajor::{Four, Three};
-        // Elsewhere `--cleanup job` changes nothing.
-        let mut all = vec![
-            Self { major: Four, has_ttl_controller: false, flags: Flags::CleanupJob },
-            Self { major: Three, has_ttl_controller: true, flags: Flags::All },
-        ];
-        for flags in [Flags::RunOnce, Flags::RenameChanged, Flags::None, Flags::OnlyHooks] {
+        let mut all = Vec::new();
+        for flags in [Flags::None, Flags::RenameChanged, Flags::RerunAll, Flags::OnlyHooks] {
             for major in [Three, Four] {
                 all.extend([false, true].map(|has_ttl_controller| Self {
                     major,
@@ -94,6 +96,12 @@ impl Setup {
                 }));
             }
         }
+        // Elsewhere a stated `--cleanup` changes nothing.
+        all.extend([
+            Self { major: Four, has_ttl_controller: false, flags: Flags::CleanupJob },
+            Self { major: Four, has_ttl_controller: false, flags: Flags::CleanupHook },
+            Self { major: Three, has_ttl_controller: true, flags: Flags::All },
+        ]);
         all
     }
 
@@ -106,22 +114,24 @@ impl Setup {
     }
 
     pub fn runs_once(self) -> bool {
-        matches!(self.flags, Flags::RunOnce | Flags::All)
+        self.flags != Flags::RerunAll
     }
 
     fn settings(self, reruns: bool) -> Settings {
         let mut settings = Settings {
             renames_changed: self.renames(),
-            runs_once: self.runs_once(),
+            is_strict: self.flags == Flags::All,
             ..Settings::default()
         };
+        let rerun = if self.runs_once() { reruns.then_some("seed") } else { Some("*") };
         settings
             .rerun
-            .extend(reruns.then(|| globset::Glob::new("seed").unwrap().compile_matcher()));
+            .extend(rerun.map(|glob| globset::Glob::new(glob).unwrap().compile_matcher()));
         match self.flags {
             Flags::All => settings.only = Some(Only::Plain),
             Flags::OnlyHooks => settings.only = Some(Only::Hooks),
             Flags::CleanupJob => settings.cleanup.form = Some(Form::Job),
+            Flags::CleanupHook => settings.cleanup.is_form_stated = true,
             _ => {}
         }
         settings
@@ -137,7 +147,7 @@ impl Renderer<'_> {
         let charts = versions.into_iter().zip(plain).collect();
         let (major, kube_version) = (setup.major, setup.kubernetes());
         let deployment =
-            Deployment { major, kube_version, ttl: USUAL_TTL, helm_timeout: HELM_TIMEOUT };
+            Deployment { major, kube_version, ttl: Some(USUAL_TTL), helm_timeout: HELM_TIMEOUT };
         let lend = |render: Render| {
             work(&mut Renderer { setup, render, charts, store, answers, live_jobs })
         };
@@ -159,11 +169,15 @@ impl Renderer<'_> {
             _ if revision.was_deployed => Standing::Superseded,
             _ => Standing::Failed,
         };
-        let in_play = cluster.revisions.iter().zip(cluster.revisions_in_play());
-        let (history, records) = (in_play.filter(|(_, is_in_play)| *is_in_play))
-            .map(|(revision, _)| (standing(revision), revision.manifest.0.as_recorded))
-            .map(|(standing, record)| ((standing, record.0.shape), record))
-            .unzip();
+        let course = |revision: &Revision| Course {
+            made_by: revision.made_by,
+            reached: revision.reached,
+            standing: standing(revision),
+        };
+        let record = |revision: &Revision| revision.manifest.0.as_recorded;
+        let revisions = cluster.since_last_deployed().iter();
+        let history = revisions.clone().map(|past| (course(past), record(past).0.shape)).collect();
+        let (records, ages) = revisions.map(|past| (record(past), past.age)).unzip();
         // Nothing in a running Job tells how far its pause has come.
         let shown = |live: &Live| Live {
             age: if live.progress() == Progress::Running { 0 } else { live.age },
@@ -174,12 +188,13 @@ impl Renderer<'_> {
         let Deploy { job, reruns, waiting, rolls_back, .. } = deploy;
         let question = Question {
             history,
+            rolled_back: cluster.rolled_back().map(record),
             live: live.iter().map(without_ttl_number).collect(),
             purpose,
             job,
             reruns,
         };
-        let details = Details { waiting, rolls_back, records, live };
+        let details = Details { waiting, rolls_back, ages, records, live };
         let mut known = self.answers.get(&question).into_iter().flatten();
         if let Some(answer) = known.find(|answer| answer.holds_for(&details)) {
             return answer.manifest;
@@ -193,7 +208,7 @@ impl Renderer<'_> {
     fn ask(
         &mut self,
         question: &Question,
-        Details { waiting, rolls_back, records, live }: Details,
+        Details { waiting, rolls_back, ages, records, live }: Details,
     ) -> Answer {
         let helm = Invocation {
             major: self.setup.major,
@@ -202,14 +217,21 @@ impl Renderer<'_> {
             rolls_back: rolls_back.into(),
             release: Some("shop".into()),
         };
-        let standings = question.history.iter().map(|(standing, _)| *standing);
-        let revisions: Vec<_> = standings.zip(records.iter().map(|it| it.0.read())).collect();
+        let stored =
+            |(((course, _), record), age): ((&(Course, _), &Kept<Record>), &u32)| StoredRevision {
+                course: *course,
+                age: u64::from(*age).into(),
+                contents: record.0.read(),
+            };
+        let revisions: Vec<_> =
+            question.history.iter().zip(&records).zip(&ages).map(stored).collect();
+        let rolled_back = question.rolled_back.map(|record| record.0.read());
         let read =
             |live: &Live| self.live_jobs.entry(*live).or_insert_with(|| as_fetched(live)).clone();
         let jobs: Vec<_> = live.iter().map(read).collect();
         let seen = Seen {
             helm: Some(helm.clone()),
-            history: Ok(History { revisions: revisions.clone() }),
+            history: Ok(History { revisions: revisions.clone(), rolled_back }),
             live: Ok(jobs.iter().cloned().collect()),
             ..Seen::default()
         };
@@ -220,7 +242,9 @@ impl Renderer<'_> {
             manifest: self.store.manifest(output, helm.major),
             waiting: helm.waiting.take_reading().then_some(waiting),
             rolls_back: helm.rolls_back.take_reading().then_some(rolls_back),
-            records: is_any_read(revisions.iter().flat_map(|(_, it)| it.ttls())).then_some(records),
+            ages: is_any_read(revisions.iter().map(|past| &past.age)).then_some(ages),
+            records: is_any_read(revisions.iter().flat_map(|past| past.contents.ttls()))
+                .then_some(records),
             live: is_any_read(jobs.iter().flat_map(|job| &job.ttl)).then_some(live),
         }
     }
@@ -239,8 +263,8 @@ fn without_ttl_number(live: &Live) -> Live {
 }
 
 /// Takes every reading, as the next plan sees the same values.
-fn is_any_read<'w>(ttls: impl Iterator<Item = &'w Watched<u32>>) -> bool {
-    ttls.filter(|ttl| ttl.take_reading()).count() > 0
+fn is_any_read<'w, T: Copy + 'w>(values: impl Iterator<Item = &'w Watched<T>>) -> bool {
+    values.filter(|value| value.take_reading()).count() > 0
 }
 
 fn as_fetched(live: &Live) -> LiveJob {

@@ -6,12 +6,14 @@ use super::{Waiting, Work};
 pub enum Step {
     /// `helm upgrade --install`.
     Deploy(Deploy),
-    /// To the revision before the last.
-    Rollback(Waiting),
+    /// To the revision that many before the last.
+    Rollback(usize, Waiting),
     Uninstall,
     Pass(Time),
     /// `kubectl patch` raises the TTL of each live Job.
     PatchTtl,
+    /// `kubectl delete` takes the chart's Job, as people do to have it run again.
+    DeleteJob,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -53,8 +55,9 @@ impl Deploy {
         fault: None,
     };
 
-    pub fn installs() -> Vec<Self> {
-        let waiting = Self { waiting: Waiting::ForJobs, ..Self::PLAIN };
+    /// `waiting` is how the user has Helm wait, if at all.
+    pub fn installs(waiting: Waiting) -> Vec<Self> {
+        let waiting = Self { waiting, ..Self::PLAIN };
         let without_jobsweep = Self { uses_jobsweep: false, ..Self::PLAIN };
         vec![
             Self::PLAIN,
@@ -69,35 +72,39 @@ impl Deploy {
 
     /// Those of the same chart, of a changed Job, and that adopt or drop jobsweep, each with every
     /// fault. And those to a Job that fails, never ends, or is no longer in the chart.
-    pub fn upgrades_after(last: Self) -> Vec<Self> {
+    pub fn upgrades_after(last: Self, waiting: Waiting) -> Vec<Self> {
         let same = Self { job: last.job, uses_jobsweep: last.uses_jobsweep, ..Self::PLAIN };
         let toggled = Self { uses_jobsweep: !same.uses_jobsweep, ..same };
         let other = if same.job == Some(Work::First) { Work::Second } else { Work::First };
         let changed = Self { job: Some(other), ..Self::PLAIN };
         let mut all = vec![Self { reruns: true, ..same }];
-        for deploy in [same, toggled, changed].into_iter().flat_map(Self::in_each_manner) {
+        for deploy in
+            [same, toggled, changed].into_iter().flat_map(|deploy| deploy.in_each_manner(waiting))
+        {
             let in_wait = (deploy.waiting != Waiting::No).then_some(Some(Fault::Wait));
             let faults = [None, Some(Fault::Hook), Some(Fault::Apply)].into_iter().chain(in_wait);
             all.extend(faults.map(|fault| Self { fault, ..deploy }));
         }
         for job in [Some(Work::Failing), Some(Work::Endless), None] {
-            let deploys = Self { job, ..Self::PLAIN }.in_each_manner();
+            let deploys = Self { job, ..Self::PLAIN }.in_each_manner(waiting);
             all.extend(deploys.into_iter().filter(|_| job != same.job));
         }
         all
     }
 
-    fn in_each_manner(self) -> [Self; 3] {
-        let waiting = Self { waiting: Waiting::ForJobs, ..self };
+    fn in_each_manner(self, waiting: Waiting) -> [Self; 3] {
+        let waiting = Self { waiting, ..self };
         [self, waiting, Self { rolls_back: true, ..waiting }]
     }
 }
 
 impl Step {
-    pub fn all_but_deploys() -> Vec<Self> {
-        let mut all = vec![Self::Uninstall, Self::PatchTtl];
+    pub fn all_but_deploys(waiting: Waiting) -> Vec<Self> {
+        let mut all = vec![Self::Uninstall, Self::PatchTtl, Self::DeleteJob];
         all.extend([Time::Early, Time::NearExpiry, Time::PastExpiry].map(Self::Pass));
-        all.extend([Waiting::No, Waiting::ForJobs].map(Self::Rollback));
+        for waiting in [Waiting::No, waiting] {
+            all.extend([1, 2].map(|revisions| Self::Rollback(revisions, waiting)));
+        }
         all
     }
 }

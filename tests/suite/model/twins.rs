@@ -5,8 +5,10 @@ use jobsweep::planning::Purpose;
 use super::Live;
 use super::helm::Revision;
 use super::objects::Object;
-use super::{Cluster, Deploy, Flags, PATCHED_TTL, Phase, Progress, Renderer, Setup, Status};
-use super::{Step, Time, Trace, Work};
+use super::{
+    Body, Cluster, Deploy, Flags, HelmMajor, PATCHED_TTL, Phase, Progress, Renderer, Setup, Status,
+};
+use super::{Step, Time, Trace, Waiting, Work};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Twins {
@@ -31,8 +33,9 @@ pub enum Breach {
     Outcome,
     Objects,
     KilledJob,
+    /// A Job that had not had its time runs again.
     EarlyRerun,
-    /// Under `--run-once`.
+    /// Unless `--rerun '*'` allows it.
     ExtraRun,
     MissedRun,
     Orphans(Vec<Live>),
@@ -41,12 +44,12 @@ pub enum Breach {
 }
 
 impl Twins {
-    pub fn next_deploys(&self) -> Vec<Step> {
-        let last = self.habit.filter(|_| !self.ours.revisions.is_empty());
-        last.map_or_else(Deploy::installs, Deploy::upgrades_after)
-            .into_iter()
-            .map(Step::Deploy)
-            .collect()
+    pub fn next_deploys(&self, waiting: Waiting) -> Vec<Step> {
+        let deploys = match self.habit.filter(|_| !self.ours.revisions.is_empty()) {
+            Some(last) => Deploy::upgrades_after(last, waiting),
+            None => Deploy::installs(waiting),
+        };
+        deploys.into_iter().map(Step::Deploy).collect()
     }
 
     /// None if the step makes no sense here.
@@ -86,8 +89,9 @@ impl Twins {
                 twins.deploy.iter_mut().for_each(|phase| phase.cleared_the_way |= reruns);
                 (trace, twins)
             }
-            Step::Rollback(waiting) => {
-                let to = ours.revisions.len().min(twin.revisions.len()).checked_sub(2)?;
+            Step::Rollback(revisions, waiting) => {
+                let to =
+                    ours.revisions.len().min(twin.revisions.len()).checked_sub(revisions + 1)?;
                 let trace = ours.rollback(setup, to, waiting, false);
                 (trace, twin.rollback(setup, to, waiting, got_past(trace.rollback)))
             }
@@ -107,6 +111,18 @@ impl Twins {
                 (done, done)
             }
             Step::PatchTtl => return None,
+            Step::DeleteJob => {
+                // Beside a renamed Job, it is not clear which of them the twin's user would delete.
+                let [work] =
+                    Vec::from_iter(ours.live.iter().filter_map(|live| live.object.work()))[..]
+                else {
+                    return None;
+                };
+                twin.has_job(work).then_some(())?;
+                ours.live.retain(|live| live.object.work().is_none());
+                twin.live.retain(|live| live.object.work() != Some(work));
+                (done, done)
+            }
         };
         Some(Taken { step, before: self, after, ours: traces.0, twin: traces.1 })
     }
@@ -119,6 +135,34 @@ impl Twins {
             cluster.revisions.retain(|_| in_play.next() == Some(&true));
         }
         seen
+    }
+
+    /// After a limit has parted the two, makes the twin a release that has had our outcomes without
+    /// jobsweep, so that the life can go on. No such release could have had a renamed Job.
+    pub fn rejoined(mut self, renderer: &Renderer) -> Option<Self> {
+        let Self { ours, twin, .. } = &mut self;
+        let mut recorded = ours.revisions.iter().flat_map(|past| &past.manifest.0.objects);
+        if recorded.any(|object| object.work().is_some() && object.is_jobsweeps()) {
+            return None;
+        }
+        let plain = |revision: &Revision| renderer.without_jobsweep(revision.manifest.0.version());
+        twin.revisions.clone_from(&ours.revisions);
+        for revision in &mut twin.revisions {
+            (revision.manifest, revision.went_through_jobsweep) = (plain(revision), false);
+            revision.age = 0;
+        }
+        // Its Job is the latest one that ours has, or had until we cleaned it up.
+        let mut versions = ours.revisions.iter().rev().filter_map(|past| past.manifest.0.version());
+        let live = versions.clone().find(|work| ours.has_job(*work));
+        let settings = ours.find("ConfigMap/settings").map(|live| live.object);
+        let is_current =
+            |work: &Work| settings.is_some_and(|it| it.body == Body::Settings(Some(*work)));
+        let cleaned = versions.find(|work| ours.was_cleaned[*work as usize] && is_current(work));
+        let job = live.or(cleaned).map(|work| renderer.without_jobsweep(Some(work)).0.objects[1]);
+        let hook = twin.live.iter().map(|live| live.object).find(Object::is_hook);
+        let objects = [settings, hook, job].into_iter().flatten();
+        twin.live = objects.map(|object| Live { object, age: 0, has_patched_ttl: false }).collect();
+        Some(self)
     }
 
     /// What an uninstall, and then enough time, leave of ours and not of the twin.
@@ -135,7 +179,9 @@ impl Twins {
             ours.pass(setup, Time::PastExpiry);
             ours.live.retain(|live| live.object.ttl() != Some(PATCHED_TTL));
             let is_like = |ours: &Object, its: &Object| {
-                ours == its || ours.work().is_some() && ours.work() == its.work()
+                ours == its
+                    || ours.is_hook() && its.is_hook()
+                    || ours.work().is_some() && ours.work() == its.work()
             };
             ours.live.retain(|live| !twins.iter().any(|its| is_like(&live.object, &its.object)));
         }
@@ -156,11 +202,16 @@ impl Twins {
     fn has_lingering_job(&self, deployed: &Revision, setup: Setup) -> bool {
         let mut ours = Cluster { live: self.ours.live.clone(), ..Cluster::default() };
         ours.pass(setup, Time::PastExpiry);
+        let cleans_hooks = setup.major == HelmMajor::Four && setup.has_ttl_controller;
+        let has_hook = ours.live.iter().any(|live| live.object.is_hook());
+        if cleans_hooks && has_hook && deployed.is_jobsweeps_deploy() {
+            return true;
+        }
         ours.live.retain(|live| live.object.is_job() && deployed.has(&live.object).is_some());
-        // A cleanup Job leaves a failed target to be inspected, and stays as long as its target does.
+        // A failed Job stays to be inspected, and a cleanup Job stays as long as its target does.
         let has_to_stay = |live: &Live| match live.object.work().map(Work::ending) {
             _ if live.object.ttl() == Some(PATCHED_TTL) => true,
-            Some(Progress::Failed) => !setup.has_ttl_controller,
+            Some(Progress::Failed) => !setup.has_ttl_controller || setup.runs_once(),
             ending => ending == Some(Progress::Running),
         };
         setup.flags != Flags::OnlyHooks
@@ -193,7 +244,7 @@ impl Taken<'_> {
         let Twins { ours, twin, .. } = &self.after;
         let statuses = |it: &Revision| it.status;
         let lacks_job = |work: Work| !ours.has_job(work) && !ours.was_cleaned[work as usize];
-        let in_rollback = || self.phase_breach(self.ours.rollback?, self.twin.rollback?);
+        let in_rollback = || self.phase_breach(self.ours.rollback?, self.twin.rollback?, setup);
         self.deploy_breach(setup).or_else(in_rollback).or_else(|| {
             if !ours.revisions.iter().map(statuses).eq(twin.revisions.iter().map(statuses)) {
                 return Some(Breach::Outcome);
@@ -218,13 +269,10 @@ impl Taken<'_> {
 
     pub fn deploy_breach(&self, setup: Setup) -> Option<Breach> {
         let (ours, twin) = self.ours.deploy.zip(self.twin.deploy)?;
-        let is_jobsweeps = matches!(self.step, Step::Deploy(deploy) if deploy.uses_jobsweep);
-        let runs_again =
-            setup.runs_once() && is_jobsweeps && ours.started.is_some() && twin.started.is_none();
-        self.phase_breach(ours, twin).or(runs_again.then_some(Breach::ExtraRun))
+        self.phase_breach(ours, twin, setup)
     }
 
-    fn phase_breach(&self, ours: Phase, twin: Phase) -> Option<Breach> {
+    fn phase_breach(&self, ours: Phase, twin: Phase, setup: Setup) -> Option<Breach> {
         let had_job = |work| {
             self.before.ours.has_job(work)
                 || self
@@ -238,6 +286,7 @@ impl Taken<'_> {
                 Some(Breach::KilledJob)
             }
             (Some((_, false)), None) => Some(Breach::EarlyRerun),
+            (Some(_), None) if setup.runs_once() => Some(Breach::ExtraRun),
             (None, Some((work, _))) if !had_job(work) => Some(Breach::MissedRun),
             _ => None,
         }

@@ -3,6 +3,9 @@
 use std::ops::Deref;
 use std::time::{Duration, SystemTime};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
 use super::{ControlPlane, eventually};
@@ -126,6 +129,22 @@ impl<'c> Deployer<'c> {
         assert!(patched.as_ref().err().is_none_or(|it| it.contains("not found")), "{patched:?}");
     }
 
+    /// Lets time pass for a revision of the release: Helm now began it that many seconds ago.
+    pub fn set_age_of_revision(&self, revision: u32, seconds: u64) {
+        let path = self.path_of(&format!("secrets/sh.helm.release.v1.{}.v{revision}", self.name));
+        let Ok(secret) = self.cluster.api.get(&path) else { return };
+        let encoded = BASE64_STANDARD.decode(text(&secret["data"]["release"])).unwrap();
+        let packed = BASE64_STANDARD.decode(encoded).unwrap();
+        let mut record: Value = serde_json::from_reader(GzDecoder::new(&packed[..])).unwrap();
+        let then = SystemTime::now() - Duration::from_secs(seconds);
+        record["info"]["last_deployed"] =
+            humantime::format_rfc3339_seconds(then).to_string().into();
+        let mut packer = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        serde_json::to_writer(&mut packer, &record).unwrap();
+        let encoded = BASE64_STANDARD.encode(packer.finish().unwrap());
+        self.cluster.api.patch(&path, json!({"stringData": {"release": encoded}})).unwrap();
+    }
+
     /// Waits for the Job to finish, and returns it.
     pub fn finished(&self, job: &str) -> Value {
         eventually(false, || self.running_jobs().iter().any(|name| name == job));
@@ -135,7 +154,12 @@ impl<'c> Deployer<'c> {
     /// Waits for the TTL controller to delete the Job, after moving its end past its TTL.
     pub fn expire(&self, job: &str) {
         let job = self.finished(job);
-        self.set_age(&job, job["spec"][TTL].as_u64().unwrap() + 1);
+        let seconds = job["spec"][TTL].as_u64().unwrap() + 1;
+        self.set_age(&job, seconds);
+        // Otherwise it would look deleted by hand.
+        for revision in 1..=self.history().len() as u32 {
+            self.set_age_of_revision(revision, seconds);
+        }
         eventually(false, || self.list("jobs").iter().any(|it| name_of(it) == name_of(&job)));
     }
 

@@ -143,8 +143,11 @@ impl State {
         let token = self.api.token_for(namespace, text(&pod["spec"]["serviceAccountName"]))?;
         let files = Sandbox::new();
         let kubeconfig = files.write("kubeconfig", self.api.kubeconfig(&token, namespace));
+        // A hook's pause is short, and Helm waits for it.
+        let is_plain_cleanup = containers(pod).any(|container| container["name"] == "leave");
         for container in containers(pod) {
             if container["name"] == "pause"
+                && is_plain_cleanup
                 && self.timed_by_test.lock().unwrap().contains(namespace)
             {
                 self.await_end_of_pause(pod)?;

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use serde_json::{Value, json};
 
 use crate::cluster::rig::*;
-use crate::model::{HELM_TIMEOUT, Progress, Time, Work};
+use crate::model::{HELM_TIMEOUT, HOOK_JOB, Progress, Time, Work};
 use crate::support::*;
 
 const PAUSE_IS_NEARLY_OVER: &str = "pause-is-nearly-over";
@@ -28,7 +28,8 @@ pub fn age(job: &Value) -> u64 {
 
 impl Clock<'_> {
     pub fn pass(&self, time: Time) {
-        for job in self.ended_jobs() {
+        let grows_older = |job: &Value| name_of(job) != HOOK_JOB || time == Time::PastExpiry;
+        for job in self.ended_jobs().into_iter().filter(grows_older) {
             let ttl = job["spec"][TTL].as_u64().map(|ttl| ttl as u32);
             self.deployer.set_age(&job, age(&job).max(time.age(ttl).into()));
         }
@@ -65,11 +66,11 @@ impl Clock<'_> {
                 Some(work) if work.ending() == Progress::Running => {
                     job["status"]["startTime"].is_null()
                 }
-                Some(_) => {
+                work if work.is_some() || name_of(job) == HOOK_JOB => {
                     end(job).is_none()
                         || job["spec"][TTL].as_u64().is_some_and(|ttl| ttl <= age(job))
                 }
-                None => pods
+                _ => pods
                     .iter()
                     .filter(|pod| pod["metadata"]["labels"]["job-name"] == name_of(job))
                     .any(|pod| {
@@ -100,7 +101,9 @@ impl Clock<'_> {
 
     fn mark_pausing_pods(&self, mark: &str, is_meant: impl Fn(&Value) -> bool) {
         // After a failed try, the next Pod comes with a delay.
-        let is_active = |job: &&Value| Work::of(job).is_none() && job["spec"]["parallelism"] == 1;
+        let is_active = |job: &&Value| {
+            name_of(job).starts_with("jobsweep-cleanup") && job["spec"]["parallelism"] == 1
+        };
         let active = self.deployer.list("jobs").iter().filter(is_active).count();
         eventually(active, || self.running_cleanup_pods().len());
         for pod in self.running_cleanup_pods().into_iter().filter(is_meant) {

@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use fastrand::Rng;
 
 use super::rig::*;
-use crate::model::{Deploy, HelmMajor, Renderer, Setup, Step, Time, Twins, Waiting};
+use crate::model::{HelmMajor, Renderer, Setup, Step, Time, Twins, Waiting};
 use release::Release;
 
 const LIVES_AT_ONCE: usize = 6;
@@ -67,19 +67,13 @@ fn live(clusters: &[ControlPlane; 2], seed: u64) -> Result<(), String> {
     })
 }
 
-/// Also waits without `--wait-for-jobs`, which the exhaustive test leaves out.
+/// Unlike the exhaustive test, it mixes the ways of waiting within one life.
 fn draw(rng: &mut Rng, model: &Twins) -> Step {
-    let step = match rng.u8(..10) {
+    let waiting = if rng.bool() { Waiting::ForWorkloads } else { Waiting::ForJobs };
+    match rng.u8(..10) {
         0 => Step::Pass(Time::NearExpiry),
-        1..4 => rng.choice(Step::all_but_deploys()).unwrap(),
-        _ => rng.choice(model.next_deploys()).unwrap(),
-    };
-    let waiting = if rng.u8(..4) == 0 { Waiting::ForWorkloads } else { Waiting::ForJobs };
-    match step {
-        Step::Deploy(deploy) if deploy.waiting != Waiting::No => {
-            Step::Deploy(Deploy { waiting, ..deploy })
-        }
-        Step::Rollback(Waiting::ForJobs) => Step::Rollback(waiting),
-        _ => step,
+        1 => Step::Pass(Time::PastExpiry),
+        2..5 => rng.choice(Step::all_but_deploys(waiting)).unwrap(),
+        _ => rng.choice(model.next_deploys(waiting)).unwrap(),
     }
 }

@@ -11,7 +11,7 @@ use super::clock::Clock;
 use super::state::State;
 use crate::cluster::rig::*;
 use crate::model::{
-    self, Cluster, Deploy, Fault, Flags, HelmMajor, Phase, Setup, Step, Taken, Trace, Waiting,
+    self, Cluster, Deploy, Fault, Flags, HelmMajor, Phase, Setup, Step, Taken, Trace, Waiting, Work,
 };
 use crate::support::*;
 
@@ -45,19 +45,31 @@ impl<'c> Release<'c> {
         }
     }
 
-    /// Of `trace`, only how long to allow and what the user deletes by hand bear on the real step.
+    /// The model only tells the real step how long to allow, what the user deletes by hand, and how
+    /// much time has passed.
     pub fn take(&self, step: Step, trace: Trace, predicted: &Cluster) -> Result<(), String> {
         let Self { deployer, .. } = self;
         let outcome = match step {
             Step::Deploy(deploy) => {
                 Some(self.operate(self.deploy(deploy), deploy.waiting, deploy.fault, trace))
             }
-            Step::Rollback(waiting) => Some(self.operate(
-                deployer.helm("rollback").arg(&deployer.name),
-                waiting,
-                None,
-                trace,
-            )),
+            Step::Rollback(revisions, waiting) => {
+                let to = predicted.revisions.len() - 1 - revisions;
+                let call = deployer.helm(&format!("rollback {} {to}", deployer.name));
+                Some(self.operate(call, waiting, None, trace))
+            }
+            Step::DeleteJob => {
+                let is_predicted =
+                    |job: &Value| predicted.find(&format!("Job/{}", name_of(job))).is_some();
+                for job in deployer
+                    .list("jobs")
+                    .iter()
+                    .filter(|job| Work::of(job).is_some() && !is_predicted(job))
+                {
+                    deployer.kubectl("delete job").arg(name_of(job)).run().success();
+                }
+                None
+            }
             Step::Uninstall => Some(deployer.helm("uninstall").arg(&deployer.name).run()),
             Step::Pass(time) => {
                 self.clock().pass(time);
@@ -65,7 +77,7 @@ impl<'c> Release<'c> {
             }
             Step::PatchTtl => {
                 let patch = json!({"spec": {TTL: model::PATCHED_TTL}});
-                for job in deployer.list("jobs") {
+                for job in deployer.list("jobs").into_iter().filter(|job| Work::of(job).is_some()) {
                     deployer
                         .kubectl(&format!("patch job {} --patch {patch}", name_of(&job)))
                         .run()
@@ -75,6 +87,9 @@ impl<'c> Release<'c> {
             }
         };
         self.clock().settle();
+        for (number, revision) in (1..).zip(&predicted.revisions).filter(|(_, past)| past.age > 0) {
+            deployer.set_age_of_revision(number, revision.age.into());
+        }
         let succeeded = outcome.as_ref().is_none_or(|it| it.status == Some(0));
         let [observed, predicted] =
             [State::observed(succeeded, deployer), State::predicted(trace.succeeded, predicted)];
@@ -104,10 +119,12 @@ impl<'c> Release<'c> {
             flag(&format!("ttl={}", model::USUAL_TTL), true),
             flag(&format!("helm-timeout={}", model::HELM_TIMEOUT), true),
             flag("rename-changed", self.setup.renames()),
-            flag("run-once", self.setup.runs_once()),
+            flag("run-once", self.setup.flags == Flags::All),
+            flag("rerun=*", !self.setup.runs_once()),
             flag("rerun=seed", deploy.reruns),
             flag("only=plain", self.setup.flags == Flags::All),
             flag("only=hooks", self.setup.flags == Flags::OnlyHooks),
+            flag("cleanup=hook", self.setup.flags == Flags::CleanupHook),
             flag("cleanup=job", self.setup.flags == Flags::CleanupJob),
         ];
         (self.deployer.deploy(chart))

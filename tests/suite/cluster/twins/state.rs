@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::cluster::rig::Deployer;
-use crate::model::{Body, Cluster, HELM_TIMEOUT, Status, Work};
+use crate::model::{Body, Cluster, HELM_TIMEOUT, HOOK_JOB, Status, Work};
 use crate::support::*;
 
 #[derive(Debug, PartialEq)]
@@ -24,6 +24,7 @@ impl State {
             Body::Seed { work, ttl } => {
                 seed(live.object.name(), work, ttl.map(|it| it.into()), live.age.into())
             }
+            Body::Hook { ttl } => hook(ttl.map(Into::into)),
             Body::Cleanup { is_parked, .. } => cleanup(is_parked),
             Body::Role(_) | Body::Other => live.object.key.0.split('/').next().unwrap().into(),
         });
@@ -39,6 +40,7 @@ impl State {
             Some(work) => {
                 seed(name_of(&job), work, job["spec"][TTL].as_u64(), super::clock::age(&job))
             }
+            None if name_of(&job) == HOOK_JOB => hook(job["spec"][TTL].as_u64()),
             None => cleanup(job["spec"]["parallelism"] == 0),
         };
         let version = |it: Value| settings(Work::named(text(&it["data"]["job"])));
@@ -73,6 +75,10 @@ fn seed(name: &str, work: Work, ttl: Option<u64>, age: u64) -> String {
         "the Job {name} of {work:?}, with {:?} timeouts left",
         left.map(|it| (it + 0.05).round())
     )
+}
+
+fn hook(ttl: Option<u64>) -> String {
+    format!("the hook Job, with a TTL of {ttl:?}")
 }
 
 /// Its name is a hash of the release's, among other things.
