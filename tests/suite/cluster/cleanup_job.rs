@@ -32,12 +32,13 @@ fn a_failed_target_stays_and_the_release_succeeds() {
 
 #[test]
 #[ignore = "needs a control plane"]
-fn a_slow_target_fails_only_the_hook_form_and_the_report_names_the_way_out() {
+fn a_slow_target_fails_only_a_stated_hook() {
     under_each_helm("1.20", |deployer| {
-        let deploy = || deploy(deployer, [job("slow").endless()]).args("--timeout 8s");
+        let deploy = || deploy(deployer, [job("slow").endless()]);
         if deployer.helm_major == 4 {
-            deploy().run().exits(1);
-            assert_says(&deployer.read("report.txt"), "`--cleanup job` does not wait");
+            deploy().args("--timeout 60s --rollback-on-failure").run().success();
+            assert_says(&deployer.read("report.txt"), "stays until the next deploy");
+            deploy().args("--timeout 8s").env("JOBSWEEP_CLEANUP", "hook").run().exits(1);
             eventually(["jobs/slow", "pods/slow"], || deployer.contents());
         }
         deploy().env("JOBSWEEP_CLEANUP", "job").run().success();
@@ -73,8 +74,8 @@ fn a_rollback_is_cleaned_up_too() {
         deployer.helm("rollback").arg(&deployer.name).run().success();
         eventually(NOTHING, || deployer.jobs_and_pods());
 
-        deploy(deployer, [job("first")]).env("JOBSWEEP_RUN_ONCE", "1").run().success();
-        assert_says(&deployer.read("report.txt"), "--run-once leaves it out");
+        deploy(deployer, [job("first")]).run().success();
+        assert_says(&deployer.read("report.txt"), "so it is left out");
     });
 }
 

@@ -7,6 +7,7 @@ mod deploys;
 mod fates;
 mod leftovers;
 mod readme;
+mod reruns;
 pub mod rig;
 mod sweep;
 mod sweep_chart;

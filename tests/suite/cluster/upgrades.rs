@@ -2,36 +2,37 @@
 
 use serde_json::{Value, json};
 
+use super::reruns;
 use super::rig::*;
 use crate::support::*;
 
-const WAITING: &str = "--wait --wait-for-jobs --timeout 60s";
+pub(super) const WAITING: &str = "--wait --wait-for-jobs --timeout 60s";
 const DAY: u64 = 86_400;
 
-fn swept(deployer: &Deployer, manifests: impl IntoIterator<Item = Manifest>) -> Call {
+pub(super) fn swept(deployer: &Deployer, manifests: impl IntoIterator<Item = Manifest>) -> Call {
     let call = deployer.deploy(manifests).args("--post-renderer jobsweep");
     call.env("JOBSWEEP_REPORT", "report.json").env("JOBSWEEP_FORMAT", "json")
 }
 
-fn report(deployer: &Deployer) -> Report {
+pub(super) fn report(deployer: &Deployer) -> Report {
     Report(serde_json::from_str(&deployer.read("report.json")).unwrap())
 }
 
-fn step(deployer: &Deployer) -> Value {
+pub(super) fn step(deployer: &Deployer) -> Value {
     report(deployer).job("seed")["upgrade"].clone()
 }
 
-fn seed(version: u8) -> Manifest {
+pub(super) fn seed(version: u8) -> Manifest {
     let container = json!({"name": "main", "image": format!("example/seed:{version}")});
     job("seed").pod("containers", json!([container]))
 }
 
-fn job_names(deployer: &Deployer) -> Vec<String> {
+pub(super) fn job_names(deployer: &Deployer) -> Vec<String> {
     deployer.list("jobs").iter().map(|job| name_of(job).into()).collect()
 }
 
 /// What helm-diff compares: the deployed manifest, and a render against the cluster.
-fn assert_no_diff(deployer: &Deployer, flag_of_ours: &str) {
+pub(super) fn assert_no_diff(deployer: &Deployer, flag_of_ours: &str) {
     let name = &deployer.name;
     let deployed = deployer.helm(&format!("get manifest {name}")).run().success().stdout;
     for flag in ["--validate", "--dry-run=server"] {
@@ -54,7 +55,7 @@ fn adopts_a_day_old_release(deployer: &Deployer) {
     let adopted = deployer.finished("seed");
     assert_eq!(adopted["metadata"]["uid"], old["metadata"]["uid"]);
     let ttl = adopted["spec"][TTL].as_u64().unwrap();
-    assert!((DAY + 660..DAY + 780).contains(&ttl), "{ttl}");
+    assert!((DAY + 3660..DAY + 3780).contains(&ttl), "{ttl}");
     assert_eq!(
         (&step(deployer)["live"], &step(deployer)["ttl"]),
         (&json!("succeeded"), &json!(ttl))
@@ -66,7 +67,7 @@ fn adopts_a_day_old_release(deployer: &Deployer) {
     swept(deployer, [seed(1), deployment("web")]).args(WAITING).run().success();
     assert_eq!(
         (&step(deployer)["live"], &step(deployer)["runs_again"]),
-        (&json!("gone"), &json!(true))
+        (&json!("gone"), &json!(false))
     );
 }
 
@@ -98,31 +99,6 @@ fn keeps_the_name_of_a_job_that_is_looked_for(deployer: &Deployer) {
     assert_says(&report(deployer).0["warnings"].to_string(), "Service `peers` may need it");
 }
 
-fn runs_once_when_asked(deployer: &Deployer) {
-    let deploy = || swept(deployer, [seed(1)]).env("JOBSWEEP_RUN_ONCE", "1");
-    deploy().run().success();
-    deployer.expire("seed");
-    assert_no_diff(deployer, "--run-once");
-    for _ in 0..2 {
-        deploy().args(WAITING).run().success();
-        assert_eq!(
-            (job_names(deployer).len(), &step(deployer)["success_seen"]),
-            (0, &json!(false))
-        );
-    }
-    assert_no_diff(deployer, "--run-once");
-
-    let blind = "--post-renderer-args=--hermetic --post-renderer-args=--run-once";
-    assert_says(&deploy().args(blind).run().exits(1).stderr, "has to read the release");
-
-    deploy().env("JOBSWEEP_RERUN", "seed").args(WAITING).run().success();
-    deployer.expire("seed");
-    deploy().run().success();
-    assert_eq!((job_names(deployer).len(), &step(deployer)["success_seen"]), (0, &json!(true)));
-    deployer.uninstall();
-    eventually([""; 0], || deployer.contents());
-}
-
 fn meets_an_old_job_at_an_install(deployer: &Deployer) {
     deployer.apply([seed(1)]);
     let old = deployer.finished("seed");
@@ -151,7 +127,7 @@ fn gives_no_ttl_unseen_while_helm_waits(deployer: &Deployer) {
     let blind = || swept(deployer, [seed(1)]).args(WAITING).env("JOBSWEEP_COMMAND_TIMEOUT", "0");
     blind().run().success();
     assert!(deployer.finished("seed")["spec"][TTL].is_null());
-    assert_says(&report(deployer).0["warnings"].to_string(), "plain Jobs get none this time");
+    assert_says(&report(deployer).0["warnings"].to_string(), "plain Jobs get no TTL this time");
     assert_says(
         &blind().env("JOBSWEEP_RENAME_CHANGED", "1").run().exits(1).stderr,
         "cannot name a Job",
@@ -185,11 +161,15 @@ fn sees_a_hook_that_stored_values_switch_on(deployer: &Deployer) {
 #[ignore = "needs a control plane"]
 fn each_state_of_a_live_job_gets_its_own_treatment() {
     type Case = fn(&Deployer);
-    let cases: [(&str, Case); 8] = [
+    let cases: [(&str, Case); 12] = [
         ("adopt", adopts_a_day_old_release),
         ("rename", renames_a_changed_job_when_asked),
         ("sought", keeps_the_name_of_a_job_that_is_looked_for),
-        ("once", runs_once_when_asked),
+        ("once", reruns::leaves_an_expired_job_out_and_warns_once),
+        ("by-hand", reruns::runs_a_job_again_that_was_deleted_by_hand_in_any_time_zone),
+        ("failed", reruns::keeps_a_failed_job_and_remembers_it_past_a_rollback),
+        ("rollback", reruns::only_a_rollback_to_a_revision_that_holds_the_job_runs_it_again),
+        ("many", reruns::sees_many_jobs_with_or_without_the_right_to_list),
         ("takeover", meets_an_old_job_at_an_install),
         ("calls", asks_the_cluster_three_times_at_most),
         ("blind", gives_no_ttl_unseen_while_helm_waits),
