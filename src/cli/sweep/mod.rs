@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use super::Status;
 use super::args::{SweepArgs, SweepFormat};
 use super::convert::glob_set;
-use crate::host::cluster::{Cluster, Connection};
+use crate::host::cluster::{Cluster, Connection, Route, Whereabouts};
 use crate::host::progress::Progress;
 use crate::host::{files, signals, terminal};
 use crate::report::SweepReport;
@@ -33,10 +33,17 @@ fn sweep(args: &SweepArgs) -> Result<Status> {
         bail!("--delete asks first, and there is no terminal to ask on; pass --yes");
     }
     let connection = Connection::own(args.kubeconfig.clone(), args.kube_context.clone());
-    let cluster = Cluster::open(&connection, args.common.limits())?;
-    let scope = scope(args, cluster.own_namespace())?;
-    let (snapshot, plan) =
+    let limits = args.common.limits();
+    let route = Route::of(connection, limits).context("cannot reach the cluster")?;
+    let doubts = doubts_about(&route.whereabouts, args);
+    if args.delete && !doubts.is_empty() {
+        bail!("nothing is deleted while Helm would go elsewhere. {}", doubts.join(" "));
+    }
+    let scope = scope(args, &route.whereabouts.namespace)?;
+    let cluster = Cluster::open(&route, limits)?;
+    let (snapshot, mut plan) =
         Progress::during("Reading the cluster", 0, |_| survey(&cluster, &scope))?;
+    plan.warnings.splice(..0, doubts);
     if args.delete && scope.release().is_some() && plan.releases_in_scope > 1 {
         bail!(
             "{} namespaces have a release of that name; choose one with -n",
@@ -44,7 +51,7 @@ fn sweep(args: &SweepArgs) -> Result<Status> {
         );
     }
     let mut report = SweepReport {
-        context: cluster.context.clone(),
+        context: route.whereabouts.context.clone(),
         kubeconfig: args.kubeconfig.clone(),
         namespace: scope.namespace.clone(),
         plan,
@@ -77,6 +84,23 @@ fn sweep(args: &SweepArgs) -> Result<Status> {
     let plan = &report.plan;
     let has_failed = is_too_large || plan.has_hidden_release || args.delete && plan.is_unfinished();
     Ok(if has_failed { Status::Findings } else { Status::Fine })
+}
+
+/// One sentence for each of Helm's variables that points elsewhere, and that no flag overrules.
+fn doubts_about(whereabouts: &Whereabouts, args: &SweepArgs) -> Vec<String> {
+    let mut doubts = Vec::new();
+    if args.kube_context.as_ref().is_none_or(String::is_empty) {
+        for disagreement in whereabouts.disagreements_on_cluster() {
+            doubts.push(format!("{disagreement}; choose with --kube-context."));
+        }
+    }
+    if args.namespace.is_none()
+        && !args.all_namespaces
+        && let Some(disagreement) = whereabouts.disagreement_on_namespace()
+    {
+        doubts.push(format!("{disagreement}; choose with --namespace or --all-namespaces."));
+    }
+    doubts
 }
 
 fn survey(cluster: &Cluster, scope: &Scope) -> Result<(Snapshot, Plan)> {

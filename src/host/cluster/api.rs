@@ -3,15 +3,16 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::Result;
+use futures_util::lock::Mutex;
 use futures_util::{StreamExt, stream};
 use http::header::{HeaderValue, RETRY_AFTER, USER_AGENT};
 use http::{Request, Response, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use kube::client::AuthError;
 use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
+use super::session::{Session, describe};
 use crate::host::{Limits, debug};
 
 pub const REQUESTS_IN_FLIGHT: usize = 8;
@@ -22,7 +23,7 @@ const RETRIES: u32 = 2;
 const AGENT: &str = concat!("jobsweep/", env!("CARGO_PKG_VERSION"));
 
 pub struct Api {
-    pub client: kube::Client,
+    session: Mutex<Session>,
     pub limits: Limits,
 }
 
@@ -34,12 +35,12 @@ pub struct Failure {
 }
 
 impl Api {
+    pub fn new(session: Session, limits: Limits) -> Self {
+        Self { session: Mutex::new(session), limits }
+    }
+
     pub async fn connect(config: kube::Config, limits: Limits) -> Result<Self> {
-        // This runs the credential plugin, which may hang.
-        let client = tokio::task::spawn_blocking(|| kube::Client::try_from(config));
-        let client = timeout(limits.time, client).await.map_err(|_| Failure::timeout(limits));
-        let client = client.context("the credential plugin was given up on")??;
-        Ok(Self { client: client.map_err(|error| anyhow!(describe(&error)))?, limits })
+        Ok(Self::new(Session::open(config, limits).await?, limits))
     }
 
     pub async fn json<T: DeserializeOwned>(&self, request: Request<Vec<u8>>) -> Result<T, Failure> {
@@ -82,7 +83,9 @@ impl Api {
     }
 
     async fn send_once(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, Failure> {
-        let response = self.client.send(request.map(Into::into)).await;
+        let client = self.session.lock().await.client(self.limits).await;
+        let client = client.map_err(|error| Failure::new(format!("{error:#}")))?;
+        let response = client.send(request.map(Into::into)).await;
         let (head, body) = response.map_err(|error| Failure::new(describe(&error)))?.into_parts();
         let limit = usize::try_from(self.limits.bytes).unwrap_or(usize::MAX);
         match Limited::new(body, limit).collect().await {
@@ -106,28 +109,6 @@ pub async fn a_few_at_a_time<F: Future>(calls: impl IntoIterator<Item = F>) -> V
 fn requested_pause<T>(response: &Response<T>) -> Option<Duration> {
     let seconds: u32 = response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
     Some(Duration::from_secs(seconds.into()))
-}
-
-/// The client's own messages may hold a credential plugin's variables and output, or the password
-/// of a proxy.
-fn describe(error: &kube::Error) -> String {
-    match error {
-        kube::Error::Auth(AuthError::AuthExecRun { status, out, .. }) => {
-            let message = String::from_utf8_lossy(&out.stderr);
-            format!("the credential plugin failed with {status} {}", message.trim())
-        }
-        kube::Error::Auth(AuthError::AuthExecParse(_)) => {
-            "the credential plugin printed no ExecCredential".into()
-        }
-        kube::Error::ProxyProtocolUnsupported { .. } => {
-            "the proxy is neither http nor socks5".into()
-        }
-        _ => {
-            let first: &dyn std::error::Error = error;
-            let causes = std::iter::successors(Some(first), |cause| cause.source());
-            causes.last().unwrap_or(first).to_string()
-        }
-    }
 }
 
 impl Failure {

@@ -19,6 +19,7 @@ use tokio::net::UnixStream;
 use tower::Layer;
 
 use super::Connection;
+use super::whereabouts::Whereabouts;
 use crate::host::helm::flag;
 use crate::host::{Limits, process};
 
@@ -51,8 +52,8 @@ impl Kubectl {
         command
     }
 
-    /// The name of its context, and that context's namespace.
-    pub fn context(&self, limits: Limits) -> Result<(String, String)> {
+    /// Without the token, which kubectl hides.
+    pub fn whereabouts(&self, limits: Limits) -> Result<Whereabouts> {
         let mut command = self.command(&["config", "view", "--minify", "--output=json"]);
         let config = process::run(&mut command, &[], limits)?.checked();
         let config: Value =
@@ -60,7 +61,22 @@ impl Kubectl {
                 .context("`kubectl config view` did not print the JSON that it should")?;
         let current = &config["contexts"][0];
         let name = current["name"].as_str().context("kubectl has no context to use")?;
-        Ok((name.into(), current["context"]["namespace"].as_str().unwrap_or("default").into()))
+        let (cluster, user) = (&config["clusters"][0]["cluster"], &config["users"][0]["user"]);
+        let text = |value: &Value| value.as_str().map(String::from);
+        Ok(Whereabouts {
+            context: Some(name.into()),
+            namespace: text(&current["context"]["namespace"]).unwrap_or("default".into()),
+            server: text(&cluster["server"]).unwrap_or_default(),
+            tls_server_name: text(&cluster["tls-server-name"]),
+            token: None,
+            as_user: text(&user["as"]),
+            as_groups: user["as-groups"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(text)
+                .collect(),
+        })
     }
 
     pub async fn proxy(&self, limits: Limits) -> Result<Proxy> {
@@ -109,7 +125,7 @@ fn socket_in(folder: &TempDir) -> PathBuf {
 }
 
 impl Proxy {
-    pub fn client(&self, namespace: &str) -> kube::Client {
+    pub fn client(&self) -> kube::Client {
         let socket = socket_in(&self.folder);
         let connector = tower::service_fn(move |_: Uri| {
             let socket = socket.clone();
@@ -119,7 +135,7 @@ impl Proxy {
             hyper_util::client::legacy::Builder::new(TokioExecutor::new()).build(connector);
         kube::Client::new(
             BaseUriLayer::new(Uri::from_static("http://localhost")).layer(client),
-            namespace,
+            "default",
         )
     }
 }

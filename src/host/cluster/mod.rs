@@ -10,9 +10,12 @@ mod kubectl;
 mod listing;
 mod objects;
 mod records;
+mod route;
 mod runtime;
+mod session;
 mod sql;
 mod stop;
+mod whereabouts;
 
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
@@ -22,24 +25,20 @@ use anyhow::{Context, Result, anyhow};
 pub use access::may_manage_cleanup_rbac;
 pub use connection::Connection;
 pub use deletion::Answer;
+pub use route::Route;
+pub use whereabouts::Whereabouts;
 
 use super::{Limits, signals, terminal};
 use crate::sweep::{RecordFilter, Records, Snapshot, Stamp};
 use api::{Api, Failure};
+use connection::TRY_KUBECTL;
 use discovery::Kinds;
-#[cfg(unix)]
-use kubectl::{Kubectl, Proxy};
+use route::Proxy;
 use runtime::Runtime;
 use sql::SqlRecords;
 use stop::unless_stopped;
 
-/// kubectl's proxy is private only on a Unix socket.
-#[cfg(windows)]
-enum Proxy {}
-
 pub struct Cluster {
-    /// None in a Pod.
-    pub context: Option<String>,
     api: Api,
     kinds: Kinds,
     sql: Option<SqlRecords>,
@@ -49,23 +48,19 @@ pub struct Cluster {
 
 impl Cluster {
     /// From here on, a signal makes each call fail instead of ending the process.
-    pub fn open(connection: &Connection, limits: Limits) -> Result<Self> {
+    pub fn open(route: &Route, limits: Limits) -> Result<Self> {
         signals::defer_exit();
         let runtime = Runtime::new()?;
         let reach = async {
-            let (api, context, proxy) = connect(connection, limits).await?;
+            let (api, proxy) = route.connect(limits).await?;
             let kinds = api.discover().await.map_err(with_advice)?;
-            anyhow::Ok((api, context, proxy, kinds))
+            anyhow::Ok((api, proxy, kinds))
         };
         let reached = runtime.block_on(async { unless_stopped(Duration::ZERO, reach).await? });
-        let (api, context, _proxy, kinds) = reached.context("cannot reach the cluster")?;
-        let sql = SqlRecords::chosen(connection, context.as_deref(), limits);
-        Ok(Self { context, api, kinds, sql, runtime, _proxy })
-    }
-
-    /// That of the context, or of the Pod.
-    pub fn own_namespace(&self) -> &str {
-        self.api.client.default_namespace()
+        let (api, _proxy, kinds) = reached.context("cannot reach the cluster")?;
+        let sql =
+            SqlRecords::chosen(&route.connection, route.whereabouts.context.as_deref(), limits);
+        Ok(Self { api, kinds, sql, runtime, _proxy })
     }
 
     /// Reads the whole cluster or, of what we may not read everywhere, the part in `fallback`.
@@ -121,28 +116,11 @@ impl Cluster {
     }
 }
 
-async fn connect(
-    connection: &Connection,
-    limits: Limits,
-) -> Result<(Api, Option<String>, Option<Proxy>)> {
-    // It may stand for another cluster than the kubeconfig's, so it cannot just be ignored.
-    #[cfg(windows)]
-    if std::env::var_os("KUBECTL_BIN").is_some_and(|program| !program.is_empty()) {
-        anyhow::bail!("KUBECTL_BIN does not work on Windows; unset it, and pass --kube-context");
-    }
-    #[cfg(unix)]
-    if let Some(kubectl) = Kubectl::chosen(connection) {
-        let (context, namespace) = kubectl.context(limits)?;
-        let proxy = kubectl.proxy(limits).await?;
-        return Ok((Api { client: proxy.client(&namespace), limits }, Some(context), Some(proxy)));
-    }
-    let destination = connection.destination()?;
-    Ok((Api::connect(destination.config, limits).await?, destination.context, None))
-}
-
+/// Go's client accepts some certificates that ours does not.
 fn with_advice(failure: Failure) -> anyhow::Error {
-    match cfg!(unix) && failure.to_string().contains("certificate") {
-        true => anyhow!("{failure}; if kubectl accepts it, set KUBECTL_BIN=kubectl"),
-        false => failure.into(),
+    if failure.to_string().contains("certificate") {
+        anyhow!("{failure}; {TRY_KUBECTL}")
+    } else {
+        failure.into()
     }
 }

@@ -17,7 +17,7 @@ use crate::sweep::{RecordFilter, Revision, Stamp};
 /// With these, Helm would look at another cluster than we do, or as another user.
 const HELM_OVERRIDES: &[&str] = &[
     "HELM_KUBEAPISERVER", "HELM_KUBEASGROUPS", "HELM_KUBEASUSER", "HELM_KUBECAFILE",
-    "HELM_KUBECONTEXT", "HELM_KUBETOKEN",
+    "HELM_KUBECONTEXT", "HELM_KUBETLS_SERVER_NAME", "HELM_KUBETOKEN",
 ];
 /// In one go, since releases of the same name have no fixed order and get lost between pages.
 const LIST: &[&str] = &[

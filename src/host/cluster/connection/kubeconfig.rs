@@ -2,30 +2,22 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow, ensure};
-use http::HeaderValue;
+use anyhow::{Result, anyhow};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::config::{AuthInfo, Cluster, Kubeconfig, KubeconfigError};
+use rustls_pki_types::CertificateDer;
+use rustls_pki_types::pem::PemObject;
 use secrecy::{ExposeSecret, SecretString};
-
-/// The client would send an empty token in place of other credentials, and cannot send one with a
-/// line break. A token file with none is left to it, so that it reads the file again in time.
-pub fn tidy_token(user: &mut AuthInfo) -> Result<()> {
-    let stated = user.token.take().map(|token| token.expose_secret().to_owned());
-    let in_file =
-        || std::fs::read_to_string(user.token_file.as_ref()?).ok().filter(|it| it.trim() != it);
-    let token = stated.filter(|token| !token.is_empty()).or_else(in_file).unwrap_or_default();
-    let token = token.trim();
-    ensure!(HeaderValue::from_str(token).is_ok(), "the token holds a control character");
-    user.token = (!token.is_empty()).then(|| token.into());
-    Ok(())
-}
 
 pub fn read(path: &Path) -> Result<Kubeconfig> {
     let mut kubeconfig = Kubeconfig::read_from(path).map_err(|error| {
         let cause = match error {
             KubeconfigError::ReadConfig(cause, _) => cause.to_string(),
             // The parser's message would quote a value, which may be a credential.
-            KubeconfigError::InvalidStructure(_) => "it is not laid out as one".into(),
+            KubeconfigError::Parse(cause) => match cause.location() {
+                Some(place) => format!("line {} is not what a kubeconfig has there", place.line()),
+                None => "it is not laid out as one".into(),
+            },
             other => other.to_string(),
         };
         anyhow!("cannot read the kubeconfig {}: {cause}", path.display())
@@ -33,13 +25,18 @@ pub fn read(path: &Path) -> Result<Kubeconfig> {
     kubeconfig.current_context.take_if(|name| name.is_empty());
     kubeconfig.clusters.iter_mut().filter_map(|it| it.cluster.as_mut()).for_each(tidy_cluster);
     kubeconfig.auth_infos.iter_mut().filter_map(|it| it.auth_info.as_mut()).for_each(tidy_user);
-    // A plugin's path starts from its kubeconfig, unless it is a bare name.
-    let plugins =
-        kubeconfig.auth_infos.iter_mut().filter_map(|it| it.auth_info.as_mut()?.exec.as_mut());
-    for command in plugins.filter_map(|it| it.command.as_mut()).filter(|it| it.contains('/')) {
-        *command = path.with_file_name(&command).to_string_lossy().into();
-    }
     Ok(kubeconfig)
+}
+
+/// The certificates that the cluster's own has to lead to, as DER. None stands for the system's.
+pub fn authorities(cluster: &Cluster) -> Result<Option<Vec<Vec<u8>>>> {
+    let pem = match (&cluster.certificate_authority_data, &cluster.certificate_authority) {
+        (Some(data), _) => BASE64_STANDARD.decode(data)?,
+        (None, Some(path)) => std::fs::read(path).map_err(|error| anyhow!("{path}: {error}"))?,
+        (None, None) => return Ok(None),
+    };
+    let certificates = CertificateDer::pem_slice_iter(&pem).map(|read| Ok(read?.to_vec()));
+    certificates.collect::<Result<_>>().map(Some)
 }
 
 fn tidy_cluster(cluster: &mut Cluster) {
@@ -52,6 +49,7 @@ fn tidy_cluster(cluster: &mut Cluster) {
 fn tidy_user(user: &mut AuthInfo) {
     user.username.take_if(|name| name.is_empty());
     user.impersonate.take_if(|name| name.is_empty());
+    user.impersonate_uid.take_if(|uid| uid.is_empty());
     for path in [&mut user.client_certificate, &mut user.client_key, &mut user.token_file] {
         path.take_if(|path| names_no_file(path));
     }

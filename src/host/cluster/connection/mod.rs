@@ -1,15 +1,19 @@
 //! Which cluster to call and as whom, settled in the way that kubectl and Helm do.
 
 mod kubeconfig;
+mod login;
+mod plugin;
 mod proxy;
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
-use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use kube::config::{self, AuthInfo, ExecInteractiveMode, Kubeconfig};
+use kube::config::{self, AuthInfo, Kubeconfig};
+
+pub use login::TRY_KUBECTL;
+pub use plugin::run_plugin;
 
 /// Helm's cluster flags, and the surroundings that it reads them in. It is not `Debug`, since it
 /// holds credentials.
@@ -56,11 +60,12 @@ impl Connection {
             (_, server) => self.config_from(kubeconfig, context.as_deref(), server)?,
         };
         self.override_user(&mut config.auth_info);
-        kubeconfig::tidy_token(&mut config.auth_info)?;
+        login::choose_credentials(&mut config.auth_info)?;
         if let Some(namespace) = self.setting(&self.namespace, "HELM_NAMESPACE") {
             config.default_namespace = namespace;
         }
-        // Each request has a limit of its own.
+        // Each request has its own time limit and retries.
+        config.default_retry = false;
         (config.connect_timeout, config.read_timeout, config.write_timeout) = (None, None, None);
         Ok(Destination { config, context })
     }
@@ -91,36 +96,50 @@ impl Connection {
         })
     }
 
+    /// The client can do this too, but it refuses a `NO_PROXY` that Go accepts, such as `a,`.
     fn config_from(
         &self,
-        mut kubeconfig: Kubeconfig,
+        kubeconfig: Kubeconfig,
         context: Option<&str>,
         server: Option<String>,
     ) -> Result<kube::Config> {
-        let name = context.unwrap_or_default();
-        if context.is_none() {
-            let empty = Some(config::Context::default());
-            kubeconfig.contexts = vec![config::NamedContext { name: name.into(), context: empty }];
-        }
-        let chosen = kubeconfig.contexts.iter().find(|it| it.name == name);
-        let chosen = chosen.and_then(|it| it.context.clone());
-        let chosen = chosen.with_context(|| format!("the kubeconfig has no context `{name}`"))?;
-        let stated = kubeconfig.clusters.iter().find(|it| it.name == chosen.cluster);
-        let mut cluster = stated.and_then(|it| it.cluster.clone()).unwrap_or_default();
+        let chosen = match context {
+            None => config::Context::default(),
+            Some(name) => (kubeconfig.contexts.into_iter())
+                .find_map(|entry| entry.context.filter(|_| entry.name == name))
+                .with_context(|| format!("the kubeconfig has no context `{name}`"))?,
+        };
+        let cluster = kubeconfig.clusters.into_iter().find(|entry| entry.name == chosen.cluster);
+        let mut cluster = cluster.and_then(|entry| entry.cluster).unwrap_or_default();
         self.override_cluster(&mut cluster, server);
+        let mut users = kubeconfig.auth_infos.into_iter();
+        let user = users.find(|entry| Some(&entry.name) == chosen.user.as_ref());
 
-        let has_own_proxy = cluster.proxy_url.as_ref().is_some_and(|url| !url.is_empty());
-        kubeconfig.current_context = Some(name.into());
-        kubeconfig.clusters =
-            vec![config::NamedCluster { name: chosen.cluster, cluster: Some(cluster) }];
-        let mut config = kube::Config::try_from(kubeconfig)
-            .map_err(|error| anyhow!("cannot use the context `{name}`: {error}"))?;
-        if !has_own_proxy {
-            config.proxy_url = self.proxy_for(&config.cluster_url)?;
+        let mut config = (self.config_for(cluster, user.and_then(|entry| entry.auth_info)))
+            .with_context(|| format!("cannot use the context `{}`", context.unwrap_or_default()))?;
+        if let Some(namespace) = chosen.namespace.filter(|name| !name.is_empty()) {
+            config.default_namespace = namespace;
         }
-        if config.default_namespace.is_empty() {
-            config.default_namespace = "default".into();
+        Ok(config)
+    }
+
+    fn config_for(&self, cluster: config::Cluster, user: Option<AuthInfo>) -> Result<kube::Config> {
+        let server = cluster.server.as_ref().context("it names no server")?;
+        let server = server.parse().context("its server is not a URL")?;
+        let mut auth_info = user.unwrap_or_default();
+        if let Some(plugin) = auth_info.exec.as_mut().filter(|plugin| plugin.provide_cluster_info) {
+            plugin.cluster = Some((&cluster).try_into()?);
         }
+        let proxy_url = match cluster.proxy_url.as_ref().filter(|url| !url.is_empty()) {
+            Some(url) => Some(url.parse().context("its proxy-url is not a URL")?),
+            None => self.proxy_for(&server)?,
+        };
+        let mut config = kube::Config::new(server);
+        config.root_cert =
+            kubeconfig::authorities(&cluster).context("cannot read its certificate authority")?;
+        config.accept_invalid_certs = cluster.insecure_skip_tls_verify.unwrap_or_default();
+        config.tls_server_name = cluster.tls_server_name;
+        (config.auth_info, config.proxy_url) = (auth_info, proxy_url);
         Ok(config)
     }
 
@@ -146,8 +165,9 @@ impl Connection {
     }
 
     fn override_user(&self, user: &mut AuthInfo) {
-        user.token =
-            self.setting(&self.token, "HELM_KUBETOKEN").map(Into::into).or(user.token.take());
+        if let Some(token) = self.setting(&self.token, "HELM_KUBETOKEN") {
+            (user.token, user.token_file) = (Some(token.into()), None);
+        }
         user.impersonate =
             self.setting(&self.as_user, "HELM_KUBEASUSER").or(user.impersonate.take());
         if !self.as_groups.is_empty() {
@@ -169,8 +189,5 @@ impl Connection {
         };
         let own = plugin.env.take().into_iter().flatten();
         plugin.env = Some(self.environment.iter().filter_map(entry).chain(own).collect());
-        if !io::stdin().is_terminal() {
-            plugin.interactive_mode = Some(ExecInteractiveMode::Never);
-        }
     }
 }

@@ -9,7 +9,7 @@ use hyper_util::client::proxy::matcher::Matcher;
 use super::Connection;
 
 impl Connection {
-    /// The client by itself would heed neither `NO_PROXY` nor Go's exception for loopback.
+    /// The client by itself matches `NO_PROXY` against the proxy, and makes no exception for loopback.
     pub(super) fn proxy_for(&self, server: &Uri) -> Result<Option<Uri>> {
         let variable = |name: &str| {
             self.setting(&None, name).or_else(|| self.setting(&None, &name.to_lowercase()))
