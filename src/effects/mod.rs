@@ -22,7 +22,7 @@ pub mod shell;
 
 pub use backstop::{Digests, Mount, SearchKey, SearchedMounts};
 pub use container_env::ContainerEnv;
-pub use mention::tokens;
+pub use mention::{reads_jobs, tokens};
 pub use rerun::RerunHazard;
 pub use selection::{Selection, Which};
 

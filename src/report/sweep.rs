@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::write_table;
-use crate::sweep::{Cause, Leftover, Plan, State};
+use crate::sweep::{Cause, Leftover, OwnedPart, Plan, State};
 use crate::text::wording::{self, printable};
 
 const STATUSES: [&str; 4] = ["deleted", "deletable", "undecided", "protected"];
@@ -48,6 +48,7 @@ struct JsonLeftover<'r> {
     uid: &'r str,
     api_version: &'r str,
     stays: Option<Cause>,
+    takes_along: &'r [OwnedPart],
 }
 
 #[derive(Serialize)]
@@ -92,6 +93,7 @@ impl SweepReport {
             uid: &leftover.uid,
             api_version: &leftover.api_version,
             stays: leftover.cause(),
+            takes_along: leftover.parts(),
         }
     }
 

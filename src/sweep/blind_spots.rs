@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::resource::WORKLOADS;
+use super::resource::{ESSENTIAL_KINDS, RBAC};
 use super::snapshot::View;
 use super::{Cause, Resource, Stay};
 use crate::manifest::Object;
@@ -17,6 +17,8 @@ pub struct BlindSpot {
     /// The one namespace where it could be listed.
     pub seen_in: Option<String>,
     pub cause: String,
+    /// We lack the right to list it. Anything else that stops a listing is a failure.
+    pub is_refusal: bool,
 }
 
 impl BlindSpot {
@@ -26,7 +28,23 @@ impl BlindSpot {
     }
 
     pub fn of_version(api_version: &str, cause: String) -> Self {
-        Self { api_version: api_version.into(), plural: None, seen_in: None, cause }
+        let api_version = api_version.into();
+        Self { api_version, plural: None, seen_in: None, cause, is_refusal: false }
+    }
+
+    /// Whether it is a kind that we may list, and could not. A group that fails discovery does not
+    /// count, or one dead API would stop every sweep.
+    pub fn is_failed_listing(&self) -> bool {
+        self.plural.is_some() && !self.is_refusal
+    }
+
+    /// Whether no Job or Pod in `namespace` can be judged without it.
+    pub fn stops_jobs_in(&self, namespace: Option<&str>) -> bool {
+        self.is_failed_listing() || ESSENTIAL_KINDS.iter().any(|&kind| self.hides(kind, namespace))
+    }
+
+    pub(super) fn may_hide_rights(&self) -> bool {
+        self.group() == RBAC
     }
 
     fn group(&self) -> &str {
@@ -55,10 +73,8 @@ impl View<'_> {
     /// An object of any kind may name a leftover, belong to it, or show that its release lives. So
     /// all must have been seen. Only for Jobs and Pods is less enough, so that `edit` may sweep them.
     pub(super) fn check_sight(&self, object: &Object) -> Result<(), Stay> {
-        // A waiter's script may be in a ConfigMap or a Secret.
-        let essentials = || WORKLOADS.iter().chain(&[("", "configmaps"), ("", "secrets")]);
         let matters = |spot: &&BlindSpot| match object.progress() {
-            Some(_) => essentials().any(|&kind| spot.hides(kind, object.namespace)),
+            Some(_) => spot.stops_jobs_in(object.namespace),
             None => !self.hides_nothing(spot),
         };
         let Some(spot) = self.blind_spots.iter().find(matters) else { return Ok(()) };

@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::Cause;
 use super::future::{Dependent, Future};
-use super::ownership::owning_release;
+use super::marks::owning_release;
 use super::snapshot::View;
+use super::stay::placed;
 use crate::fate::{self, Reliance, Waiter};
 use crate::manifest::Id;
 
@@ -18,7 +19,7 @@ pub struct Holds {
 impl Holds {
     pub fn new<'a>(view: &View<'a>, future: &Future<'a>) -> Self {
         let mut running = Vec::from_iter(0..view.objects().len());
-        running.retain(|&id| view.object(id).is_running());
+        running.retain(|&id| !view.object(id).has_ended());
         // A Deployment says more than one of its Pods.
         running.sort_by_key(|&id| view.object(id).has_owner());
         let reliances = fate::reliances(&view.index, running);
@@ -42,7 +43,7 @@ impl Holds {
                 }
             };
         for (id, reliance) in &reliances {
-            let waiter = Dependent { who: view.object(*id).to_string(), cause: Cause::InUse };
+            let waiter = Dependent { who: placed(view.object(*id)), cause: Cause::InUse };
             add(reliance, &waiter, releases_of(view, future, *id).collect(), &[]);
         }
         for wait in &future.waits {

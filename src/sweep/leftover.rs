@@ -1,5 +1,7 @@
 //! One line of sweep's list.
 
+use serde::Serialize;
+
 use super::ownership::{Ownership, Standing};
 use super::{Candidate, Cause, Judge, RecordFilter, Stay};
 use crate::manifest::Object;
@@ -19,13 +21,22 @@ pub struct Leftover {
     pub age_seconds: u64,
     /// The finalizers that hold it, once it is terminating.
     pub finalizers: Vec<String>,
-    /// The UIDs of the Pods that go with it.
-    pub pods: Vec<String>,
+    /// What the garbage collector would remove after it.
+    parts: Vec<OwnedPart>,
+    pub is_owned_pod: bool,
     /// The records that its verdict rests on most.
     pub(super) records: Option<RecordFilter>,
     pub(super) turn: Turn,
     /// What it is, and why nothing has deleted it.
     origin: String,
+}
+
+/// It is in its owner's namespace.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct OwnedPart {
+    pub kind: String,
+    pub name: String,
+    pub uid: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -60,15 +71,24 @@ impl Leftover {
         }
     }
 
-    pub(super) fn pod_of(judge: &Judge, pod: &Object, owner: &Candidate) -> Self {
+    pub(super) fn pod_of<'a>(judge: &Judge<'a>, pod: &'a Object<'a>, owner: &Candidate) -> Self {
         let job = judge.view.object(owner.id);
         let origin = format!("a succeeded Pod of {job}, which stays complete without it");
         let age_seconds = job.age(judge.view.now);
         Self { age_seconds, ..Self::deletable(judge, pod, owner.ownership, origin) }
     }
 
-    fn deletable(judge: &Judge, object: &Object, ownership: Ownership, origin: String) -> Self {
-        let pods = judge.usage.owned_by(object).filter(|owned| owned.kind == "Pod");
+    fn deletable<'a>(
+        judge: &Judge<'a>,
+        object: &'a Object<'a>,
+        ownership: Ownership,
+        origin: String,
+    ) -> Self {
+        let part = |part: &Object| OwnedPart {
+            kind: part.kind.into(),
+            name: part.name.into(),
+            uid: part.uid().into(),
+        };
         let records = RecordFilter {
             release: ownership.release.map(Into::into),
             namespace: ownership.namespace.map(Into::into),
@@ -84,7 +104,8 @@ impl Leftover {
             state: State::Deletable,
             age_seconds: object.age(judge.view.now),
             finalizers: object.holding_finalizers(),
-            pods: pods.map(|pod| pod.uid().into()).collect(),
+            parts: judge.parts_of(object).into_iter().flatten().map(part).collect(),
+            is_owned_pod: object.kind == "Pod" && object.has_owner(),
             records: (ownership.standing != Standing::Unmanaged).then_some(records),
             turn: match object.kind {
                 _ if object.is_webhook() => Turn::Webhook,
@@ -95,6 +116,17 @@ impl Leftover {
             },
             origin,
         }
+    }
+
+    /// What goes with it. Nothing does if it stays.
+    pub fn parts(&self) -> &[OwnedPart] {
+        if self.cause().is_some() { &[] } else { &self.parts }
+    }
+
+    /// Whether deleting it now takes no more than was listed `earlier`.
+    pub(super) fn is_covered_by(&self, earlier: &Self) -> bool {
+        self.resource_version == earlier.resource_version
+            && self.parts().iter().all(|part| earlier.parts.contains(part))
     }
 
     pub fn release_namespace(&self) -> Option<&str> {
@@ -121,7 +153,16 @@ impl Leftover {
             }
             State::Stays(stay) => stay.reason.clone(),
         };
-        Vec::from_iter(held.into_iter().chain([reason])).join("; ")
+        Vec::from_iter(held.into_iter().chain([reason]).chain(self.describe_parts())).join("; ")
+    }
+
+    fn describe_parts(&self) -> Option<String> {
+        let (pods, others): (Vec<_>, Vec<_>) =
+            self.parts().iter().partition(|part| part.kind == "Pod");
+        let pods = (!pods.is_empty()).then(|| wording::count(pods.len(), "Pod"));
+        let others = others.iter().map(|part| format!("{} `{}`", part.kind, part.name));
+        let parts = wording::list(pods.into_iter().chain(others));
+        (!parts.is_empty()).then(|| format!("it takes along {parts}"))
     }
 
     /// Takes in a look at it after its deletion: it is gone, or these finalizers hold it.
@@ -142,8 +183,7 @@ fn origin(object: &Object, standing: Standing) -> String {
     let what = if object.is_job() { "a finished Job" } else { "a hook" };
     match standing {
         Standing::Current if object.hook.is_none() => {
-            "finished, and nothing will delete it; once deleted, the next upgrade runs it again"
-                .into()
+            "--rerun names it, so the next upgrade runs it again".into()
         }
         Standing::Current => "finished, and nothing will delete it".into(),
         Standing::Earlier => format!("{what} of an earlier revision"),

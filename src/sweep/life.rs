@@ -1,17 +1,21 @@
 //! Signs that a release with no Helm record is alive: Argo CD and `helm template` leave no record,
 //! and Helm's SQL driver keeps them out of sight.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::iter::successors;
 
 use super::Scope;
-use super::ownership::owning_release;
+use super::marks::owning_release;
 use super::snapshot::View;
-use super::usage::Usage;
 use crate::fate::wish_to_keep;
 use crate::manifest::Object;
 
+/// Owners can form a cycle.
+const LONGEST_LINEAGE: usize = 16;
+
 /// One sign for each release's name.
 type Signs<'a> = HashMap<&'a str, &'a Object<'a>>;
+type ByUid<'a> = HashMap<&'a str, &'a Object<'a>>;
 
 #[derive(Default)]
 pub struct SignsOfLife<'a> {
@@ -21,22 +25,23 @@ pub struct SignsOfLife<'a> {
 }
 
 impl<'a> SignsOfLife<'a> {
-    pub fn new(view: &'a View<'a>, usage: &Usage<'a>, scope: &Scope) -> Self {
-        let of_hooks = made_by_hooks(view.objects(), usage);
-        // All of these outlive an uninstall, if only until the garbage collector gets to them.
-        let proves_nothing = |object: &Object| {
-            of_hooks.contains(object.uid())
-                || object.kind == "Pod" && object.has_ended() && object.has_owner()
-                || matches!(object.kind, "PersistentVolume" | "PersistentVolumeClaim")
-                || wish_to_keep(object, &scope.keep).is_some()
-        };
+    pub fn new(view: &'a View<'a>, scope: &Scope) -> Self {
+        let by_uid: ByUid = view.objects().iter().map(|object| (object.uid(), object)).collect();
         let mut signs = Self::default();
-        for object in view.objects().iter().filter(|object| !proves_nothing(object)) {
-            let signs = if object.has_ended() { &mut signs.ended } else { &mut signs.lasting };
-            for release in
-                owning_release(object).map(|(name, _)| name).into_iter().chain(object.instance())
-            {
-                signs.entry(release).or_insert(object);
+        for object in view.objects() {
+            let lineage = || {
+                successors(Some(object), |made| maker_of(made, view, &by_uid)).take(LONGEST_LINEAGE)
+            };
+            let stamped = owning_release(object).map(|(name, _)| name);
+            for release in stamped.into_iter().chain(object.instance()) {
+                let is_explained = may_outlive_uninstall(object, scope)
+                    || lineage().any(|maker| maker.hook.is_some())
+                    || lineage().any(|maker| is_of_recorded_release(maker, release, view));
+                if !is_explained {
+                    let signs =
+                        if object.has_ended() { &mut signs.ended } else { &mut signs.lasting };
+                    signs.entry(release).or_insert(object);
+                }
             }
         }
         signs
@@ -51,20 +56,38 @@ impl<'a> SignsOfLife<'a> {
     }
 }
 
-/// The UIDs of the hooks, and of all that they own.
-fn made_by_hooks<'a>(objects: &'a [Object<'a>], usage: &Usage<'a>) -> HashSet<&'a str> {
-    let hooks = || objects.iter().filter(|object| object.hook.is_some());
-    let services: HashSet<_> =
-        hooks().filter(|it| it.kind == "Service").map(|it| (it.namespace, it.name)).collect();
-    // Endpoints copy their Service's labels, and name no owner.
-    let endpoints = objects
-        .iter()
-        .filter(|it| it.kind == "Endpoints" && services.contains(&(it.namespace, it.name)));
-    let (mut pending, mut found) = (Vec::from_iter(hooks().chain(endpoints)), HashSet::new());
-    while let Some(object) = pending.pop() {
-        if found.insert(object.uid()) {
-            pending.extend(usage.owned_by(object));
-        }
+/// If only until the garbage collector gets to it.
+fn may_outlive_uninstall(object: &Object, scope: &Scope) -> bool {
+    object.kind == "Pod" && object.has_ended() && object.has_owner()
+        || matches!(object.kind, "PersistentVolume" | "PersistentVolumeClaim")
+        || wish_to_keep(object, &scope.keep).is_some()
+}
+
+/// Whether Helm has stamped it for a live release of that name which has records. Its own namespace
+/// would not tell, since a release may put objects anywhere.
+fn is_of_recorded_release(object: &Object, release: &str, view: &View) -> bool {
+    let Some((name, Some(namespace))) = owning_release(object) else { return false };
+    let mut histories = view.records.find(Some(name), Some(namespace));
+    name == release && histories.any(|history| !history.is_uninstalled())
+}
+
+/// Its owner, or else what it has its labels from.
+fn maker_of<'a>(
+    object: &Object<'a>,
+    view: &'a View<'a>,
+    by_uid: &ByUid<'a>,
+) -> Option<&'a Object<'a>> {
+    if let Some(owner) = object.owner_uids().find_map(|uid| by_uid.get(uid)) {
+        return Some(owner);
     }
-    found
+    // Endpoints name no owner.
+    if object.kind == "Endpoints" {
+        return view.index.find("Service", object.name, object.namespace).next();
+    }
+    // A snapshot has no Deployment's ReplicaSets, but their names are its own and a hash.
+    let mut owners = object.node.items_at(&["metadata", "ownerReferences"]);
+    let replica_set = owners.find(|owner| owner.text_at(&["kind"]) == Some("ReplicaSet"))?;
+    let hash = object.label("pod-template-hash")?;
+    let deployment = replica_set.text_at(&["name"])?.strip_suffix(hash)?.strip_suffix('-')?;
+    view.index.find("Deployment", deployment, object.namespace).next()
 }

@@ -5,10 +5,13 @@
 //! nothing that could raise one, the `scope` reaches it, and all that `ties` binds it to goes too.
 
 mod blind_spots;
+mod cascade;
 mod future;
 mod holds;
 mod leftover;
 mod life;
+mod marks;
+mod namers;
 mod ownership;
 mod plan;
 mod proof;
@@ -24,8 +27,10 @@ mod tests;
 mod ties;
 mod usage;
 
+use std::collections::HashSet;
+
 pub use blind_spots::BlindSpot;
-pub use leftover::{Leftover, State};
+pub use leftover::{Leftover, OwnedPart, State};
 pub use plan::{Batch, Plan};
 pub use records::{RecordFilter, Records, Revision, Stamp};
 pub use resource::Resource;
@@ -34,6 +39,7 @@ pub use snapshot::{Listing, Snapshot};
 pub use stay::{Cause, Stay};
 
 use crate::manifest::{Id, Object, Progress};
+use cascade::Cascade;
 use future::Future;
 use holds::Holds;
 use life::SignsOfLife;
@@ -46,7 +52,7 @@ struct Candidate<'a> {
     id: Id,
     ownership: Ownership<'a>,
     verdict: Result<(), Stay>,
-    /// It is a Job that has to stay, for a reason which says nothing about its Pods.
+    /// It is a Job that would go if nothing held it.
     is_only_held: bool,
 }
 
@@ -54,6 +60,7 @@ struct Judge<'a> {
     view: &'a View<'a>,
     scope: &'a Scope,
     future: &'a Future<'a>,
+    cascade: Cascade<'a>,
     holds: Holds,
     usage: Usage<'a>,
     life: SignsOfLife<'a>,
@@ -64,9 +71,15 @@ impl<'a> Judge<'a> {
         let streams = snapshot.parse();
         let view = &View::new(snapshot, &streams);
         let future = &Future::new(view, scope);
-        let usage = Usage::new(view, future);
-        let life = SignsOfLife::new(view, &usage, scope);
-        work(&Judge { view, scope, future, holds: Holds::new(view, future), usage, life })
+        work(&Judge {
+            view,
+            scope,
+            future,
+            cascade: Cascade::new(view),
+            holds: Holds::new(view, future),
+            usage: Usage::new(view, future),
+            life: SignsOfLife::new(view, scope),
+        })
     }
 
     /// Also those that are too young. Nothing is deletable that `is_agreed` refuses.
@@ -81,11 +94,20 @@ impl<'a> Judge<'a> {
             }
             candidates.push(candidate);
         }
-        Ties::new(self.view).settle(&mut candidates);
+        Ties::new(self.view, &candidates).settle(&mut candidates);
 
+        let judged = candidates.iter().map(|candidate| Leftover::new(self, candidate));
         let pods = candidates.iter().flat_map(|job| self.spare_pods_of(job));
-        let mut leftovers: Vec<_> =
-            candidates.iter().map(|it| Leftover::new(self, it)).chain(pods).collect();
+        let (mut leftovers, mut staying): (Vec<_>, Vec<_>) =
+            judged.chain(pods).partition(|leftover| leftover.state == State::Deletable);
+        // A Pod with a hook's annotation is a candidate too, and must not be said to stay if it goes.
+        let mut going = HashSet::new();
+        for leftover in &leftovers {
+            going.insert(&leftover.uid);
+            going.extend(leftover.parts().iter().map(|part| &part.uid));
+        }
+        staying.retain(|leftover| !going.contains(&leftover.uid));
+        leftovers.extend(staying);
         leftovers.sort_by(|a, b| a.place_in_list().cmp(&b.place_in_list()));
         leftovers
     }
@@ -98,9 +120,8 @@ impl<'a> Judge<'a> {
         let proof = self.view.check_sight(object).and_then(|()| self.prove(object, ownership));
         let namespaces = owners.namespaces(object, ownership);
         let reach = self.scope.check_reach(object, ownership, &namespaces, self.view.now);
-        let hold = self.check_hold(id);
-        let is_only_held =
-            hold.is_err() && [&protection, &proof, &reach].iter().all(|it| it.is_ok());
+        let hold = self.check_hold(id).and_then(|()| self.check_rerun(id));
+        let is_only_held = hold.is_err() && protection.is_ok() && proof.is_ok() && reach.is_ok();
         let verdict = match protection.and(hold).and(proof) {
             // What is left out anyway need not have been seen.
             Err(stay) if stay.cause == Cause::Unseen => reach.and(Err(stay)),
@@ -109,18 +130,18 @@ impl<'a> Judge<'a> {
         Candidate { id, ownership, verdict, is_only_held }
     }
 
+    /// With `--pods`, the succeeded Pods of a Job that stays for a reason which is not about them.
     fn spare_pods_of(&self, candidate: &Candidate) -> Vec<Leftover> {
         let job = self.view.object(candidate.id);
         let are_spare = self.scope.takes_pods
             && candidate.is_only_held
             && job.progress() == Some(Progress::Succeeded)
-            && !self.holds.are_pods_in_use(candidate.id);
-        let pods = self.usage.owned_by(job).filter(|pod| {
+            && !self.holds.are_pods_in_use(candidate.id)
+            && !self.is_log_needed(candidate.id);
+        let pods = self.cascade.owned_by(job).filter(|pod| {
             are_spare
-                && pod.kind == "Pod"
                 && pod.progress() == Some(Progress::Succeeded)
                 && self.wish_to_keep(pod).is_none()
-                && self.usage.owned_by(pod).next().is_none()
         });
         pods.map(|pod| Leftover::pod_of(self, pod, candidate)).collect()
     }

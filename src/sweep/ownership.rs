@@ -4,15 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use super::Scope;
 use super::future::Future;
-use super::protection::has_gitops_mark;
+use super::marks::{is_made_by_hand, owning_release};
 use super::records::History;
 use super::snapshot::View;
-use crate::manifest::{ARGO_HOOK, Binding, Id, Object};
-
-/// Labels by which a tool says that an object is its own.
-const MANAGER_LABELS: &[&str] =
-    &["app.kubernetes.io/instance", "app.kubernetes.io/managed-by", "heritage", "managed-by"];
-const JOB_CONTROLLER: &str = "kubernetes.io/job-controller";
+use crate::manifest::{Binding, Id, Object};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Standing {
@@ -119,15 +114,13 @@ impl<'a> Owners<'a> {
 
     fn unmanaged(&self, id: Id) -> Option<Ownership<'a>> {
         let job = self.view.object(id);
-        (self.scope.takes_unmanaged && job.is_job() && job.has_ended()).then_some(())?;
-        let is_managed = job.has_owner()
-            || !self.future.mentions_of(id).is_empty()
-            || job.annotation(ARGO_HOOK.annotation).is_some()
-            || has_gitops_mark(job)
-            || MANAGER_LABELS.iter().any(|label| job.label(label).is_some())
-            || job.node.text_at(&["spec", "managedBy"]).is_some_and(|it| it != JOB_CONTROLLER);
+        let is_unmanaged = self.scope.takes_unmanaged
+            && job.is_job()
+            && job.has_ended()
+            && is_made_by_hand(job)
+            && self.future.mentions_of(id).is_empty();
         let standing = Standing::Unmanaged;
-        (!is_managed).then_some(Ownership { release: None, namespace: job.namespace, standing })
+        is_unmanaged.then_some(Ownership { release: None, namespace: job.namespace, standing })
     }
 
     fn standing_in_the_past_of(&self, history: &History) -> Standing {
@@ -170,14 +163,6 @@ impl<'a> Ownership<'a> {
 
 fn predates(job: &Object, history: &History) -> bool {
     job.is_job() && [job.created(), job.ended()].into_iter().any(|time| history.begins_after(time))
-}
-
-/// The name and namespace that Helm stamps on what it applies.
-pub fn owning_release<'a>(object: &Object<'a>) -> Option<(&'a str, Option<&'a str>)> {
-    Some((
-        object.annotation_text("meta.helm.sh/release-name")?,
-        object.annotation_text("meta.helm.sh/release-namespace"),
-    ))
 }
 
 fn namespaces_of<'a>(object: &Object<'a>) -> impl Iterator<Item = &'a str> {

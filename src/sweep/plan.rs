@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::leftover::Turn;
 use super::snapshot::View;
-use super::{Cause, Judge, Leftover, RecordFilter, Scope, Snapshot, Stamp, State, Stay};
+use super::{BlindSpot, Cause, Judge, Leftover, RecordFilter, Scope, Snapshot, Stamp, State, Stay};
 use crate::manifest::{Object, resource_of};
 use crate::text::wording;
 
@@ -20,6 +20,7 @@ pub struct Plan {
     pub releases_in_scope: usize,
     /// Records that could not be read may hide a release in scope.
     pub has_hidden_release: bool,
+    has_failed_listing: bool,
 }
 
 /// Leftovers of one release that may be deleted at the same time.
@@ -62,9 +63,7 @@ impl Plan {
             let present: HashSet<_> = judge.view.objects().iter().map(Object::uid).collect();
             for leftover in self.leftovers.iter_mut().filter(|it| it.state == State::Deletable) {
                 leftover.state = match judged.get(&leftover.uid) {
-                    Some(now) if now.resource_version == leftover.resource_version => {
-                        now.state.clone()
-                    }
+                    Some(now) if now.is_covered_by(leftover) => now.state.clone(),
                     _ if present.contains(&*leftover.uid) => State::Stays(Stay::changed()),
                     _ if may_be_hidden(judge.view, leftover) => {
                         State::NotDeleted("its kind could not be listed again".into())
@@ -93,6 +92,7 @@ impl Plan {
         let is_in_reach = |&(name, home): &(&str, &str)| {
             scope.covers_release(name, home) && !scope.excluded_namespaces.is_match(home)
         };
+        self.has_failed_listing |= view.blind_spots.iter().any(BlindSpot::is_failed_listing);
         self.has_hidden_release |= !records.covers(scope.namespace.as_deref())
             || future.unreadable.iter().any(is_in_reach);
     }
@@ -150,11 +150,12 @@ impl Plan {
 
     /// Whether a sweep that was to delete has left something undone.
     pub fn is_unfinished(&self) -> bool {
-        self.leftovers.iter().any(|leftover| match &leftover.state {
+        let is_undone = |leftover: &Leftover| match &leftover.state {
             State::Stays(stay) => stay.cause == Cause::Unseen && leftover.kind == "Job",
             State::Deletable | State::NotDeleted(_) | State::Terminating => true,
             State::Deleted => false,
-        })
+        };
+        self.has_failed_listing || self.leftovers.iter().any(is_undone)
     }
 }
 

@@ -2,6 +2,8 @@
 
 use super::future::Dependent;
 use super::ownership::{Ownership, Standing};
+use super::resource::is_understood;
+use super::stay::placed;
 use super::{Cause, Judge, Stay};
 use crate::manifest::{Binding, Object};
 
@@ -13,9 +15,14 @@ impl<'a> Judge<'a> {
         let release = ownership.release.unwrap_or_default();
         match ownership.standing {
             Standing::Unrecorded => Cause::Undecided.because("nothing shows that Helm made it"),
-            _ if object.is_webhook() => self.prove_webhook(object, release),
+            _ if object.is_webhook() && is_understood(object) => {
+                self.prove_webhook(object, release)
+            }
             Standing::Gone if self.future.restorable.contains(release) => {
                 Cause::Rollback.because("a rollback can bring back a release of that name")
+            }
+            Standing::Gone if !is_understood(object) => {
+                Cause::Undecided.because("sweep cannot tell what deleting this kind would do")
             }
             Standing::Gone => self.prove_uninstall(object, release),
             Standing::Restorable => {
@@ -26,9 +33,9 @@ impl<'a> Judge<'a> {
     }
 
     fn prove_unneeded(&self, object: &Object<'a>, release: &'a str) -> Result<(), Stay> {
-        if object.progress().is_some() {
+        if is_understood(object) && object.progress().is_some() {
             Ok(())
-        } else if REACHED_BY_NAME.contains(&object.kind) {
+        } else if is_understood(object) && REACHED_BY_NAME.contains(&object.kind) {
             self.prove_unnamed(object, release)
         } else {
             self.check_rollback(release, object.name)?;
@@ -48,7 +55,10 @@ impl<'a> Judge<'a> {
 
     fn prove_uninstall(&self, object: &Object, release: &'a str) -> Result<(), Stay> {
         let mut namesakes = self.view.records.find(Some(release), None);
-        if let Some(namesake) = namesakes.find(|history| !history.is_uninstalled()) {
+        // A namesake may rely on any other hook without saying so. On a Job it would have to wait.
+        let is_hook_job = object.is_job() && object.hook.is_some();
+        if !is_hook_job && let Some(namesake) = namesakes.find(|history| !history.is_uninstalled())
+        {
             let namespace = &namesake.namespace;
             return Cause::Undecided
                 .because(format!("namespace `{namespace}` has a release of that name"));
@@ -57,17 +67,16 @@ impl<'a> Judge<'a> {
         let sign =
             if object.hook.is_some() { self.life.any(release) } else { self.life.lasting(release) };
         sign.map_or(Ok(()), |sign| {
-            Cause::Undecided.because(format!("{sign} suggests that the release is alive"))
+            Cause::Undecided.because(format!("{} suggests that the release is alive", placed(sign)))
         })
     }
 
+    /// Whether a live object names it is for `ties` to say.
     fn prove_unnamed(&self, object: &Object<'a>, release: &'a str) -> Result<(), Stay> {
         let subjects = Binding::of(object).into_iter().flat_map(Binding::accounts);
         for name in [object.name].into_iter().chain(subjects.map(|(name, _)| name)) {
             self.check_rollback(release, name)?;
-            let recorded = self.future.namer(release, name).map(|namer| namer.who.clone());
-            let live = || self.usage.naming(object.namespace, name).map(ToString::to_string);
-            if let Some(who) = recorded.or_else(live) {
+            if let Some(Dependent { who, .. }) = self.future.namer(release, name) {
                 return Cause::Undecided.because(format!("{who} names `{name}`"));
             }
         }

@@ -1,17 +1,11 @@
 //! The reasons to keep a leftover, whatever else is proven of it.
 
+use super::marks::is_tracked_by_gitops;
 use super::ownership::{Ownership, Standing};
 use super::records::History;
 use super::{Cause, Judge, Stay};
 use crate::fate::{self, Keep, Surroundings};
 use crate::manifest::{Id, Object, may_hold_data};
-
-/// Labels and annotations by which a controller tracks what it has applied.
-const GITOPS_MARKS: &[&str] = &[
-    "argocd.argoproj.io/instance", "argocd.argoproj.io/tracking-id", "helm.toolkit.fluxcd.io/name",
-    "kustomize.toolkit.fluxcd.io/name", "fluxcd.io/sync-gc-mark", "objectset.rio.cattle.io/hash",
-    "kapp.k14s.io/app", "configmanagement.gke.io/managed",
-];
 
 impl<'a> Judge<'a> {
     pub(super) fn check_release(&self, object: &Object, ownership: Ownership) -> Result<(), Stay> {
@@ -51,7 +45,8 @@ impl<'a> Judge<'a> {
     }
 
     pub(super) fn wish_to_keep(&self, object: &Object) -> Option<String> {
-        let tracking = || has_gitops_mark(object).then(|| "a GitOps controller tracks it".into());
+        let tracking =
+            || is_tracked_by_gitops(object).then(|| "a GitOps controller tracks it".into());
         fate::wish_to_keep(object, &self.scope.keep).map(|wish| wish.to_string()).or_else(tracking)
     }
 
@@ -63,6 +58,7 @@ impl<'a> Judge<'a> {
         if ownership.standing == Standing::Current && !object.is_job() {
             return Cause::CurrentRevision.because("it is in the release's current revision");
         }
+        self.parts_of(object)?;
         self.usage.check(object)
     }
 
@@ -85,10 +81,24 @@ impl<'a> Judge<'a> {
         };
         cause.because(reason.to_string())
     }
-}
 
-pub fn has_gitops_mark(object: &Object) -> bool {
-    GITOPS_MARKS
-        .iter()
-        .any(|mark| object.label(mark).or_else(|| object.annotation_text(mark)).is_some())
+    /// Helm creates a plain Job again if it is missing when a revision that holds it is applied.
+    pub(super) fn check_rerun(&self, id: Id) -> Result<(), Stay> {
+        let (job, mentions) = (self.view.object(id), self.future.mentions_of(id));
+        if !job.is_job() || job.hook.is_some() || self.scope.rerun.is_match(job.name) {
+            Ok(())
+        } else if mentions.iter().any(|mention| mention.is_current) {
+            Cause::CurrentRevision
+                .because("the next upgrade would run it again, which only --rerun allows")
+        } else if mentions.iter().any(|mention| mention.is_reachable) {
+            Cause::Rollback.because("a rollback would run it again, which only --rerun allows")
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn is_log_needed(&self, job: Id) -> bool {
+        let around = Surroundings::default();
+        fate::reason_to_keep(self.view.object(job), &self.scope.keep, around).is_some()
+    }
 }

@@ -27,13 +27,16 @@ pub fn references<'a>(workload: &Object<'a>, namespace: Option<&'a str>) -> Vec<
 
 /// Everything under `node` that could be an object's name.
 pub fn words<'a>(node: Node<'a>) -> impl Iterator<Item = &'a str> {
-    // A role's name can have a colon, a host's first label is a Service, and `${A:-b}` means `b`.
-    let spellings = |word: &'a str| {
-        [word, word.split('.').next().unwrap_or(word), word.trim_start_matches('-')]
+    node.descendants().filter_map(Node::text).flat_map(words_in)
+}
+
+pub fn words_in<'t>(text: &'t str) -> impl Iterator<Item = &'t str> {
+    // A role's name can have a colon, a host is a Service and a namespace, and `${A:-b}` means `b`.
+    let spellings = |word: &'t str| {
+        let labels = word.split('.').take(if word.contains('.') { 2 } else { 0 });
+        [word, word.trim_start_matches('-')].into_iter().chain(labels)
     };
-    node.descendants().filter_map(Node::text).flat_map(move |text| {
-        let with_colons =
-            text.split([' ', '\n', '/', '=', '"', '\'']).filter(|it| it.contains(':'));
-        tokens(text).flat_map(move |(_, word)| spellings(word)).chain(with_colons)
-    })
+    let with_colons =
+        text.split([' ', '\n', '/', '=', '"', '\'']).filter(|word| word.contains(':'));
+    tokens(text).flat_map(move |(_, word)| spellings(word)).chain(with_colons)
 }

@@ -1,24 +1,43 @@
 //! A kind that the cluster serves, and how much of it sweep has to read.
 
-/// By group and plural.
-pub const WORKLOADS: &[(&str, &str)] = &[
+use crate::manifest::Object;
+
+pub const RBAC: &str = "rbac.authorization.k8s.io";
+/// What it takes to judge a Job or a Pod, by group and plural: the workloads that may wait for it,
+/// the holders of their scripts, and the claims that it may own.
+pub const ESSENTIAL_KINDS: &[(&str, &str)] = &[
+    ("", "configmaps"),
+    ("", "persistentvolumeclaims"),
     ("", "pods"),
+    ("", "secrets"),
     ("apps", "daemonsets"),
     ("apps", "deployments"),
     ("apps", "statefulsets"),
     ("batch", "cronjobs"),
     ("batch", "jobs"),
 ];
-/// Bulky, and made by controllers rather than by charts.
-const NOT_FROM_CHARTS: &[&str] =
-    &["ControllerRevision", "EndpointSlice", "Event", "Node", "ReplicaSet"];
+/// The kinds of which we know what a deletion does. Deleting another may release a cloud resource,
+/// or break something that refers to it in a way of its own.
+const UNDERSTOOD_KINDS: &[(&str, &[&str])] = &[
+    ("", &["ConfigMap", "Pod", "Service", "ServiceAccount"]),
+    (
+        "admissionregistration.k8s.io",
+        &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"],
+    ),
+    ("apiregistration.k8s.io", &["APIService"]),
+    ("batch", &["Job"]),
+    (RBAC, &["ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"]),
+];
+/// Bulky, and no leftover needs or owns one.
+const UNREAD: &[&str] = &["Event", "Node"];
+/// Bulky, and made by controllers. One matters only if deleting a leftover may take it along.
+const READ_FOR_ITS_OWNER: &[&str] = &["ControllerRevision", "EndpointSlice", "ReplicaSet"];
 /// No verdict turns on more of these than their metadata.
 const JUDGED_BY_METADATA: &[&str] = &[
-    "CSIDriver", "CSINode", "CSIStorageCapacity", "CertificateSigningRequest",
-    "CustomResourceDefinition", "Endpoints", "FlowSchema", "HorizontalPodAutoscaler", "IPAddress",
-    "Ingress", "IngressClass", "Lease", "LimitRange", "Namespace", "PersistentVolume",
-    "PodSecurityPolicy", "PriorityClass", "PriorityLevelConfiguration", "ResourceQuota",
-    "ResourceSlice", "ServiceAccount", "StorageClass", "VolumeAttachment",
+    "CSIDriver", "CSINode", "CSIStorageCapacity", "CertificateSigningRequest", "Endpoints",
+    "IPAddress", "Lease", "LimitRange", "Namespace", "PersistentVolume", "PodSecurityPolicy",
+    "PriorityClass", "PriorityLevelConfiguration", "ResourceQuota", "ResourceSlice",
+    "ServiceAccount", "StorageClass", "VolumeAttachment",
 ];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,10 +63,19 @@ impl Resource {
     }
 
     pub fn is_worth_reading(&self) -> bool {
-        !self.is_built_in_among(NOT_FROM_CHARTS)
+        !self.is_built_in_among(UNREAD)
+    }
+
+    pub fn is_read_for_its_owner(&self) -> bool {
+        self.is_built_in_among(READ_FOR_ITS_OWNER)
     }
 
     pub fn is_judged_by_metadata(&self) -> bool {
-        self.is_built_in_among(JUDGED_BY_METADATA)
+        self.is_built_in_among(JUDGED_BY_METADATA) || self.is_read_for_its_owner()
     }
+}
+
+pub fn is_understood(object: &Object) -> bool {
+    let mut kinds = UNDERSTOOD_KINDS.iter();
+    kinds.any(|(group, kinds)| *group == object.group() && kinds.contains(&object.kind))
 }

@@ -31,6 +31,8 @@ pub struct Scope {
     pub takes_unmanaged: bool,
     /// Also the succeeded Pods of a Job that has to stay.
     pub takes_pods: bool,
+    /// The plain Jobs that may go although Helm will then run them again.
+    pub rerun: GlobSet,
     pub only: Option<Only>,
     pub selector: Selector,
     pub keep: GlobSet,
@@ -38,6 +40,8 @@ pub struct Scope {
     pub minimum_age: u64,
     /// The same for what failed, on top of that.
     pub minimum_age_of_failed: Option<u64>,
+    /// Also what failed, where a sweep is for more than one release.
+    pub takes_failed: bool,
     /// How many revisions before the current one a rollback may go to. None is all that Helm has.
     pub rollback_depth: Option<usize>,
 }
@@ -80,7 +84,7 @@ impl Scope {
             "only --release or --all-releases takes what a release left"
         } else if is_wholesale && object.progress().is_none() {
             "--all-releases takes only Jobs and Pods"
-        } else if has_failed && is_wholesale && self.minimum_age_of_failed.is_none() {
+        } else if has_failed && is_wholesale && !self.takes_failed {
             "it failed, and stays without --failed-older-than"
         } else if has_failed && self.minimum_age_of_failed.is_some_and(|least| age < least) {
             "it failed, and is younger than --failed-older-than"

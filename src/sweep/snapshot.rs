@@ -8,6 +8,15 @@ use crate::manifest::{self, Gitops, Id, Index, Object, Ttl};
 use crate::text::source::Fault;
 use crate::yaml::{self, Document};
 
+/// Lets every ServiceAccount read Jobs. It stands in for the roles and bindings that went unseen,
+/// since a workload that may read Jobs is more readily taken for a waiter.
+const ASSUMED_RIGHTS: &str = "
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+roleRef: {kind: ClusterRole, name: cluster-admin}
+subjects: [{kind: Group, name: 'system:serviceaccounts'}]
+";
+
 pub struct Snapshot {
     pub listings: Vec<Listing>,
     pub blind_spots: Vec<BlindSpot>,
@@ -32,6 +41,10 @@ pub struct View<'a> {
 }
 
 impl Snapshot {
+    pub fn new(listings: Vec<Listing>, blind_spots: Vec<BlindSpot>) -> Self {
+        Self { listings, blind_spots, records: Records::default(), time: SystemTime::now() }
+    }
+
     /// None if they were listed, if only in one namespace.
     pub fn why_jobs_are_unseen(&self) -> Option<&str> {
         if self.listings.iter().any(|listing| listing.resource.is("batch", "jobs")) {
@@ -42,20 +55,27 @@ impl Snapshot {
     }
 
     pub(super) fn parse(&self) -> Vec<Parsed<'_>> {
-        self.listings.iter().map(|listing| yaml::read(&listing.objects)).collect()
+        let listed = self.listings.iter().map(|listing| listing.objects.as_str());
+        let are_rights_unseen = self.blind_spots.iter().any(BlindSpot::may_hide_rights);
+        listed.chain(are_rights_unseen.then_some(ASSUMED_RIGHTS)).map(yaml::read).collect()
     }
 }
 
 impl<'a> View<'a> {
     pub fn new(snapshot: &'a Snapshot, streams: &'a [Parsed<'a>]) -> Self {
         let (mut objects, mut blind_spots) = (Vec::new(), snapshot.blind_spots.clone());
-        for (listing, stream) in snapshot.listings.iter().zip(streams) {
+        for (place, stream) in streams.iter().enumerate() {
             let cause = |fault: &Fault| format!("an object is unreadable: {}", fault.cause);
             let read =
                 |documents| manifest::objects(documents, Gitops::Off).map_err(|it| cause(&it));
             match stream.as_deref().map_err(cause).and_then(read) {
                 Ok(listed) => objects.extend(listed),
-                Err(cause) => blind_spots.push(BlindSpot::of_kind(&listing.resource, cause)),
+                Err(cause) => {
+                    let listing = snapshot.listings.get(place);
+                    blind_spots.extend(
+                        listing.map(|listing| BlindSpot::of_kind(&listing.resource, cause)),
+                    );
+                }
             }
         }
         // A few built-in kinds are served under two groups.

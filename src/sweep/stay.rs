@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::manifest::Object;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Stay {
     pub cause: Cause,
@@ -57,5 +59,13 @@ impl Cause {
 impl Stay {
     pub fn changed() -> Self {
         Self { cause: Cause::Changed, reason: "it has changed since it was listed".into() }
+    }
+}
+
+/// An object that a reason names, which may be far from the leftover.
+pub(super) fn placed(object: &Object) -> String {
+    match object.namespace {
+        Some(namespace) => format!("{object} in namespace {namespace}"),
+        None => object.to_string(),
     }
 }

@@ -2,8 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::namers::{Namers, PlacedName};
 use super::ownership::Standing;
 use super::snapshot::View;
+use super::stay::placed;
 use super::{Candidate, Cause, Stay};
 use crate::manifest::{Binding, Id, Object};
 
@@ -15,10 +17,11 @@ pub struct Ties<'a> {
     ids: HashMap<Key<'a>, Id>,
     /// The bindings of each role, and the webhooks that call each Service.
     referrers: HashMap<Key<'a>, Vec<Id>>,
+    namers: Namers<'a>,
 }
 
 impl<'a> Ties<'a> {
-    pub fn new(view: &'a View<'a>) -> Self {
+    pub fn new(view: &'a View<'a>, candidates: &[Candidate]) -> Self {
         let (mut ids, mut referrers) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for (id, object) in view.objects().iter().enumerate() {
             ids.insert((object.kind, object.namespace, object.name), id);
@@ -29,7 +32,9 @@ impl<'a> Ties<'a> {
                 .chain(role)
                 .for_each(|key| referrers.entry(key).or_default().push(id));
         }
-        Self { objects: view.objects(), ids, referrers }
+        let deletable = candidates.iter().filter(|candidate| candidate.verdict.is_ok());
+        let names = deletable.flat_map(|candidate| telling_names(view.objects(), candidate));
+        Self { objects: view.objects(), ids, referrers, namers: Namers::new(view, names.collect()) }
     }
 
     /// Takes back each verdict that counts on something which stays, until none is left.
@@ -60,7 +65,17 @@ impl<'a> Ties<'a> {
             self.referrers.get(&(object.kind, object.namespace, object.name)).into_iter().flatten();
         if let Some(&id) = referrers.find(|id| !going.contains(id)) {
             let verb = if object.kind == "Service" { "calls" } else { "grants" };
-            return Cause::InUse.because(format!("{} {verb} it", self.objects[id]));
+            return Cause::InUse.because(format!("{} {verb} it", placed(&self.objects[id])));
+        }
+        // A hook's account and role often have the name of its Job, and so its binding says that.
+        let is_telling = |id: &&Id| {
+            !going.contains(id) && !(object.has_ended() && self.objects[**id].hook.is_some())
+        };
+        for (namespace, name) in telling_names(self.objects, candidate) {
+            if let Some(&id) = self.namers.of((namespace, name)).iter().find(is_telling) {
+                let namer = placed(&self.objects[id]);
+                return Cause::Undecided.because(format!("{namer} names `{name}`"));
+            }
         }
         let binding =
             Binding::of(object).filter(|_| candidate.ownership.standing != Standing::Gone);
@@ -70,6 +85,19 @@ impl<'a> Ties<'a> {
             None => Ok(()),
         }
     }
+}
+
+/// The names that no live object may say if the candidate is to go: its own, and its subjects'.
+/// A recorded release's Job or Pod has none, since `holds` tells more exactly who needs it.
+fn telling_names<'a>(objects: &[Object<'a>], candidate: &Candidate) -> Vec<PlacedName<'a>> {
+    let object = &objects[candidate.id];
+    let is_recorded = !matches!(candidate.ownership.standing, Standing::Gone | Standing::Unmanaged);
+    if object.has_ended() && is_recorded {
+        return Vec::new();
+    }
+    let accounts = Binding::of(object).into_iter().flat_map(Binding::accounts);
+    let subjects = accounts.map(|(name, namespace)| (namespace, name));
+    [(object.namespace, object.name)].into_iter().chain(subjects).collect()
 }
 
 fn services_of<'a>(webhook: &Object<'a>) -> impl Iterator<Item = Key<'a>> + use<'a> {

@@ -1,52 +1,34 @@
-//! What the workloads of a cluster use and name.
+//! What the workloads of a cluster use.
 
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::future::{Dependent, Future};
-use super::references::{ANY_KIND, Key, references, words};
+use super::references::{ANY_KIND, Key, references};
 use super::snapshot::View;
+use super::stay::placed;
 use super::{Cause, Stay};
-use crate::manifest::{Binding, Index, Object, built_in_kind, resource_of};
-
-/// By namespace and word, something live that says it.
-type Namers<'a> = HashMap<(&'a str, &'a str), &'a Object<'a>>;
+use crate::manifest::{Binding, Index, Object};
 
 pub struct Usage<'a> {
     index: &'a Index<'a>,
     future: &'a Future<'a>,
-    /// By the owner's UID.
-    owned: HashMap<&'a str, Vec<&'a Object<'a>>>,
-    // Jobs need neither of these.
+    /// Most Jobs are judged without it.
     users: OnceCell<HashMap<Key<'a>, &'a Object<'a>>>,
-    namers: OnceCell<Namers<'a>>,
 }
 
 impl<'a> Usage<'a> {
     pub fn new(view: &'a View<'a>, future: &'a Future<'a>) -> Self {
-        let mut owned = HashMap::<_, Vec<_>>::new();
-        for object in view.objects() {
-            for uid in object.owner_uids().chain(account_of_token(object)) {
-                owned.entry(uid).or_default().push(object);
-            }
-        }
-        Self { index: &view.index, future, owned, users: OnceCell::new(), namers: OnceCell::new() }
+        Self { index: &view.index, future, users: OnceCell::new() }
     }
 
-    /// What Kubernetes would delete with it.
-    pub fn owned_by(&self, owner: &Object) -> impl Iterator<Item = &'a Object<'a>> + use<'_, 'a> {
-        self.owned.get(owner.uid()).into_iter().flatten().copied()
-    }
-
-    pub fn naming(&self, namespace: Option<&'a str>, name: &'a str) -> Option<&'a Object<'a>> {
-        self.namers.get_or_init(|| namers(&self.index.objects)).get(&(namespace?, name)).copied()
+    /// None for an object of another kind.
+    pub fn user_of_claim(&self, object: &Object<'a>) -> Option<&'a Object<'a>> {
+        const CLAIM: &str = "PersistentVolumeClaim";
+        (object.kind == CLAIM).then(|| self.live_user((CLAIM, object.namespace, object.name)))?
     }
 
     pub fn check(&self, object: &'a Object<'a>) -> Result<(), Stay> {
-        // Pods and Jobs that have ended are meant to go with their owners.
-        if let Some(dependent) = self.owned_by(object).find(|it| !it.has_ended()) {
-            return Cause::InUse.because(format!("it owns {dependent}, which would go with it"));
-        }
         let user = match object.kind {
             _ if object.has_ended() => None,
             _ if calls_url(object) => {
@@ -92,7 +74,7 @@ impl<'a> Usage<'a> {
 }
 
 fn live(user: &Object) -> Dependent {
-    Dependent { who: user.to_string(), cause: Cause::InUse }
+    Dependent { who: placed(user), cause: Cause::InUse }
 }
 
 fn users<'a>(objects: &'a [Object<'a>]) -> HashMap<Key<'a>, &'a Object<'a>> {
@@ -109,34 +91,6 @@ fn users<'a>(objects: &'a [Object<'a>]) -> HashMap<Key<'a>, &'a Object<'a>> {
         }
     }
     users
-}
-
-/// A custom resource counts as a workload, since its operator may start one at any time.
-fn namers<'a>(objects: &'a [Object<'a>]) -> Namers<'a> {
-    let namespaces: HashSet<_> = objects.iter().filter_map(|it| it.namespace).collect();
-    let is_custom =
-        |it: &Object| it.group().contains('.') && built_in_kind(&resource_of(it.kind)).is_none();
-    let mut namers = HashMap::new();
-    for object in objects.iter().filter(|it| it.is_running() || is_custom(it)) {
-        let parts = [object.node.get("spec"), object.node.at(&["metadata", "annotations"])];
-        let said: HashSet<_> = parts.into_iter().flatten().flat_map(words).collect();
-        for namespace in said.intersection(&namespaces).copied().chain(object.namespace) {
-            for word in &said {
-                namers.entry((namespace, *word)).or_insert(object);
-            }
-        }
-    }
-    namers
-}
-
-/// The account that takes this token Secret with it. Those that Kubernetes made itself, before
-/// 1.24, do not count.
-fn account_of_token<'a>(secret: &Object<'a>) -> Option<&'a str> {
-    let account = secret.annotation_text("kubernetes.io/service-account.name")?;
-    let ending = secret.name.strip_prefix(account).and_then(|it| it.strip_prefix("-token-"));
-    let is_automatic =
-        ending.is_some_and(|it| it.len() == 5 && !it.contains(['a', 'e', 'i', 'o', 'u']));
-    secret.annotation_text("kubernetes.io/service-account.uid").filter(|_| !is_automatic)
 }
 
 fn calls_url(webhook: &Object) -> bool {

@@ -12,6 +12,8 @@ use crate::fate::Only;
 use crate::manifest::Selector;
 use crate::text::duration;
 
+const DEFAULT_AGE: &str = "1h";
+
 #[derive(Args)]
 #[command(group = ArgGroup::new("scope").multiple(true))]
 pub struct SweepArgs {
@@ -30,9 +32,12 @@ pub struct SweepArgs {
     /// Every release, but only its Jobs and Pods
     #[arg(long, group = "scope", conflicts_with = "release")]
     pub all_releases: bool,
-    /// Also finished Jobs that no release, owner or other tool manages
+    /// Also finished Jobs that somebody made with `kubectl create`, and that nothing claims
     #[arg(long, group = "scope")]
     pub unmanaged: bool,
+    /// A plain Job that may go although the next upgrade then runs it again; repeatable
+    #[arg(long, value_name = "GLOB")]
+    pub rerun: Vec<Glob>,
     /// Delete only hooks, or only plain Jobs
     #[arg(long, value_name = "SORT")]
     pub only: Option<Only>,
@@ -43,11 +48,14 @@ pub struct SweepArgs {
     #[arg(long)]
     pub pods: bool,
     /// Only Jobs that finished, and objects that were made, this long ago
-    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = duration::parse)]
+    #[arg(long, value_name = "TIME", default_value = DEFAULT_AGE, value_parser = duration::parse)]
     pub older_than: u32,
     /// What failed must also be this old [default with --all-releases or --unmanaged: it stays]
     #[arg(long, value_name = "TIME", value_parser = duration::parse)]
     pub failed_older_than: Option<u32>,
+    /// A settings file gave that age, so it only narrows the sweep.
+    #[arg(skip)]
+    pub is_failed_age_from_file: bool,
     /// Keep only what a rollback by up to this many revisions needs [default: all that Helm has]
     #[arg(long, value_name = "N")]
     pub rollback_depth: Option<usize>,
@@ -74,6 +82,25 @@ pub struct SweepArgs {
     pub format: SweepFormat,
     #[command(flatten)]
     pub common: CommonArgs,
+}
+
+impl SweepArgs {
+    /// A settings file is found in whatever folder sweep runs in, so it must not make it delete more.
+    /// Takes back what `flag` would add when it comes from there, and says what that is.
+    pub fn forbid_widening_by(&mut self, flag: &str) -> Option<String> {
+        let default_age = duration::parse(DEFAULT_AGE).ok()?;
+        match flag {
+            "older-than" if self.older_than < default_age => {
+                self.older_than = default_age;
+                Some(format!("only a flag or a variable lowers `{flag}` below {DEFAULT_AGE}"))
+            }
+            "failed-older-than" if self.all_releases || self.unmanaged => {
+                self.is_failed_age_from_file = true;
+                Some(format!("only `{flag}` as a flag or a variable adds failed Jobs to a sweep"))
+            }
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

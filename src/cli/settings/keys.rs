@@ -13,7 +13,7 @@ pub const LEVELS: [&str; 4] = ["error", "warning", "note", "off"];
 pub const PAIR_KEYS: [&str; 3] = ["set", "set-string", "cleanup-node-selector"];
 /// This flag also takes JSON, which the file may write as YAML.
 pub const OBJECT_KEY: &str = "cleanup-toleration";
-/// Which cluster sweep looks at, and whether it deletes there, is only ever said by a flag.
+/// Where sweep looks, whether it deletes there and what may run again is only ever said by a flag.
 const SWEEP_SETTINGS: &[&str] = &[
     "keep", "older-than", "failed-older-than", "exclude-namespace", "selector", "only",
     "max-deletions", "timeout", "config", "max-input-size", "command-timeout", "debug",

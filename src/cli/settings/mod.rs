@@ -16,6 +16,7 @@ use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, ValueHint
 use super::args::{Cli, Command};
 use crate::chart::{Chart, UserValues};
 use crate::host::helm::flag;
+use crate::host::terminal;
 use crate::rules::Preferences;
 use crate::text::wording;
 use file::{ChartSettings, Setting, SettingsFile};
@@ -72,16 +73,18 @@ pub fn resolve(mut arguments: Vec<OsString>) -> Result<(Command, Settings)> {
     };
     let is_post_rendered = is_on(&given, "post_rendered")
         || is_set("post-rendered").is_some_and(|it| truth(&it) == Some(true));
-    let mut additions = Vec::new();
+    let (mut additions, mut from_file) = (Vec::new(), Vec::new());
     for (name, arg) in settable(&parser, &command) {
         let in_variable = variable(name)
             .filter(|_| !is_hermetic)
             .map(|text| setting_in_variable(name, arg, &text));
         let is_given = given.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
+        let has_variable = in_variable.is_some();
         if let Some(setting) = in_variable
             .or_else(|| file.get(&command, name, is_post_rendered).cloned())
             .filter(|_| !is_given)
         {
+            from_file.extend((!has_variable).then(|| (name.to_owned(), setting.place.clone())));
             additions.push((as_flags(name, arg, &setting)?, setting.place));
         }
     }
@@ -97,7 +100,14 @@ pub fn resolve(mut arguments: Vec<OsString>) -> Result<(Command, Settings)> {
             .map_err(|error| anyhow!("{place}: {}", cause(&error)))?;
     }
     let preferences = file.preferences(&command, is_post_rendered);
-    let (command, given) = (Cli::from_arg_matches(&matches)?.command, GivenFlags::of(&given));
+    let (mut command, given) = (Cli::from_arg_matches(&matches)?.command, GivenFlags::of(&given));
+    if let Command::Sweep(args) = &mut command {
+        for (flag, place) in from_file {
+            if let Some(limit) = args.forbid_widening_by(&flag) {
+                terminal::say(&format!("jobsweep: warning: {place}: {limit}"));
+            }
+        }
+    }
     given.warn_of_idle(&command);
     Ok((command, Settings { preferences, given, charts: file.charts }))
 }

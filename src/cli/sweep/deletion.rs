@@ -115,14 +115,12 @@ impl Deletion<'_> {
     }
 
     fn await_pods(&mut self, deadline: Instant) {
-        let owners = self
-            .plan
-            .leftovers
-            .iter()
-            .filter(|it| it.state == State::Deleted && !it.pods.is_empty());
+        let owners = self.plan.leftovers.iter().filter(|leftover| {
+            leftover.state == State::Deleted && pods_of(leftover).next().is_some()
+        });
         let namespaces: BTreeSet<_> =
             owners.clone().map(|owner| owner.namespace.as_deref()).collect();
-        let mut pods: HashSet<_> = owners.flat_map(|owner| &owner.pods).collect();
+        let mut pods: HashSet<_> = owners.flat_map(pods_of).collect();
         // One listing covers them all.
         let namespace = namespaces.first().filter(|_| namespaces.len() == 1).copied().flatten();
         poll(self.cluster, deadline, || {
@@ -138,6 +136,11 @@ impl Deletion<'_> {
             self.plan.warnings.push(format!("The garbage collector has yet to remove {pods}."));
         }
     }
+}
+
+/// The UIDs of the Pods that go with it.
+fn pods_of(leftover: &Leftover) -> impl Iterator<Item = &String> {
+    leftover.parts().iter().filter(|part| part.kind == "Pod").map(|pod| &pod.uid)
 }
 
 /// Looks ever less often, until `is_done`, the deadline or a signal.

@@ -121,16 +121,18 @@ fn scope(args: &SweepArgs, own_namespace: &str) -> Result<Scope> {
         releases: match &args.release {
             Some(name) => Releases::Named(name.clone()),
             None if args.all_releases => Releases::All,
-            None if args.delete => Releases::None,
+            None if args.unmanaged => Releases::None,
             None => Releases::Any,
         },
         takes_unmanaged: args.unmanaged,
         takes_pods: args.pods,
+        rerun: glob_set(&args.rerun).context("--rerun")?,
         only: args.only,
         selector: args.selector.clone().unwrap_or_default(),
         keep: args.common.kept()?,
         minimum_age: args.older_than.into(),
         minimum_age_of_failed: args.failed_older_than.map(Into::into),
+        takes_failed: args.failed_older_than.is_some() && !args.is_failed_age_from_file,
         rollback_depth: args.rollback_depth,
     })
 }

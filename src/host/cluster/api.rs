@@ -65,7 +65,7 @@ impl Api {
                 Ok(response) if response.status().is_success() => return Ok(response.into_body()),
                 Ok(response) => {
                     pause = pause.max(requested_pause(&response).unwrap_or_default());
-                    Failure::refusal(&response)
+                    Failure::of_answer(&response)
                 }
                 Err(failure) => failure,
             };
@@ -116,7 +116,7 @@ impl Failure {
         Self { status: None, message: message.to_string() }
     }
 
-    fn refusal(response: &Response<Vec<u8>>) -> Self {
+    fn of_answer(response: &Response<Vec<u8>>) -> Self {
         let status: serde_json::Value = serde_json::from_slice(response.body()).unwrap_or_default();
         let message = status["message"].as_str().unwrap_or_default().into();
         Self { status: Some(response.status()), message }
@@ -136,6 +136,10 @@ impl Failure {
     /// serde's message would quote the answer, which may be a Secret.
     pub fn unreadable(_: serde_json::Error) -> Self {
         Self::new("the answer is not the JSON that it should be")
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.status == Some(StatusCode::FORBIDDEN)
     }
 
     /// Without the server's words, which differ for each kind.

@@ -127,12 +127,10 @@ pub async fn as_widely_as_allowed<'n, T>(
 ) -> (Option<T>, Option<Failure>) {
     match list(None).await {
         Ok(all) => (Some(all), None),
-        Err(refusal) if refusal.status == Some(StatusCode::FORBIDDEN) && fallback.is_some() => {
-            match list(fallback).await {
-                Ok(some) => (Some(some), Some(refusal)),
-                Err(failure) => (None, Some(failure)),
-            }
-        }
+        Err(refusal) if refusal.is_refusal() && fallback.is_some() => match list(fallback).await {
+            Ok(some) => (Some(some), Some(refusal)),
+            Err(failure) => (None, Some(failure)),
+        },
         Err(failure) => (None, Some(failure)),
     }
 }

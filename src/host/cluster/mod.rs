@@ -5,6 +5,7 @@ mod api;
 mod connection;
 mod deletion;
 mod discovery;
+mod excerpt;
 #[cfg(unix)]
 mod kubectl;
 mod listing;
@@ -18,7 +19,7 @@ mod stop;
 mod whereabouts;
 
 use std::collections::BTreeSet;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 
@@ -67,7 +68,7 @@ impl Cluster {
     /// Records that have not changed since `earlier` are not fetched again.
     pub fn snapshot(&self, fallback: Option<&str>, earlier: Option<&Snapshot>) -> Result<Snapshot> {
         // Objects first: an install that starts in between then shows in the records, as in progress.
-        let (listings, blind_spots) = self.run(self.api.objects(&self.kinds, fallback))?;
+        let objects = self.run(self.api.objects(&self.kinds, fallback))?;
         let is_unchanged = |records: &&Records| {
             let all = RecordFilter { release: None, namespace: records.seen_in.clone() };
             self.stamps(&all).is_ok_and(|now| now == records.stamps(&all))
@@ -76,7 +77,7 @@ impl Cluster {
             Some(records) => records.clone(),
             None => self.records(fallback)?,
         };
-        Ok(Snapshot { listings, blind_spots, records, time: SystemTime::now() })
+        Ok(Snapshot { records, ..objects })
     }
 
     fn records(&self, fallback: Option<&str>) -> Result<Records> {

@@ -1,65 +1,75 @@
-//! Reads the objects of every kind, and keeps the parts that a verdict can turn on.
-
-use std::collections::BTreeMap;
-
-use serde_json::json;
-use serde_json::value::RawValue;
+//! Reads the objects of every kind.
 
 use super::api::{Api, Failure, a_few_at_a_time};
 use super::discovery::Kinds;
+use super::excerpt::excerpt;
 use super::listing::{Detail, Query, as_widely_as_allowed};
-use crate::sweep::{BlindSpot, Listing, Resource};
-use crate::text::json::escaped;
-
-/// Beside `metadata`. Custom resources keep whole reports under other keys.
-const JUDGED_FIELDS: &[&str] =
-    &["binaryData", "data", "roleRef", "rules", "spec", "status", "subjects", "webhooks"];
-
-type Fields<'j> = BTreeMap<String, &'j RawValue>;
+use crate::sweep::{BlindSpot, Listing, Resource, Snapshot};
 
 impl Api {
-    /// `fallback` is the namespace to list a kind in, if we may not list it in all.
-    pub async fn objects(
+    /// A snapshot with no records yet. `fallback` is the namespace to list a kind in, if we may not
+    /// list it in all.
+    pub async fn objects(&self, kinds: &Kinds, fallback: Option<&str>) -> Snapshot {
+        let mut snapshot = Snapshot::new(Vec::new(), kinds.undiscovered.clone());
+        let resources = kinds.resources.iter().filter(|resource| resource.is_worth_reading());
+        let (definitions, others): (Vec<_>, Vec<_>) = resources
+            .partition(|resource| resource.is("apiextensions.k8s.io", "customresourcedefinitions"));
+        self.add_listings(&mut snapshot, &others, Detail::Whole, fallback).await;
+
+        // Definitions are large, and all that they can name is the Service of a conversion webhook.
+        let has_hook_service = snapshot.listings.iter().any(|listing| {
+            listing.resource.is("", "services") && listing.objects.contains("\"helm.sh/hook\"")
+        });
+        let detail = if has_hook_service { Detail::Whole } else { Detail::Metadata };
+        self.add_listings(&mut snapshot, &definitions, detail, fallback).await;
+        snapshot
+    }
+
+    async fn add_listings(
         &self,
-        kinds: &Kinds,
+        snapshot: &mut Snapshot,
+        resources: &[&Resource],
+        most_detail: Detail,
         fallback: Option<&str>,
-    ) -> (Vec<Listing>, Vec<BlindSpot>) {
-        let resources = || kinds.resources.iter().filter(|resource| resource.is_worth_reading());
-        let answers = a_few_at_a_time(resources().map(|resource| {
+    ) {
+        let answers = a_few_at_a_time(resources.iter().map(|resource| {
             let fallback = fallback.filter(|_| resource.is_namespaced);
-            as_widely_as_allowed(fallback, async |namespace| {
-                self.stream_of(resource, namespace).await
+            let detail =
+                if resource.is_judged_by_metadata() { Detail::Metadata } else { most_detail };
+            as_widely_as_allowed(fallback, async move |namespace| {
+                self.stream_of(resource, detail, namespace).await
             })
         }));
-        let (mut listings, mut blind_spots) = (Vec::new(), kinds.undiscovered.clone());
-        for (resource, (objects, failure)) in resources().zip(answers.await) {
+        for (&resource, (objects, failure)) in resources.iter().zip(answers.await) {
             if let Some(failure) = failure {
-                let seen_in = fallback.filter(|_| objects.is_some()).map(Into::into);
-                blind_spots
-                    .push(BlindSpot { seen_in, ..BlindSpot::of_kind(resource, failure.briefly()) });
+                snapshot.blind_spots.push(BlindSpot {
+                    seen_in: fallback.filter(|_| objects.is_some()).map(Into::into),
+                    is_refusal: failure.is_refusal(),
+                    ..BlindSpot::of_kind(resource, failure.briefly())
+                });
             }
-            listings.extend(objects.map(|objects| Listing { resource: resource.clone(), objects }));
+            if let Some(objects) = objects {
+                snapshot.listings.push(Listing { resource: resource.clone(), objects });
+            }
         }
-        (listings, blind_spots)
     }
 
     async fn stream_of(
         &self,
         resource: &Resource,
+        detail: Detail,
         namespace: Option<&str>,
     ) -> Result<String, Failure> {
         let mut stream = String::new();
-        for query in queries(resource) {
-            let documents =
-                self.list(Query { namespace, ..query }, |json| document(resource, json));
-            stream.extend(documents.await?);
+        for query in queries(resource, detail) {
+            let documents = self.list(Query { namespace, ..query }, |json| excerpt(resource, json));
+            stream.extend(documents.await?.into_iter().flatten());
         }
         if stream.len() as u64 > self.limits.bytes { Err(Failure::too_large()) } else { Ok(stream) }
     }
 }
 
-fn queries(resource: &Resource) -> Vec<Query<'_>> {
-    let detail = if resource.is_judged_by_metadata() { Detail::Metadata } else { Detail::Whole };
+fn queries(resource: &Resource, detail: Detail) -> Vec<Query<'_>> {
     let all = Query::new(&resource.api_version, &resource.plural, detail);
     let without_records = Query { labels: Some("owner!=helm"), ..all };
     if resource.is("", "secrets") {
@@ -72,23 +82,4 @@ fn queries(resource: &Resource) -> Vec<Query<'_>> {
     } else {
         vec![all]
     }
-}
-
-/// One YAML document. The items of a list do not state their kind.
-fn document(resource: &Resource, json: &str) -> serde_json::Result<String> {
-    let fields: Fields = serde_json::from_str(json)?;
-    let mut metadata: Fields =
-        serde_json::from_str(fields.get("metadata").map_or("", |it| it.get()))?;
-    metadata.remove("managedFields");
-    let mut text = format!(
-        "---\n{{\"apiVersion\":{},\"kind\":{},\"metadata\":{}",
-        json!(resource.api_version),
-        json!(resource.kind),
-        serde_json::to_string(&metadata)?
-    );
-    for (name, value) in fields.iter().filter(|(name, _)| JUDGED_FIELDS.contains(&name.as_str())) {
-        text.extend([",\"", name, "\":", value.get()]);
-    }
-    // YAML refuses some characters that JSON allows raw.
-    Ok(escaped(&text) + "}\n")
 }

@@ -19,6 +19,8 @@ use revision::{Prospect, RevisionReader};
 pub struct Mention<'a> {
     pub release: &'a History,
     pub is_current: bool,
+    /// It is current, or a rollback can reach it.
+    pub is_reachable: bool,
 }
 
 /// A workload, or a whole revision, that may yet be started.

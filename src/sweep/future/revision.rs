@@ -8,6 +8,7 @@ use crate::sweep::Cause;
 use crate::sweep::records::{History, Revision};
 use crate::sweep::references::{references, words};
 use crate::sweep::snapshot::View;
+use crate::sweep::stay::placed;
 use crate::{fate, yaml};
 
 /// How a revision may come to run.
@@ -39,7 +40,8 @@ impl<'a> RevisionReader<'_, 'a> {
         let is_current = matches!(self.prospect, Prospect::Current { .. });
         for object in &objects {
             for id in self.live_copies(object) {
-                let mention = Mention { release: self.release, is_current };
+                let is_reachable = self.prospect != Prospect::Never;
+                let mention = Mention { release: self.release, is_current, is_reachable };
                 future.mentions.entry(id).or_default().push(mention);
             }
             if object.is_job() && object.hook.is_some() {
@@ -172,9 +174,9 @@ impl<'a> RevisionReader<'_, 'a> {
     fn dependent(&self, workload: Option<&Object>) -> Dependent {
         let revision = format!("revision {}", self.revision.number);
         let workload = workload.map(|it| match it.hook {
-            Some(_) => format!("the hook {it}"),
-            None if it.runs_once() => format!("{it}, which Helm would create again,"),
-            None => it.to_string(),
+            Some(_) => format!("the hook {}", placed(it)),
+            None if it.runs_once() => format!("{}, which Helm would create again,", placed(it)),
+            None => placed(it),
         });
         match self.prospect {
             Prospect::Rollback => {

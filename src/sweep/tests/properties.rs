@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 
 use super::*;
-use crate::sweep::resource::WORKLOADS;
+use crate::sweep::resource::ESSENTIAL_KINDS;
 
 const SEEDS: u64 = 150;
 
@@ -149,8 +149,9 @@ fn fewer_rights_never_delete_more() {
             let plan = Plan::new(&snapshot, &cluster.scope);
             spared += with_all_rights.len().saturating_sub(plan.deletable().count());
             for extra in plan.deletable().filter(|it| !with_all_rights.contains(&it.name)) {
-                let hides_workloads =
-                    |spot: &BlindSpot| WORKLOADS.iter().any(|&kind| spot.hides(kind, Some("ns")));
+                let hides_workloads = |spot: &BlindSpot| {
+                    ESSENTIAL_KINDS.iter().any(|&kind| spot.hides(kind, Some("ns")))
+                };
                 let is_the_exception = extra.kind == "Job"
                     && held_from_afar.contains(&extra.name)
                     && !snapshot.blind_spots.iter().any(hides_workloads)
