@@ -182,7 +182,10 @@ impl SweepReport {
         let mut releases = BTreeMap::<_, Vec<_>>::new();
         for leftover in &self.plan.leftovers {
             let release = leftover.release.as_deref().unwrap_or_default();
-            releases.entry((release, leftover.release_namespace())).or_default().push(leftover);
+            releases
+                .entry((release, leftover.release_namespace.as_deref()))
+                .or_default()
+                .push(leftover);
         }
         let count = |((release, namespace), leftovers)| ReleaseCounts {
             release,

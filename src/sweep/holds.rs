@@ -8,7 +8,7 @@ use super::marks::owning_release;
 use super::snapshot::View;
 use super::stay::placed;
 use crate::fate::{self, Reliance, Waiter};
-use crate::manifest::Id;
+use crate::manifest::{Id, Object};
 
 #[derive(Default)]
 pub struct Holds {
@@ -26,28 +26,31 @@ impl Holds {
 
         let (mut holds, mut seen) = (Self::default(), HashSet::new());
         let mut add =
-            |reliance: &Reliance, waiter: &Dependent, releases: Vec<_>, made_anew: &[Id]| {
-                let Reliance { selection, is_mere_listing, .. } = reliance;
+            |reliance: &Reliance, waiter: Dependent, releases, made_anew: &'a [String]| {
                 // A mere listing holds only the Jobs of its own release.
-                let within = is_mere_listing.then_some(releases);
-                if !seen.insert((reliance.clone(), within.clone(), made_anew.to_vec())) {
+                let within: Option<Vec<_>> = reliance.is_mere_listing.then_some(releases);
+                if !seen.insert((reliance.clone(), within.clone(), made_anew)) {
                     return;
                 }
-                for job in selection.jobs_at_stake(&view.index) {
+                for job in reliance.selection.jobs_at_stake(&view.index) {
                     let is_within = |names: &Vec<_>| {
-                        releases_of(view, future, job).any(|release| names.contains(&release))
+                        releases_of(view.object(job), future)
+                            .any(|release| names.contains(&release))
                     };
-                    if within.as_ref().is_none_or(is_within) && !made_anew.contains(&job) {
-                        holds.hold(job, reliance, waiter);
+                    let is_made_anew = made_anew.iter().any(|uid| uid == view.object(job).uid());
+                    if within.as_ref().is_none_or(is_within) && !is_made_anew {
+                        holds.hold(job, reliance, &waiter);
                     }
                 }
             };
         for (id, reliance) in &reliances {
-            let waiter = Dependent { who: placed(view.object(*id)), cause: Cause::InUse };
-            add(reliance, &waiter, releases_of(view, future, *id).collect(), &[]);
+            let workload = view.object(*id);
+            let waiter = Dependent { who: placed(workload), cause: Cause::InUse };
+            add(reliance, waiter, releases_of(workload, future).collect(), &[]);
         }
-        for wait in &future.waits {
-            add(&wait.reliance, &wait.waiter, vec![wait.release], &wait.made_anew);
+        for (mention, wait) in &future.waits {
+            let waiter = mention.dependent(Some(&wait.waiter));
+            add(&wait.reliance, waiter, vec![&mention.release.name], &wait.made_anew);
         }
         holds
     }
@@ -68,9 +71,8 @@ impl Holds {
 }
 
 /// The name of every release that an object may belong to.
-fn releases_of<'a>(view: &View<'a>, future: &Future<'a>, id: Id) -> impl Iterator<Item = &'a str> {
-    let object = view.object(id);
-    let recorded = future.mentions_of(id).iter().map(|mention| mention.release.name.as_str());
+fn releases_of<'a>(object: &Object<'a>, future: &Future<'a>) -> impl Iterator<Item = &'a str> {
+    let recorded = future.mentions_of(object).iter().map(|mention| mention.release.name.as_str());
     let alike = object.hook.and_then(|_| future.release_with_hooks_like(object));
     let marked = [owning_release(object).map(|(name, _)| name), object.instance()];
     marked.into_iter().flatten().chain(recorded).chain(alike.map(|it| it.name.as_str()))

@@ -17,6 +17,7 @@ pub struct Leftover {
     pub resource_version: String,
     /// None if no release is known to have made it.
     pub release: Option<String>,
+    pub release_namespace: Option<String>,
     pub state: State,
     pub age_seconds: u64,
     /// The finalizers that hold it, once it is terminating.
@@ -89,10 +90,7 @@ impl Leftover {
             name: part.name.into(),
             uid: part.uid().into(),
         };
-        let records = RecordFilter {
-            release: ownership.release.map(Into::into),
-            namespace: ownership.namespace.map(Into::into),
-        };
+        let records = judge.view.records.filter_for(ownership.release, ownership.namespace);
         Self {
             api_version: object.api_version.into(),
             kind: object.kind.into(),
@@ -101,6 +99,7 @@ impl Leftover {
             uid: object.uid().into(),
             resource_version: object.resource_version().into(),
             release: ownership.release.map(Into::into),
+            release_namespace: ownership.namespace.map(Into::into),
             state: State::Deletable,
             age_seconds: object.age(judge.view.now),
             finalizers: object.holding_finalizers(),
@@ -127,10 +126,6 @@ impl Leftover {
     pub(super) fn is_covered_by(&self, earlier: &Self) -> bool {
         self.resource_version == earlier.resource_version
             && self.parts().iter().all(|part| earlier.parts.contains(part))
-    }
-
-    pub fn release_namespace(&self) -> Option<&str> {
-        self.records.as_ref().map_or(&self.namespace, |records| &records.namespace).as_deref()
     }
 
     pub fn cause(&self) -> Option<Cause> {

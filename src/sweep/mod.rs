@@ -6,6 +6,7 @@
 
 mod blind_spots;
 mod cascade;
+mod digest;
 mod future;
 mod holds;
 mod leftover;
@@ -30,6 +31,7 @@ mod usage;
 use std::collections::HashSet;
 
 pub use blind_spots::BlindSpot;
+pub use digest::{RecordReader, RevisionText};
 pub use leftover::{Leftover, OwnedPart, State};
 pub use plan::{Batch, Plan};
 pub use records::{RecordFilter, Records, Revision, Stamp};
@@ -70,7 +72,7 @@ impl<'a> Judge<'a> {
     fn with<T>(snapshot: &Snapshot, scope: &Scope, work: impl FnOnce(&Judge) -> T) -> T {
         let streams = snapshot.parse();
         let view = &View::new(snapshot, &streams);
-        let future = &Future::new(view, scope);
+        let future = &Future::new(&snapshot.records, scope);
         work(&Judge {
             view,
             scope,
@@ -120,7 +122,7 @@ impl<'a> Judge<'a> {
         let proof = self.view.check_sight(object).and_then(|()| self.prove(object, ownership));
         let namespaces = owners.namespaces(object, ownership);
         let reach = self.scope.check_reach(object, ownership, &namespaces, self.view.now);
-        let hold = self.check_hold(id).and_then(|()| self.check_rerun(id));
+        let hold = self.check_hold(id).and_then(|()| self.check_rerun(object));
         let is_only_held = hold.is_err() && protection.is_ok() && proof.is_ok() && reach.is_ok();
         let verdict = match protection.and(hold).and(proof) {
             // What is left out anyway need not have been seen.

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Scope;
-use super::future::Future;
+use super::future::{Future, Prospect};
 use super::marks::{is_made_by_hand, owning_release};
 use super::records::History;
 use super::snapshot::View;
@@ -70,14 +70,17 @@ impl<'a> Owners<'a> {
         let claimed_by = owning_release(object).map(|(name, _)| name);
         // A name alone proves nothing: somebody may have made their own Job under it since.
         let is_helms = object.hook.is_some() || claimed_by.is_some();
-        let mentions = self.future.mentions_of(id).iter().filter(|_| is_helms);
+        let mentions = self.future.mentions_of(object).iter().filter(|_| is_helms);
         let mention = mentions.max_by_key(|mention| {
-            (mention.is_current, object.instance() == Some(&mention.release.name))
+            (
+                mention.prospect == Prospect::Current,
+                object.instance() == Some(&mention.release.name),
+            )
         })?;
-        let standing = match mention.is_current {
-            true => Standing::Current,
-            false if claimed_by.is_some_and(|name| name != mention.release.name) => return None,
-            false => self.standing_in_the_past_of(mention.release),
+        let standing = match mention.prospect {
+            Prospect::Current => Standing::Current,
+            _ if claimed_by.is_some_and(|name| name != mention.release.name) => return None,
+            _ => self.standing_in_the_past_of(mention.release),
         };
         Some(Ownership::of(mention.release, standing))
     }
@@ -118,16 +121,18 @@ impl<'a> Owners<'a> {
             && job.is_job()
             && job.has_ended()
             && is_made_by_hand(job)
-            && self.future.mentions_of(id).is_empty();
+            && self.future.mentions_of(job).is_empty();
         let standing = Standing::Unmanaged;
         is_unmanaged.then_some(Ownership { release: None, namespace: job.namespace, standing })
     }
 
     fn standing_in_the_past_of(&self, history: &History) -> Standing {
-        match history.is_uninstalled() {
-            false => Standing::Earlier,
-            true if self.future.restorable.contains(&*history.name) => Standing::Restorable,
-            true => Standing::Gone,
+        if !history.is_uninstalled() {
+            Standing::Earlier
+        } else if self.future.restorable.contains(&*history.name) {
+            Standing::Restorable
+        } else {
+            Standing::Gone
         }
     }
 

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::leftover::Turn;
 use super::snapshot::View;
-use super::{BlindSpot, Cause, Judge, Leftover, RecordFilter, Scope, Snapshot, Stamp, State, Stay};
+use super::{
+    BlindSpot, Cause, Judge, Leftover, RecordFilter, Records, Scope, Snapshot, Stamp, State, Stay,
+};
 use crate::manifest::{Object, resource_of};
 use crate::text::wording;
 
@@ -101,8 +103,8 @@ impl Plan {
         self.leftovers.iter().filter(|leftover| leftover.state == State::Deletable)
     }
 
-    /// In the order of deletion. `snapshot` is the one that the plan was made from.
-    pub fn batches(&self, snapshot: &Snapshot) -> Vec<Batch> {
+    /// In the order of deletion. `records` are those that the plan was made from.
+    pub fn batches(&self, records: &Records) -> Vec<Batch> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for (place, leftover) in self.leftovers.iter().enumerate() {
             if leftover.state == State::Deletable {
@@ -113,7 +115,7 @@ impl Plan {
         for ((turn, filter), members) in groups {
             batches.extend(members.chunks(BATCH_SIZE).map(|members| Batch {
                 members: members.into(),
-                records: filter.as_ref().map(|it| (it.clone(), snapshot.records.stamps(it))),
+                records: filter.as_ref().map(|it| (it.clone(), records.stamps(it))),
                 turn,
             }));
         }

@@ -1,5 +1,6 @@
 //! The reasons to keep a leftover, whatever else is proven of it.
 
+use super::future::Prospect;
 use super::marks::is_tracked_by_gitops;
 use super::ownership::{Ownership, Standing};
 use super::records::History;
@@ -83,17 +84,17 @@ impl<'a> Judge<'a> {
     }
 
     /// Helm creates a plain Job again if it is missing when a revision that holds it is applied.
-    pub(super) fn check_rerun(&self, id: Id) -> Result<(), Stay> {
-        let (job, mentions) = (self.view.object(id), self.future.mentions_of(id));
+    pub(super) fn check_rerun(&self, job: &Object) -> Result<(), Stay> {
         if !job.is_job() || job.hook.is_some() || self.scope.rerun.is_match(job.name) {
-            Ok(())
-        } else if mentions.iter().any(|mention| mention.is_current) {
-            Cause::CurrentRevision
-                .because("the next upgrade would run it again, which only --rerun allows")
-        } else if mentions.iter().any(|mention| mention.is_reachable) {
-            Cause::Rollback.because("a rollback would run it again, which only --rerun allows")
-        } else {
-            Ok(())
+            return Ok(());
+        }
+        match self.future.mentions_of(job).first().map(|mention| mention.prospect) {
+            Some(Prospect::Current) => Cause::CurrentRevision
+                .because("the next upgrade would run it again, which only --rerun allows"),
+            Some(Prospect::Rollback) => {
+                Cause::Rollback.because("a rollback would run it again, which only --rerun allows")
+            }
+            Some(Prospect::Never) | None => Ok(()),
         }
     }
 

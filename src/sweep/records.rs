@@ -1,15 +1,9 @@
 //! Helm's records: which releases there are, and what each revision holds.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
-use std::sync::Arc;
 use std::time::SystemTime;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use flate2::read::GzDecoder;
-use serde::Deserialize;
-
-const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 0x08];
+use super::digest::Digest;
 
 /// Names a record, and differs once Helm has written to it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,14 +13,16 @@ pub struct Stamp {
     pub version: String,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Revision {
     pub stamp: Stamp,
+    /// The release's. Flux may keep the record in another, which is the stamp's.
+    pub namespace: String,
     pub number: u32,
     pub status: String,
     pub created: Option<SystemTime>,
-    /// Its manifest and its hooks. None if the record is unreadable.
-    pub manifests: Option<Arc<str>>,
+    /// None if the record is unreadable.
+    pub digest: Option<Digest>,
 }
 
 /// The records of one name, or of any, in one namespace, or in any.
@@ -37,14 +33,14 @@ pub struct RecordFilter {
 }
 
 /// One release's revisions, oldest first. There is at least one.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct History {
     pub name: String,
     pub namespace: String,
     pub revisions: Vec<Revision>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Default)]
 pub struct Records {
     /// Sorted by name.
     pub(super) releases: Vec<History>,
@@ -55,47 +51,9 @@ pub struct Records {
 }
 
 impl Revision {
-    /// Reads what Helm stores under `release`: base64 of JSON, which is mostly gzipped.
-    pub fn decode(stamp: Stamp, created: Option<SystemTime>, stored: &[u8], limit: u64) -> Self {
-        #[derive(Deserialize)]
-        struct Release {
-            version: u32,
-            info: Info,
-            manifest: Option<String>,
-            hooks: Option<Vec<Hook>>,
-        }
-        #[derive(Deserialize)]
-        struct Info {
-            status: String,
-        }
-        #[derive(Deserialize)]
-        struct Hook {
-            manifest: Option<String>,
-        }
-        let read = || {
-            let mut json = BASE64_STANDARD.decode(stored).ok()?;
-            if json.starts_with(&GZIP_MAGIC) {
-                let packed = std::mem::take(&mut json);
-                GzDecoder::new(&packed[..]).take(limit).read_to_end(&mut json).ok()?;
-            }
-            serde_json::from_slice::<Release>(&json).ok()
-        };
-        let Some(Release { version, info, manifest, hooks }) = read() else {
-            return Self::unreadable(stamp);
-        };
-        let hooks = hooks.into_iter().flatten().filter_map(|hook| hook.manifest);
-        let manifests = Vec::from_iter(manifest.into_iter().chain(hooks)).join("\n---\n");
-        Self {
-            stamp,
-            number: version,
-            status: info.status,
-            created,
-            manifests: Some(manifests.into()),
-        }
-    }
-
     pub fn unreadable(stamp: Stamp) -> Self {
-        Self { stamp, number: 0, status: "failed".into(), created: None, manifests: None }
+        let namespace = stamp.namespace.clone();
+        Self { stamp, namespace, number: 0, status: "failed".into(), created: None, digest: None }
     }
 }
 
@@ -146,8 +104,9 @@ impl Records {
             let Stamp { release, namespace, .. } = revision.stamp.clone();
             by_release.entry((release, namespace)).or_default().push(revision);
         }
-        let history = |((name, namespace), mut revisions): (_, Vec<Revision>)| {
+        let history = |((name, stored_in), mut revisions): (_, Vec<Revision>)| {
             revisions.sort_by_key(|revision| revision.number);
+            let namespace = revisions.last().map_or(stored_in, |latest| latest.namespace.clone());
             History { name, namespace, revisions }
         };
         self.releases = by_release.into_iter().map(history).collect();
@@ -167,8 +126,20 @@ impl Records {
     }
 
     pub fn stamps(&self, filter: &RecordFilter) -> BTreeSet<Stamp> {
-        let releases = self.find(filter.release.as_deref(), filter.namespace.as_deref());
-        releases.flat_map(|it| &it.revisions).map(|revision| revision.stamp.clone()).collect()
+        let releases = self.find(filter.release.as_deref(), None);
+        let stamps =
+            releases.flat_map(|release| &release.revisions).map(|revision| &revision.stamp);
+        stamps.filter(|stamp| filter.admits(stamp)).cloned().collect()
+    }
+
+    /// Finds the records of that release, or of any, wherever Helm keeps them.
+    pub(super) fn filter_for(&self, name: Option<&str>, namespace: Option<&str>) -> RecordFilter {
+        let release = name.and(namespace).and_then(|_| self.find(name, namespace).next());
+        let stored_in = release.map(|release| release.revisions[0].stamp.namespace.as_str());
+        RecordFilter {
+            release: name.map(Into::into),
+            namespace: stored_in.or(namespace).map(Into::into),
+        }
     }
 
     /// Whether the records of `namespace`, or of all, could be listed.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::SystemTime;
 
-use super::{BlindSpot, Records, Resource};
+use super::{BlindSpot, RecordReader, Records, Resource, Scope};
 use crate::manifest::{self, Gitops, Id, Index, Object, Ttl};
 use crate::text::source::Fault;
 use crate::yaml::{self, Document};
@@ -43,6 +43,12 @@ pub struct View<'a> {
 impl Snapshot {
     pub fn new(listings: Vec<Listing>, blind_spots: Vec<BlindSpot>) -> Self {
         Self { listings, blind_spots, records: Records::default(), time: SystemTime::now() }
+    }
+
+    /// Lends out what digests Helm's records for these objects.
+    pub fn with_record_reader<T>(&self, scope: &Scope, work: impl FnOnce(&RecordReader) -> T) -> T {
+        let streams = self.parse();
+        work(&RecordReader::new(&View::new(self, &streams), scope))
     }
 
     /// None if they were listed, if only in one namespace.

@@ -10,7 +10,7 @@ use crate::host::cluster::{Answer, Cluster};
 use crate::host::progress::Progress;
 use crate::host::{files, signals, terminal};
 use crate::report::deletion_line;
-use crate::sweep::{Batch, Leftover, Plan, Scope, Snapshot, State, Stay};
+use crate::sweep::{Batch, Leftover, Plan, Records, Scope, State, Stay};
 use crate::text::wording;
 
 /// A look at the cluster serves for this long, or for [`WORK_PER_LOOK`] times as long as it took.
@@ -29,11 +29,11 @@ pub struct Deletion<'d> {
 }
 
 impl Deletion<'_> {
-    /// `snapshot` is the one that the plan was made from.
-    pub fn run(mut self, snapshot: Snapshot) {
+    /// `records` are those that the plan was made from.
+    pub fn run(mut self, records: Records) {
         let total = self.plan.deletable().count();
         let result =
-            Progress::during("Deleting", total, |progress| self.delete_all(snapshot, progress));
+            Progress::during("Deleting", total, |progress| self.delete_all(records, progress));
         let timeout = Duration::from_secs(self.args.timeout.into());
         Progress::during("Waiting for them to go", 0, |_| {
             let started = Instant::now();
@@ -47,14 +47,14 @@ impl Deletion<'_> {
         }
     }
 
-    fn delete_all(&mut self, mut snapshot: Snapshot, progress: &Progress) -> Result<()> {
+    fn delete_all(&mut self, mut records: Records, progress: &Progress) -> Result<()> {
         let mut next_look = Instant::now();
-        for batch in self.plan.batches(&snapshot) {
+        for batch in self.plan.batches(&records) {
             if Instant::now() >= next_look {
                 let started = Instant::now();
-                snapshot =
-                    self.cluster.snapshot(self.scope.namespace.as_deref(), Some(&snapshot))?;
+                let snapshot = self.cluster.snapshot(self.scope, Some(records))?;
                 self.plan.review(&snapshot, self.scope);
+                records = snapshot.records;
                 next_look = Instant::now() + LOOK_SERVES.max(WORK_PER_LOOK * started.elapsed());
             }
             if self.plan.deletable_in(&batch).next().is_none() {

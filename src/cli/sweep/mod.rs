@@ -13,7 +13,7 @@ use crate::host::cluster::{Cluster, Connection, Route, Whereabouts};
 use crate::host::progress::Progress;
 use crate::host::{files, signals, terminal};
 use crate::report::SweepReport;
-use crate::sweep::{Plan, Releases, Scope, Snapshot};
+use crate::sweep::{Plan, Records, Releases, Scope};
 use crate::text::wording;
 use deletion::Deletion;
 
@@ -41,7 +41,7 @@ fn sweep(args: &SweepArgs) -> Result<Status> {
     }
     let scope = scope(args, &route.whereabouts.namespace)?;
     let cluster = Cluster::open(&route, limits)?;
-    let (snapshot, mut plan) =
+    let (records, mut plan) =
         Progress::during("Reading the cluster", 0, |_| survey(&cluster, &scope))?;
     plan.warnings.splice(..0, doubts);
     if args.delete && scope.release().is_some() && plan.releases_in_scope > 1 {
@@ -75,7 +75,7 @@ fn sweep(args: &SweepArgs) -> Result<Status> {
                 return Ok(Status::Findings);
             }
         }
-        Deletion { cluster: &cluster, scope: &scope, args, plan: &mut report.plan }.run(snapshot);
+        Deletion { cluster: &cluster, scope: &scope, args, plan: &mut report.plan }.run(records);
     }
     files::print(|out| match args.format {
         SweepFormat::Text => report.write_text(out),
@@ -103,14 +103,14 @@ fn doubts_about(whereabouts: &Whereabouts, args: &SweepArgs) -> Vec<String> {
     doubts
 }
 
-fn survey(cluster: &Cluster, scope: &Scope) -> Result<(Snapshot, Plan)> {
+fn survey(cluster: &Cluster, scope: &Scope) -> Result<(Records, Plan)> {
     let namespace = scope.namespace.as_deref();
-    let snapshot = cluster.snapshot(namespace, None)?;
+    let snapshot = cluster.snapshot(scope, None)?;
     if let Some(cause) = snapshot.why_jobs_are_unseen() {
         bail!("cannot list Jobs in {}: {cause}", namespace.unwrap_or("every namespace"));
     }
     let plan = Plan::new(&snapshot, scope);
-    Ok((snapshot, plan))
+    Ok((snapshot.records, plan))
 }
 
 fn scope(args: &SweepArgs, own_namespace: &str) -> Result<Scope> {

@@ -9,8 +9,7 @@ use serde_json::value::RawValue;
 use super::api::{Api, Failure};
 use super::discovery::collection;
 
-/// A listing expires if its pages take too long. It is then begun again, and at last taken whole.
-const PAGE_SIZES: [Option<u32>; 3] = [Some(500), Some(500), None];
+const PAGE_SIZE: u32 = 500;
 
 #[derive(Clone, Copy)]
 pub struct Query<'q> {
@@ -21,6 +20,7 @@ pub struct Query<'q> {
     pub labels: Option<&'q str>,
     pub fields: Option<&'q str>,
     pub detail: Detail,
+    pub page_size: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,7 +58,8 @@ struct Page<'p> {
 
 impl<'q> Query<'q> {
     pub fn new(api_version: &'q str, plural: &'q str, detail: Detail) -> Self {
-        Self { api_version, plural, namespace: None, labels: None, fields: None, detail }
+        let (namespace, labels, fields) = (None, None, None);
+        Self { api_version, plural, namespace, labels, fields, detail, page_size: PAGE_SIZE }
     }
 }
 
@@ -70,7 +71,8 @@ impl Api {
         read: impl Fn(&str) -> serde_json::Result<T>,
     ) -> Result<Vec<T>, Failure> {
         let mut result = Ok(Vec::new());
-        for page_size in PAGE_SIZES {
+        // A listing expires if its pages take too long. It is then begun again, and at last taken whole.
+        for page_size in [Some(query.page_size), Some(query.page_size), None] {
             result = self.list_pages(query, page_size, &read).await;
             if !result.as_ref().is_err_and(|it| it.status == Some(StatusCode::GONE)) {
                 break;

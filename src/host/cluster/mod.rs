@@ -30,7 +30,7 @@ pub use route::Route;
 pub use whereabouts::Whereabouts;
 
 use super::{Limits, signals, terminal};
-use crate::sweep::{RecordFilter, Records, Snapshot, Stamp};
+use crate::sweep::{RecordFilter, RecordReader, Records, Scope, Snapshot, Stamp};
 use api::{Api, Failure};
 use connection::TRY_KUBECTL;
 use discovery::Kinds;
@@ -64,25 +64,26 @@ impl Cluster {
         Ok(Self { api, kinds, sql, runtime, _proxy })
     }
 
-    /// Reads the whole cluster or, of what we may not read everywhere, the part in `fallback`.
-    /// Records that have not changed since `earlier` are not fetched again.
-    pub fn snapshot(&self, fallback: Option<&str>, earlier: Option<&Snapshot>) -> Result<Snapshot> {
+    /// Reads the whole cluster or, of what we may not read everywhere, the scope's namespace.
+    /// The `earlier` records serve again if none has changed.
+    pub fn snapshot(&self, scope: &Scope, earlier: Option<Records>) -> Result<Snapshot> {
+        let fallback = scope.namespace.as_deref();
         // Objects first: an install that starts in between then shows in the records, as in progress.
         let objects = self.run(self.api.objects(&self.kinds, fallback))?;
-        let is_unchanged = |records: &&Records| {
+        let is_unchanged = |records: &Records| {
             let all = RecordFilter { release: None, namespace: records.seen_in.clone() };
             self.stamps(&all).is_ok_and(|now| now == records.stamps(&all))
         };
-        let records = match earlier.map(|it| &it.records).filter(is_unchanged) {
-            Some(records) => records.clone(),
-            None => self.records(fallback)?,
+        let records = match earlier.filter(is_unchanged) {
+            Some(records) => records,
+            None => objects.with_record_reader(scope, |reader| self.records(reader, fallback))?,
         };
         Ok(Snapshot { records, ..objects })
     }
 
-    fn records(&self, fallback: Option<&str>) -> Result<Records> {
-        let mut records = self.run(self.api.records(fallback))?;
-        match self.sql.as_ref().map(SqlRecords::revisions) {
+    fn records(&self, reader: &RecordReader, fallback: Option<&str>) -> Result<Records> {
+        let mut records = self.run(self.api.records(reader, fallback))?;
+        match self.sql.as_ref().map(|sql| sql.revisions(reader)) {
             Some(Ok(revisions)) => records.add(revisions),
             Some(Err(error)) => {
                 (records.failure, records.seen_in) = (Some(format!("{error:#}")), None)

@@ -8,7 +8,10 @@ use serde::Deserialize;
 
 use super::api::{Api, Failure};
 use super::listing::{Detail, Metadata, Query, as_widely_as_allowed};
-use crate::sweep::{RecordFilter, Records, Revision, Stamp};
+use crate::sweep::{RecordFilter, RecordReader, Records, Revision, Stamp};
+
+/// A record may take up a megabyte.
+const PAGE_SIZE: u32 = 25;
 
 #[derive(Deserialize)]
 struct Stored {
@@ -23,14 +26,12 @@ struct Data {
 
 impl Api {
     /// `fallback` is the namespace to list them in, if we may not list them in all.
-    pub async fn records(&self, fallback: Option<&str>) -> Records {
+    pub async fn records(&self, reader: &RecordReader<'_>, fallback: Option<&str>) -> Records {
         let list = async |namespace| {
-            let both = try_join(
-                self.revisions("secrets", namespace),
-                self.revisions("configmaps", namespace),
-            );
-            both.await
-                .map(|(secrets, config_maps)| secrets.into_iter().chain(config_maps).flatten())
+            // One after the other, or reading one kind would use up the other's time limit.
+            let mut revisions = self.revisions(reader, "configmaps", namespace).await?;
+            revisions.extend(self.revisions(reader, "secrets", namespace).await?);
+            Ok(revisions.into_iter().flatten())
         };
         let (revisions, failure) = as_widely_as_allowed(fallback, list).await;
         let seen_in = fallback.filter(|_| revisions.is_some() && failure.is_some());
@@ -43,6 +44,7 @@ impl Api {
 
     async fn revisions(
         &self,
+        reader: &RecordReader<'_>,
         plural: &str,
         namespace: Option<&str>,
     ) -> Result<Vec<Option<Revision>>, Failure> {
@@ -55,10 +57,14 @@ impl Api {
             };
             let created = metadata.creation_timestamp.as_ref().map(|time| time.0.into());
             Ok(stamp(metadata)
-                .map(|stamp| Revision::decode(stamp, created, &stored, self.limits.bytes)))
+                .map(|stamp| reader.decode(stamp, created, &stored, self.limits.bytes)))
         };
         let query = Query::new("v1", plural, Detail::Whole);
-        self.list(Query { namespace, labels: Some("owner=helm"), ..query }, read).await
+        self.list(
+            Query { namespace, labels: Some("owner=helm"), page_size: PAGE_SIZE, ..query },
+            read,
+        )
+        .await
     }
 
     pub async fn stamps(&self, filter: &RecordFilter) -> Result<BTreeSet<Stamp>, Failure> {

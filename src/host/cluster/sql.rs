@@ -12,7 +12,7 @@ use super::Connection;
 use crate::host::Limits;
 use crate::host::helm::{Helm, flag};
 use crate::parallel;
-use crate::sweep::{RecordFilter, Revision, Stamp};
+use crate::sweep::{RecordFilter, RecordReader, Revision, RevisionText, Stamp};
 
 /// With these, Helm would look at another cluster than we do, or as another user.
 const HELM_OVERRIDES: &[&str] = &[
@@ -59,11 +59,12 @@ impl SqlRecords {
         Some(Self { helm: Helm::new(limits), cluster_flags })
     }
 
-    pub fn revisions(&self) -> Result<Vec<Revision>> {
+    pub fn revisions(&self, reader: &RecordReader) -> Result<Vec<Revision>> {
         let read = |release: &Listed| {
-            self.history(release).unwrap_or_else(|_| vec![Revision::unreadable(release.stamp())])
+            self.history(release, reader)
+                .unwrap_or_else(|_| vec![Revision::unreadable(release.stamp())])
         };
-        Ok(parallel::map(&self.list(None)?, read).concat())
+        Ok(parallel::map(&self.list(None)?, read).into_iter().flatten().collect())
     }
 
     pub fn stamps(&self, filter: &RecordFilter) -> Result<Vec<Stamp>> {
@@ -77,18 +78,23 @@ impl SqlRecords {
         parse(&self.ask(&[LIST, &[&place]].concat())?)
     }
 
-    fn history(&self, release: &Listed) -> Result<Vec<Revision>> {
+    fn history(&self, release: &Listed, reader: &RecordReader) -> Result<Vec<Revision>> {
         let place = format!("--namespace={}", release.namespace);
         let ask =
             |question: &[&str]| self.ask(&[question, &[&place, "--", &release.name]].concat());
         let read = |Entry { revision, status, updated }| {
             let get = |part| ask(&["get", part, &format!("--revision={revision}")]);
+            let text = RevisionText {
+                namespace: release.namespace.clone(),
+                manifests: [get("manifest")?, get("hooks")?].join("\n---\n"),
+            };
             Ok(Revision {
                 stamp: release.stamp(),
                 number: revision,
                 status,
                 created: updated.parse::<Timestamp>().ok().map(Into::into),
-                manifests: Some([get("manifest")?, get("hooks")?].join("\n---\n").into()),
+                digest: reader.digest(&text),
+                namespace: text.namespace,
             })
         };
         let entries: Vec<_> = parse(&ask(&["history", "--output=json", "--max=100000"])?)?;

@@ -9,6 +9,7 @@ mod verdicts;
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::*;
@@ -163,35 +164,48 @@ impl Cluster {
         Self { scope, ..self }
     }
 
-    /// The records begin three hours ago.
     fn snapshot(&self) -> Snapshot {
-        let stream =
-            |objects: &[Value]| objects.iter().map(|it| format!("---\n{it}\n")).collect::<String>();
-        let mut records = Records::default();
-        records.add((self.pruned + 1..).zip(&self.revisions).map(|(number, (status, objects))| {
-            let namespace = self.release_namespace.unwrap_or("ns").into();
-            // A chart's manifests rarely state their namespace.
-            let manifests = stream(objects).replace(r#""namespace":"ns","uid""#, r#""uid""#);
-            Revision {
-                stamp: Stamp {
-                    release: "shop".into(),
-                    namespace,
-                    version: format!("{number} {status}"),
-                },
-                number,
-                status: (*status).into(),
-                created: Some(now() - Duration::from_secs(3 * 3600)),
-                manifests: Some(manifests.into()),
-            }
-        }));
+        self.snapshot_of(&self.live, Vec::new())
+    }
+
+    /// With these objects in place of the live ones. The records begin three hours ago.
+    fn snapshot_of(&self, seen: &[Value], blind_spots: Vec<BlindSpot>) -> Snapshot {
         let mut by_kind = BTreeMap::<_, Vec<_>>::new();
-        for object in &self.live {
+        for object in seen {
             by_kind.entry(resource_of(object)).or_default().push(object.clone());
         }
         let listings = by_kind
             .into_iter()
             .map(|(resource, objects)| Listing { resource, objects: stream(&objects) });
-        Snapshot { listings: listings.collect(), blind_spots: Vec::new(), records, time: now() }
+        let mut snapshot =
+            Snapshot { time: now(), ..Snapshot::new(listings.collect(), blind_spots) };
+        let revisions =
+            snapshot.with_record_reader(&self.scope, |reader| {
+                let numbered = (self.pruned + 1..).zip(&self.revisions);
+                Vec::from_iter(numbered.map(|(number, (status, objects))| {
+                    self.revision(reader, number, status, objects)
+                }))
+            });
+        snapshot.records.add(revisions);
+        snapshot
+    }
+
+    fn revision(
+        &self,
+        reader: &RecordReader,
+        number: u32,
+        status: &str,
+        objects: &[Value],
+    ) -> Revision {
+        let namespace = self.release_namespace.unwrap_or("ns");
+        // A chart's manifests rarely state their namespace.
+        let manifest = stream(objects).replace(r#""namespace":"ns","uid""#, r#""uid""#);
+        let record = json!({"version": number, "info": {"status": status}, "manifest": manifest});
+        let version = format!("{number} {status}");
+        let stamp = Stamp { release: "shop".into(), namespace: namespace.into(), version };
+        let stored = BASE64_STANDARD.encode(record.to_string());
+        let created = now() - Duration::from_secs(3 * 3600);
+        reader.decode(stamp, Some(created), stored.as_bytes(), u64::MAX)
     }
 
     fn plan(&self) -> Plan {
@@ -210,6 +224,10 @@ impl Cluster {
     fn reason(&self, name: &str) -> String {
         self.sweep().iter().find(|leftover| leftover.name == name).expect(name).reason()
     }
+}
+
+fn stream(objects: &[Value]) -> String {
+    objects.iter().map(|object| format!("---\n{object}\n")).collect()
 }
 
 fn resource_of(object: &Value) -> Resource {

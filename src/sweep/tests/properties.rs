@@ -101,11 +101,14 @@ fn with_fewer_rights(cluster: &Cluster, random: &mut Rng) -> Snapshot {
                 resource_of(it) != resource
                     || it["metadata"]["namespace"].as_str() == seen_in.as_deref()
             });
-            blind_spots.push(BlindSpot { seen_in, ..BlindSpot::of_kind(&resource, "403".into()) });
+            blind_spots.push(BlindSpot {
+                seen_in,
+                is_refusal: true,
+                ..BlindSpot::of_kind(&resource, "403".into())
+            });
         }
     }
-    let seen = Cluster { revisions: cluster.revisions.clone(), live, ..Cluster::default() };
-    let mut snapshot = Snapshot { blind_spots, ..seen.snapshot() };
+    let mut snapshot = cluster.snapshot_of(&live, blind_spots);
     match random.u8(..8) {
         0 => snapshot.records = Records { failure: Some("403".into()), ..Records::default() },
         1 => {

@@ -1,0 +1,179 @@
+//! What a revision will need of the live cluster at an upgrade, a rollback, a test or an uninstall.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::RecordReader;
+use crate::fate::{self, Reliance};
+use crate::manifest::{Event, Id, Index, Object};
+use crate::sweep::references::{references, words};
+use crate::sweep::stay::placed;
+
+/// A kind, a namespace and a name.
+pub type OwnedKey = (&'static str, Option<String>, String);
+
+#[derive(Debug, Default)]
+pub struct Needs {
+    /// The watched names that it says.
+    pub names: Vec<String>,
+    /// For each object that it uses, one workload that does.
+    pub users: BTreeMap<OwnedKey, String>,
+    pub waits: Vec<RecordedWait>,
+}
+
+#[derive(Debug)]
+pub struct RecordedWait {
+    pub reliance: Reliance,
+    pub waiter: String,
+    /// The UIDs of the Jobs that Helm creates again before each time that it starts the waiter.
+    pub made_anew: Vec<String>,
+}
+
+/// How a revision may come to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outlook {
+    Current { may_be_restored: bool },
+    Earlier,
+}
+
+impl<'a> RecordReader<'a> {
+    /// What the revision needs if it is the current one, and what it needs if it is an earlier one.
+    pub(super) fn needs_of(&self, objects: Vec<Object>, namespace: &str) -> [Needs; 2] {
+        let live_words = |object: &Object| {
+            words(object.node).filter_map(|word| self.live_names.get(word).copied()).collect()
+        };
+        let said: Vec<HashSet<&str>> = objects.iter().map(live_words).collect();
+        let (own, left) = (objects.len(), self.left_by_others(&objects, &said, namespace));
+        let index = Index::new(objects.into_iter().chain(left).collect());
+        let objects = &index.objects[..own];
+
+        let current = Outlook::Current { may_be_restored: self.scope.rollback_depth != Some(0) };
+        let pending = (0..own).filter(|&id| current.starts(&objects[id]));
+        let mut reliances = fate::reliances(&index, pending);
+        reliances
+            .retain(|(_, reliance)| !reliance.selection.jobs_at_stake(&self.view.index).is_empty());
+
+        [current, Outlook::Earlier].map(|outlook| {
+            let names = outlook.names_said(objects, &said);
+            let waits = reliances.iter().filter(|(id, _)| outlook.starts(&objects[*id]));
+            let wait = |(id, reliance): &(Id, Reliance)| {
+                let awaited = reliance.selection.jobs_at_stake(&index);
+                let made_anew = (awaited.into_iter().filter_map(|job| objects.get(job)))
+                    .filter(|job| outlook.is_made_anew(job, &objects[*id]))
+                    .flat_map(|job| self.live_copies(job));
+                RecordedWait {
+                    reliance: reliance.clone(),
+                    waiter: describe(&objects[*id]),
+                    made_anew: made_anew.map(|job| self.view.object(job).uid().into()).collect(),
+                }
+            };
+            Needs {
+                names: names.intersection(&self.watched_names).map(|&name| name.into()).collect(),
+                users: self.users_among(objects.iter().filter(|object| outlook.starts(object))),
+                waits: waits.map(wait).collect(),
+            }
+        })
+    }
+
+    /// A waiter may name a Job, or run a script, that another revision or release has left.
+    fn left_by_others(
+        &self,
+        objects: &[Object],
+        said: &[HashSet<&'a str>],
+        namespace: &str,
+    ) -> Vec<Object<'a>> {
+        let mut known: HashSet<_> = objects.iter().map(|own| (own.kind, own.name)).collect();
+        let (live, mut left) = (&self.view.index, Vec::new());
+        for &name in said.iter().flatten() {
+            for kind in ["Job", "ConfigMap", "Secret"] {
+                if !known.insert((kind, name)) {
+                    continue;
+                }
+                match live.find(kind, name, Some(namespace)).next() {
+                    Some(next_door) => left.push(next_door.clone()),
+                    None if kind == "Job" => left.extend(live.find(kind, name, None).cloned()),
+                    None => {}
+                }
+            }
+        }
+        left
+    }
+
+    fn users_among<'r>(
+        &self,
+        objects: impl Iterator<Item = &'r Object<'r>>,
+    ) -> BTreeMap<OwnedKey, String> {
+        let mut users = BTreeMap::new();
+        for workload in objects.filter(|object| !object.pods().is_empty()) {
+            for (kind, namespace, name) in references(workload, workload.namespace) {
+                if self.watched_names.contains(name) {
+                    let key = (kind, namespace.map(Into::into), name.into());
+                    users.entry(key).or_insert_with(|| describe(workload));
+                }
+            }
+        }
+        users
+    }
+}
+
+impl Outlook {
+    /// The events at which Helm may yet start a hook, or create a plain object again.
+    fn starts_of(self, object: &Object) -> Vec<Event> {
+        let mut events = match object.hook {
+            Some(hook) => hook.events().collect(),
+            None => vec![Event::PostUpgrade, Event::PostRollback],
+        };
+        events.retain(|event| match (event.closing(), self) {
+            (Event::PostInstall, _) | (Event::PostUpgrade, Self::Earlier) => false,
+            (Event::PostRollback, Self::Current { may_be_restored }) => {
+                may_be_restored || object.hook.is_some()
+            }
+            _ => true,
+        });
+        events
+    }
+
+    fn starts(self, object: &Object) -> bool {
+        !self.starts_of(object).is_empty()
+    }
+
+    /// The sum of what each object has `said`. Of an earlier revision only those objects count that
+    /// a rollback brings back, with the hooks that they name in turn.
+    fn names_said<'w>(self, objects: &[Object], said: &[HashSet<&'w str>]) -> HashSet<&'w str> {
+        let (mut pending, mut dormant): (Vec<_>, Vec<_>) =
+            (0..objects.len()).partition(|&id| self != Self::Earlier || self.starts(&objects[id]));
+        let mut names = HashSet::new();
+        while !pending.is_empty() {
+            names.extend(pending.iter().flat_map(|&id| &said[id]));
+            // A Job that has run needs nothing more.
+            let is_woken = |&id: &Id| names.contains(objects[id].name) && !objects[id].runs_once();
+            (pending, dormant) = dormant.into_iter().partition(is_woken);
+        }
+        names
+    }
+
+    fn is_made_anew(self, job: &Object, waiter: &Object) -> bool {
+        let precedes_waiter = |event: Event, start: Event| {
+            if event == start {
+                // A plain waiter may keep Helm from ever getting to the hooks that follow it.
+                waiter.hook.is_some() && job.hook_order() <= waiter.hook_order()
+            } else {
+                event.closing() == start
+            }
+        };
+        let is_made_by = |start: Event| match job.hook {
+            None => start.follows_apply(),
+            Some(hook) => hook.events().any(|event| precedes_waiter(event, start)),
+        };
+        !waiter.is_long_lived() && self.starts_of(waiter).into_iter().all(is_made_by)
+    }
+}
+
+fn describe(workload: &Object) -> String {
+    match workload.hook {
+        Some(_) => format!("the hook {}", placed(workload)),
+        None if workload.runs_once() => {
+            format!("{}, which Helm would create again,", placed(workload))
+        }
+        None => placed(workload),
+    }
+}
