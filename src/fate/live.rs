@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::LazyCell;
 
+use super::Surroundings;
 use crate::effects::{self, Digests, Effects, Need, SearchedMounts, Selection, Which};
 use crate::manifest::{Id, Index, Object};
 use crate::yaml::Node;
@@ -111,7 +112,12 @@ fn text_of(index: &Index, id: Id) -> String {
     Vec::from_iter(stated.map(Cow::from).chain(files.filter_map(|file| file.text()))).join("\n")
 }
 
-pub fn is_unsafe_to_rerun(index: &Index, job: Id) -> bool {
-    index.objects[job].hook.is_none()
-        && Effects::of(index, job, &Digests::default()).rerun_hazard.is_some()
+/// Adds what the Job's own program shows to what is `known` of it.
+pub fn with_own_effects(index: &Index, job: Id, known: Surroundings) -> Surroundings {
+    let effects = Effects::of(index, job, &Digests::default());
+    Surroundings {
+        is_unsafe_to_rerun: effects.rerun_hazard.is_some(),
+        owns_an_object: effects.makes_itself_an_owner,
+        ..known
+    }
 }

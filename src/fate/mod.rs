@@ -22,7 +22,7 @@ pub use chart_deletion::ChartDeletion;
 pub use facts::{Facts, Provenance};
 pub use keep::{Keep, Surroundings, Waiter, reason_to_keep, wish_to_keep};
 pub use links::{Gate, Wait};
-pub use live::{Reliance, is_unsafe_to_rerun, reliances};
+pub use live::{Reliance, reliances, with_own_effects};
 pub use main_work::MainWork;
 pub use member::Member;
 pub use stalls::Stall;

@@ -7,6 +7,7 @@ use super::digest::{Digest, Needs, RecordedWait, stem};
 use super::records::{History, Records, Revision};
 use super::references::Key;
 use super::{Cause, Scope};
+use crate::fate::Surroundings;
 use crate::manifest::Object;
 
 /// Whether Helm may apply a revision again. The nearest prospect comes first.
@@ -38,6 +39,8 @@ pub struct Future<'a> {
     mentions: HashMap<&'a str, Vec<Mention<'a>>>,
     /// By namespace and [`stem`], the releases that have such a hook Job.
     hook_stems: HashMap<(&'a str, &'a str), Vec<&'a History>>,
+    /// By a live Job's UID, what the charts tell of it.
+    job_facts: HashMap<&'a str, Surroundings>,
     pub waits: Vec<(Mention<'a>, &'a RecordedWait)>,
     users: HashMap<Key<'a>, Dependent>,
     /// By a release's name and a word, the revision that says it.
@@ -76,6 +79,13 @@ impl<'a> Future<'a> {
         for stem in &digest.hook_stems {
             self.hook_stems.entry((&release.namespace, stem)).or_default().push(release);
         }
+        for (uid, facts) in &digest.job_facts {
+            let known = self.job_facts.entry(uid).or_default();
+            // No template runs at a rollback.
+            known.is_looked_up |= facts.is_looked_up && mention.prospect == Prospect::Current;
+            known.is_log_read |= facts.is_log_read;
+            known.main_work = known.main_work.take().or_else(|| facts.main_work.clone());
+        }
         let Needs { names, users, waits } = match mention.prospect {
             Prospect::Current => &digest.if_current,
             Prospect::Rollback => &digest.if_earlier,
@@ -94,6 +104,10 @@ impl<'a> Future<'a> {
     /// The nearest prospect comes first.
     pub fn mentions_of(&self, object: &Object) -> &[Mention<'a>] {
         self.mentions.get(object.uid()).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn facts_of(&self, job: &Object) -> Surroundings {
+        self.job_facts.get(job.uid()).cloned().unwrap_or_default()
     }
 
     /// The one release that has hook Jobs whose names differ from this one's only in their version.

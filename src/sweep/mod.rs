@@ -139,7 +139,7 @@ impl<'a> Judge<'a> {
             && candidate.is_only_held
             && job.progress() == Some(Progress::Succeeded)
             && !self.holds.are_pods_in_use(candidate.id)
-            && !self.is_log_needed(candidate.id);
+            && !self.stays_for_its_pods(candidate.id);
         let pods = self.cascade.owned_by(job).filter(|pod| {
             are_spare
                 && pod.progress() == Some(Progress::Succeeded)

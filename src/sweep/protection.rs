@@ -68,8 +68,7 @@ impl<'a> Judge<'a> {
         let waiter = self.holds.waiter_of(job);
         let around = Surroundings {
             waiter: waiter.map(|(waiter, _)| waiter.clone()),
-            is_unsafe_to_rerun: fate::is_unsafe_to_rerun(&self.view.index, job),
-            ..Surroundings::default()
+            ..self.surroundings_of(job)
         };
         let Some(reason) = fate::reason_to_keep(self.view.object(job), &self.scope.keep, around)
         else {
@@ -78,6 +77,7 @@ impl<'a> Judge<'a> {
         let cause = match (&reason, waiter) {
             (Keep::Waiter(_), Some((_, cause))) => *cause,
             (Keep::UnsafeToRerun, _) => Cause::UnsafeToRerun,
+            (Keep::LookedUp | Keep::OwnsAnObject, _) => Cause::InUse,
             _ => Cause::Kept,
         };
         cause.because(reason.to_string())
@@ -98,8 +98,15 @@ impl<'a> Judge<'a> {
         }
     }
 
-    pub(super) fn is_log_needed(&self, job: Id) -> bool {
-        let around = Surroundings::default();
+    /// Whether a Job would have to stay even if nothing asked for it and Helm never ran it again.
+    /// That reason is then its log or what it owns, and so holds for its Pods too.
+    pub(super) fn stays_for_its_pods(&self, job: Id) -> bool {
+        let known = self.surroundings_of(job);
+        let around = Surroundings { is_unsafe_to_rerun: false, is_looked_up: false, ..known };
         fate::reason_to_keep(self.view.object(job), &self.scope.keep, around).is_some()
+    }
+
+    fn surroundings_of(&self, job: Id) -> Surroundings {
+        fate::with_own_effects(&self.view.index, job, self.future.facts_of(self.view.object(job)))
     }
 }

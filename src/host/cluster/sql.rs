@@ -85,8 +85,11 @@ impl SqlRecords {
         let read = |Entry { revision, status, updated }| {
             let get = |part| ask(&["get", part, &format!("--revision={revision}")]);
             let text = RevisionText {
+                release: release.name.clone(),
                 namespace: release.namespace.clone(),
                 manifests: [get("manifest")?, get("hooks")?].join("\n---\n"),
+                notes: get("notes")?,
+                ..RevisionText::default()
             };
             Ok(Revision {
                 stamp: release.stamp(),

@@ -1,15 +1,18 @@
 //! Boils one of Helm's records down to what it says about the live objects. A cluster's records can
 //! be gigabytes of text, so only this digest of each is kept.
 
+mod chart_facts;
 mod needs;
 mod stored;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use aho_corasick::AhoCorasick;
 
 use super::Scope;
+use super::marks::owning_release;
 use super::snapshot::View;
+use crate::fate::Surroundings;
 use crate::manifest::{self, Binding, Gitops, Id, Object, is_cluster_scoped};
 use crate::yaml;
 pub use needs::{Needs, RecordedWait};
@@ -24,6 +27,8 @@ pub struct Digest {
     pub copies: Vec<String>,
     /// The [`stem`] of each of its hook Jobs.
     pub hook_stems: Vec<String>,
+    /// By a live Job's UID, what the chart tells of it.
+    pub job_facts: Vec<(String, Surroundings)>,
     /// Whether it is the current revision is known only once all records have been read.
     pub if_current: Needs,
     pub if_earlier: Needs,
@@ -36,6 +41,8 @@ pub struct RecordReader<'a> {
     live_names: HashSet<&'a str>,
     /// Those of them that a verdict may ask about.
     watched_names: HashSet<&'a str>,
+    /// The live Jobs, by their namespace and the release that their marks name, if any.
+    marked_jobs: HashMap<(Option<&'a str>, Option<&'a str>), Vec<&'a Object<'a>>>,
     /// Finds the words by which a release outside the scope may refer to a candidate in it.
     clues: Option<AhoCorasick>,
 }
@@ -53,10 +60,18 @@ impl<'a> RecordReader<'a> {
         let services = view.objects().iter().filter(|object| object.kind == "Service");
         watched_names.extend(services.map(|service| service.name));
         let live_names = view.objects().iter().flat_map(names_in).collect();
-        Self { view, scope, live_names, watched_names, clues: AhoCorasick::new(clues).ok() }
+        let mut marked_jobs = HashMap::<_, Vec<_>>::new();
+        for job in view.candidates().map(|id| view.object(id)).filter(|object| object.is_job()) {
+            let release = owning_release(job).map(|(name, _)| name).or(job.instance());
+            if release.is_some() || job.hook.is_some() {
+                marked_jobs.entry((job.namespace, release)).or_default().push(job);
+            }
+        }
+        let clues = AhoCorasick::new(clues).ok();
+        Self { view, scope, live_names, watched_names, marked_jobs, clues }
     }
 
-    /// None if the manifests are unreadable.
+    /// None if the revision is unreadable.
     pub fn digest(&self, revision: &RevisionText) -> Option<Digest> {
         let is_in_scope = self.scope.covers_namespace(&revision.namespace);
         if !is_in_scope && !self.has_clue(&revision.manifests) {
@@ -73,8 +88,9 @@ impl<'a> RecordReader<'a> {
         let copies = telling.map(|live| live.uid().into()).collect();
         let hook_jobs = objects.iter().filter(|object| object.is_job() && object.hook.is_some());
         let hook_stems = hook_jobs.map(|job| stem(job.name).into()).collect();
+        let job_facts = self.chart_facts(revision, &objects)?;
         let [if_current, if_earlier] = self.needs_of(objects, &revision.namespace);
-        Some(Digest { copies, hook_stems, if_current, if_earlier })
+        Some(Digest { copies, hook_stems, job_facts, if_current, if_earlier })
     }
 
     /// Whether a clue stands in the text as a word of its own, as `team-1` does not in `team-10`.
@@ -86,6 +102,12 @@ impl<'a> RecordReader<'a> {
                 !text[..found.start()].ends_with(is_in_word)
                     && !text[found.end()..].starts_with(is_in_word)
             })
+    }
+
+    /// The live Jobs with the release's marks, and the hook Jobs beside it that have no release's.
+    fn jobs_marked_for(&self, release: &str, namespace: &str) -> Vec<&'a Object<'a>> {
+        let keys = [Some(release), None].map(|release| (Some(namespace), release));
+        keys.iter().filter_map(|key| self.marked_jobs.get(key)).flatten().copied().collect()
     }
 
     fn live_copies(&self, recorded: &Object) -> Vec<Id> {

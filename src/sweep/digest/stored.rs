@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::read::GzDecoder;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::RecordReader;
 use crate::sweep::{Revision, Stamp};
@@ -14,29 +15,42 @@ const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 0x08];
 
 /// What a digest is made from.
 #[derive(Default)]
-pub struct RevisionText {
+pub struct RevisionText<'j> {
+    pub release: String,
     /// The release's.
     pub namespace: String,
     /// Its manifest and its hooks.
     pub manifests: String,
+    /// As they were rendered.
+    pub notes: String,
+    pub chart: Option<&'j RawValue>,
+    /// Those from outside the chart.
+    pub values: Option<&'j RawValue>,
 }
 
 #[derive(Deserialize)]
-struct StoredRelease {
+struct StoredRelease<'j> {
     version: u32,
     namespace: Option<String>,
     info: StoredInfo,
     manifest: Option<String>,
     hooks: Option<Vec<StoredHook>>,
+    #[serde(borrow)]
+    chart: Option<&'j RawValue>,
+    #[serde(borrow)]
+    config: Option<&'j RawValue>,
 }
 
 #[derive(Deserialize)]
 struct StoredInfo {
     status: String,
+    notes: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct StoredHook {
+    #[serde(default)]
+    path: String,
     manifest: Option<String>,
 }
 
@@ -55,11 +69,23 @@ impl RecordReader<'_> {
         };
         let mut manifests = release.manifest.unwrap_or_default();
         for hook in release.hooks.into_iter().flatten() {
-            manifests.extend(["\n---\n", &hook.manifest.unwrap_or_default()]);
+            manifests.extend([
+                "\n---\n# Source: ",
+                &hook.path,
+                "\n",
+                &hook.manifest.unwrap_or_default(),
+            ]);
         }
         let namespace = release.namespace.filter(|name| !name.is_empty());
         let namespace = namespace.unwrap_or_else(|| stamp.namespace.clone());
-        let text = RevisionText { namespace, manifests };
+        let text = RevisionText {
+            release: stamp.release.clone(),
+            namespace,
+            manifests,
+            notes: release.info.notes.unwrap_or_default(),
+            chart: release.chart,
+            values: release.config,
+        };
         Revision {
             stamp,
             number: release.version,
