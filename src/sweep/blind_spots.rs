@@ -9,7 +9,7 @@ use super::{Cause, Resource, Stay};
 use crate::manifest::Object;
 use crate::text::wording;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct BlindSpot {
     pub api_version: String,
     /// None if the kinds of that version could not be discovered.
@@ -41,6 +41,11 @@ impl BlindSpot {
     /// Whether no Job or Pod in `namespace` can be judged without it.
     pub fn stops_jobs_in(&self, namespace: Option<&str>) -> bool {
         self.is_failed_listing() || ESSENTIAL_KINDS.iter().any(|&kind| self.hides(kind, namespace))
+    }
+
+    /// Whether the documented rights leave it, in a sweep of `namespace` or of all.
+    pub fn is_expected(&self, namespace: Option<&str>) -> bool {
+        self.is_refusal && !self.stops_jobs_in(namespace)
     }
 
     pub(super) fn may_hide_rights(&self) -> bool {
@@ -93,22 +98,23 @@ impl View<'_> {
         });
         spot.plural.is_none() && (is_dead || format!(".{group}").ends_with(".metrics.k8s.io"))
     }
+}
 
-    /// One sentence for each cause.
-    pub(super) fn describe_blind_spots(&self) -> Vec<String> {
-        let mut alike = BTreeMap::<_, Vec<_>>::new();
-        for spot in &self.blind_spots {
-            alike
-                .entry((&spot.seen_in, spot.plural.is_some(), &spot.cause))
-                .or_default()
-                .push(spot);
-        }
-        let describe = |((seen_in, is_kind, cause), spots): ((&Option<_>, _, _), Vec<_>)| {
-            let verb = if is_kind { "list" } else { "discover" };
-            let place = seen_in.as_ref().map(|it| format!(" outside namespace {it}"));
-            let names = wording::some_of(spots.iter());
-            format!("Could not {verb} {names}{}: {cause}.", place.unwrap_or_default())
-        };
-        alike.into_iter().map(describe).collect()
+/// One sentence for each cause. It names each kind if `names_all`, and otherwise a few.
+pub fn describe_blind_spots<'s>(
+    spots: impl IntoIterator<Item = &'s BlindSpot>,
+    names_all: bool,
+) -> Vec<String> {
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    for spot in spots {
+        alike.entry((&spot.seen_in, spot.plural.is_some(), &spot.cause)).or_default().push(spot);
     }
+    let mut sentences = Vec::new();
+    for ((seen_in, is_kind, cause), spots) in alike {
+        let verb = if is_kind { "list" } else { "discover" };
+        let place = seen_in.as_ref().map(|namespace| format!(" outside namespace {namespace}"));
+        let names = if names_all { wording::list(spots) } else { wording::some_of(spots.iter()) };
+        sentences.push(format!("Could not {verb} {names}{}: {cause}.", place.unwrap_or_default()));
+    }
+    sentences
 }

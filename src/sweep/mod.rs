@@ -30,7 +30,7 @@ mod usage;
 
 use std::collections::HashSet;
 
-pub use blind_spots::BlindSpot;
+pub use blind_spots::{BlindSpot, describe_blind_spots};
 pub use digest::{RecordReader, RevisionText};
 pub use leftover::{Leftover, OwnedPart, State};
 pub use plan::{Batch, Plan};

@@ -18,11 +18,12 @@ pub struct Plan {
     pub leftovers: Vec<Leftover>,
     /// How many `--older-than` leaves out.
     pub too_young: usize,
+    /// Those of every look at the cluster.
+    pub blind_spots: BTreeSet<BlindSpot>,
     pub warnings: Vec<String>,
     pub releases_in_scope: usize,
     /// Records that could not be read may hide a release in scope.
     pub has_hidden_release: bool,
-    has_failed_listing: bool,
 }
 
 /// Leftovers of one release that may be deleted at the same time.
@@ -78,11 +79,11 @@ impl Plan {
 
     fn note_what_went_unseen(&mut self, Judge { view, future, scope, .. }: &Judge) {
         let records = view.records;
-        let mut warnings = view.describe_blind_spots();
-        if let Some(cause) = &records.failure {
-            let place = records.seen_in.as_ref().map(|it| format!(" outside namespace {it}"));
-            let place = place.unwrap_or_default();
-            warnings.push(format!("Could not list Helm's records{place}: {cause}."));
+        self.blind_spots.extend(view.blind_spots.iter().cloned());
+        let mut warnings = Vec::new();
+        // Where only other namespaces' are hidden, so are their Secrets, which is a blind spot.
+        if let Some(cause) = records.failure.as_ref().filter(|_| records.seen_in.is_none()) {
+            warnings.push(format!("Could not list Helm's records: {cause}."));
         }
         if !future.unreadable.is_empty() {
             let names = future.unreadable.iter().map(|(name, home)| format!("`{home}/{name}`"));
@@ -94,7 +95,6 @@ impl Plan {
         let is_in_reach = |&(name, home): &(&str, &str)| {
             scope.covers_release(name, home) && !scope.excluded_namespaces.is_match(home)
         };
-        self.has_failed_listing |= view.blind_spots.iter().any(BlindSpot::is_failed_listing);
         self.has_hidden_release |= !records.covers(scope.namespace.as_deref())
             || future.unreadable.iter().any(is_in_reach);
     }
@@ -157,7 +157,8 @@ impl Plan {
             State::Deletable | State::NotDeleted(_) | State::Terminating => true,
             State::Deleted => false,
         };
-        self.has_failed_listing || self.leftovers.iter().any(is_undone)
+        self.blind_spots.iter().any(BlindSpot::is_failed_listing)
+            || self.leftovers.iter().any(is_undone)
     }
 }
 

@@ -77,6 +77,9 @@ pub struct SweepArgs {
     /// How long to wait for deleted objects to go
     #[arg(long, value_name = "TIME", default_value = "2m", value_parser = duration::parse)]
     pub timeout: u32,
+    /// List every leftover, release and blind spot, where the text would only count some
+    #[arg(long, short)]
+    pub verbose: bool,
     /// The list's format
     #[arg(long, default_value = "text")]
     pub format: SweepFormat,

@@ -54,6 +54,8 @@ fn sweep(args: &SweepArgs) -> Result<Status> {
         context: route.whereabouts.context.clone(),
         kubeconfig: args.kubeconfig.clone(),
         namespace: scope.namespace.clone(),
+        is_for_one_release: scope.release().is_some(),
+        is_verbose: args.verbose,
         plan,
     };
 
