@@ -1,5 +1,4 @@
 # Until this is true, each run only lists what it would delete, and has no right to do more.
-# A plain Job that is deleted runs again at its release's next upgrade, unless `only` is `hooks`.
 delete: false
 
 schedule: 17 3 * * *
@@ -23,10 +22,12 @@ failedOlderThan: ""
 only: ""
 # Also the succeeded Pods of Jobs that have to stay.
 pods: false
-# Also finished Jobs that no release, owner or other tool manages.
+# Also finished Jobs that somebody made with `kubectl create`, and that nothing claims.
 unmanaged: false
 selector: ""
 keep: []
+# Globs of the plain Jobs that may go, although their release's next upgrade then runs them again.
+rerun: []
 # A larger plan deletes nothing and fails the Job, so clear a backlog by hand first. null is no limit.
 maxDeletions: 500
 # Such as [--format=json, --rollback-depth=3].

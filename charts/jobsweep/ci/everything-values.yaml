@@ -6,4 +6,5 @@ pods: true
 unmanaged: true
 selector: team=shop
 keep: [audit-*]
+rerun: [warm-*]
 extraArgs: [--format=json]

@@ -43,6 +43,9 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- range .Values.keep }}
 - {{ print "--keep=" . | quote }}
 {{- end }}
+{{- range .Values.rerun }}
+- {{ print "--rerun=" . | quote }}
+{{- end }}
 {{- if .Values.pods }}
 - --pods
 {{- end }}

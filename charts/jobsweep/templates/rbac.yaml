@@ -11,8 +11,8 @@ metadata:
   {{- end }}
   labels: {{- include "jobsweep.labels" . | nindent 4 }}
 rules:
-  # A workload may wait for a Job, by a script in a ConfigMap or a Secret.
-  - {apiGroups: [""], resources: [configmaps, pods, secrets], verbs: [list]}
+  # A workload may wait for a Job, by a script in a ConfigMap or a Secret. A Job may own a claim.
+  - {apiGroups: [""], resources: [configmaps, persistentvolumeclaims, pods, secrets], verbs: [list]}
   - {apiGroups: [apps], resources: [daemonsets, deployments, statefulsets], verbs: [list]}
   - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [list]}
   {{- if .Values.delete }}
