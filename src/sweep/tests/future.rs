@@ -24,15 +24,15 @@ fn each_revision_that_a_rollback_can_reach_keeps_what_it_uses() {
     assert_eq!(cluster(Some(0)).deletable(), ["config-1", "config-2", "migrate-1", "migrate-2"]);
     assert_eq!(
         cluster(None).reason("migrate-1"),
-        "after a rollback to revision 1, Deployment `web` waits for it"
+        "after a rollback to revision 1, Deployment `web` in namespace ns waits for it"
     );
 }
 
 #[test]
 fn a_kept_history_can_be_rolled_back_to() {
     let cluster = |depth| {
-        let policy = hook(object("networking.k8s.io/v1", "NetworkPolicy", "deny", json!({})));
-        let objects = [revision(1), vec![policy, hook(bare_job("done"))]].concat();
+        let role = hook(object(RBAC, "ClusterRole", "reader", json!({})));
+        let objects = [revision(1), vec![role, hook(bare_job("done"))]].concat();
         let mut cluster = within(depth, Cluster::upgraded([objects, vec![]]));
         cluster.revisions.pop();
         cluster.revisions[0].0 = "uninstalled";
@@ -40,7 +40,7 @@ fn a_kept_history_can_be_rolled_back_to() {
     };
     assert_eq!(cluster(None).deletable(), ["done"]);
     assert_eq!(cluster(None).with([labelled(core("Service", "alive"))]).deletable(), NOTHING);
-    assert_eq!(cluster(Some(0)).deletable(), ["config-1", "deny", "done", "migrate-1"]);
+    assert_eq!(cluster(Some(0)).deletable(), ["config-1", "done", "migrate-1", "reader"]);
 }
 
 #[test]
@@ -89,9 +89,12 @@ fn a_webhook_stays_for_the_service_that_a_rollback_brings_back() {
 fn a_plain_job_keeps_what_it_will_need_when_it_is_created_again() {
     let seed = |script: &str| mounting("config", job("seed", script, "Complete"));
     let hooks = || [bare_job("setup"), core("ConfigMap", "config")];
-    let mut cluster = Cluster::live([seed(&wait_for("setup"))], hooks());
+    let mut cluster = Cluster::live([seed(&wait_for("setup"))], hooks()).rerunning();
     assert_eq!(cluster.deletable(), ["seed"]);
-    assert_eq!(cluster.reason("setup"), "Job `seed`, which Helm would create again, waits for it");
+    assert_eq!(
+        cluster.reason("setup"),
+        "Job `seed` in namespace ns, which Helm would create again, waits for it"
+    );
     cluster.live.retain(|it| it["metadata"]["name"] != "seed");
     assert_eq!(cluster.deletable(), NOTHING);
 }
@@ -101,6 +104,7 @@ fn a_job_that_is_made_anew_for_its_waiter_need_not_stay() {
     let deletable = |awaited: Value, depth| {
         let current = vec![awaited.clone(), job("seed", &wait_for("first"), "Complete")];
         within(depth, Cluster::upgraded([current]).with([awaited]))
+            .rerunning()
             .deletable()
             .contains(&"first".into())
     };

@@ -36,7 +36,7 @@ const WAITS: &[&str] = &[
 
 fn deletable_beside(lister: Value) -> Vec<String> {
     let jobs = ["load-data", "migrate-db"].map(|name| job(name, "true", "Complete"));
-    Cluster::live(jobs, []).with([lister]).deletable()
+    Cluster::live(jobs, []).with([lister]).rerunning().deletable()
 }
 
 fn cron_job(script: &str) -> Value {

@@ -1,8 +1,10 @@
 //! Sweep's verdicts on clusters that are written out as JSON.
 
+mod cascades;
 mod controls;
 mod future;
 mod listings;
+mod neighbours;
 mod properties;
 mod verdicts;
 
@@ -10,6 +12,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use globset::{Glob, GlobSet};
 use serde_json::{Value, json};
 
 use super::*;
@@ -115,6 +118,29 @@ fn bare_job(name: &str) -> Value {
     with_metadata(job(name, "true", "Complete"), json!({"annotations": null}))
 }
 
+/// As `kubectl create job` leaves it.
+fn made_by_hand(name: &str) -> Value {
+    with_metadata(bare_job(name), json!({"managedFields": [{"manager": "kubectl-create"}]}))
+}
+
+fn owned_by(owner: &Value, object: Value) -> Value {
+    with_metadata(object, json!({"ownerReferences": [{"uid": owner["metadata"]["uid"]}]}))
+}
+
+fn in_namespace(namespace: &str, object: Value) -> Value {
+    let uid = format!("{namespace}/{}", object["metadata"]["uid"].as_str().unwrap());
+    with_metadata(object, json!({"namespace": namespace, "uid": uid}))
+}
+
+fn globs(pattern: &str) -> GlobSet {
+    GlobSet::new([Glob::new(pattern).unwrap()]).unwrap()
+}
+
+fn refused(api_version: &str, plural: &str) -> BlindSpot {
+    let spot = BlindSpot::of_version(api_version, "403".into());
+    BlindSpot { plural: Some(plural.into()), is_refusal: true, ..spot }
+}
+
 #[derive(Default)]
 struct Cluster {
     /// The revisions of `shop`, oldest first, each with its status.
@@ -162,6 +188,12 @@ impl Cluster {
 
     fn scoped(self, scope: Scope) -> Self {
         Self { scope, ..self }
+    }
+
+    /// As with `--rerun '*'`.
+    fn rerunning(mut self) -> Self {
+        self.scope.rerun = globs("*");
+        self
     }
 
     fn snapshot(&self) -> Snapshot {
@@ -218,6 +250,19 @@ impl Cluster {
 
     fn deletable(&self) -> Vec<String> {
         deletable(&self.plan())
+    }
+
+    /// For a user who sees nothing of one kind.
+    fn deletable_without(&self, spot: BlindSpot) -> Vec<String> {
+        let is_seen = |object: &&Value| {
+            let resource = resource_of(object);
+            !spot.hides(
+                (resource.group(), &resource.plural),
+                object["metadata"]["namespace"].as_str(),
+            )
+        };
+        let seen = Vec::from_iter(self.live.iter().filter(is_seen).cloned());
+        deletable(&Plan::new(&self.snapshot_of(&seen, vec![spot]), &self.scope))
     }
 
     #[track_caller]

@@ -54,7 +54,7 @@ fn an_account_stays_with_a_token_that_somebody_made() {
 fn no_record_is_no_proof_of_an_uninstall() {
     let stranded = || {
         Cluster::uninstalled([
-            object("networking.k8s.io/v1", "NetworkPolicy", "deny", json!({})),
+            core("ServiceAccount", "robot"),
             job("setup", "true", "Complete"),
             core("Service", "api"),
         ])
@@ -66,7 +66,7 @@ fn no_record_is_no_proof_of_an_uninstall() {
         pod_of("setup", "setup-1", "Succeeded"),
         core("Endpoints", "api"),
     ];
-    assert_eq!(stranded().with(no_signs.map(labelled)).deletable(), ["api", "deny", "setup"]);
+    assert_eq!(stranded().with(no_signs.map(labelled)).deletable(), ["api", "robot", "setup"]);
 
     let annotated = json!({"metadata": {"annotations": {"meta.helm.sh/release-name": "shop"}}});
     for sign in [labelled(core("ConfigMap", "app")), merged(core("Service", "app"), annotated)] {
@@ -79,8 +79,42 @@ fn no_record_is_no_proof_of_an_uninstall() {
             ..stranded()
         }
         .deletable(),
-        NOTHING
+        ["setup"]
     );
+}
+
+#[test]
+fn of_an_uninstalled_release_only_kinds_that_are_understood_go() {
+    let hooks = [
+        object("storage.example/v1", "Bucket", "assets", json!({})),
+        object("iam.example/v1", "ServiceAccount", "cloud", json!({})),
+        object("serving.example/v1", "Service", "function", json!({})),
+        object("networking.k8s.io/v1", "NetworkPolicy", "deny", json!({})),
+    ];
+    let causes = Cluster::uninstalled(hooks).sweep().into_iter().map(|leftover| leftover.cause());
+    assert_eq!(Vec::from_iter(causes), [Some(Cause::Undecided); 4]);
+}
+
+#[test]
+fn of_an_uninstalled_release_nothing_goes_that_a_live_object_names() {
+    let deletable = |namer: Value| {
+        let hooks = [
+            core("Service", "api"),
+            core("ServiceAccount", "robot"),
+            object(RBAC, "Role", "reader", json!({})),
+            binding("grant", "reader", &["robot"]),
+        ];
+        Cluster::uninstalled(hooks).with([namer]).deletable()
+    };
+    let backend = json!({"spec": {"defaultBackend": {"service": {"name": "api"}}}});
+    let ingress = object("networking.k8s.io/v1", "Ingress", "front", backend);
+    assert_eq!(deletable(ingress.clone()), ["grant", "reader", "robot"]);
+    assert_eq!(deletable(in_namespace("other", ingress)), ["api", "grant", "reader", "robot"]);
+    let upstream = object("v1", "ConfigMap", "proxy", json!({"data": {"to": "api.ns.svc:80"}}));
+    assert_eq!(deletable(in_namespace("other", upstream)), ["grant", "reader", "robot"]);
+    let issuer = object("a.example/v1", "Issuer", "vault", json!({"spec": {"account": "robot"}}));
+    assert_eq!(deletable(issuer.clone()), ["api"]);
+    assert_eq!(deletable(hook(issuer)), ["api"]);
 }
 
 #[test]
@@ -105,7 +139,7 @@ fn a_pending_hook_protects_what_it_needs_of_any_kind() {
     let hooks =
         [object("scheduling.k8s.io/v1", "PriorityClass", "high", json!({})), core("Service", "db")];
     let reasons = Cluster::live([farewell], hooks).sweep().into_iter().map(|it| it.reason());
-    assert_eq!(Vec::from_iter(reasons), ["the hook Job `farewell` uses it"; 2]);
+    assert_eq!(Vec::from_iter(reasons), ["the hook Job `farewell` in namespace ns uses it"; 2]);
 }
 
 #[test]
@@ -117,7 +151,7 @@ fn a_job_that_has_to_stay_loses_only_its_succeeded_pods_and_only_when_asked() {
             .deletable()
     };
     let wait = "kubectl wait --for=condition=complete job/seed";
-    assert_eq!(deletable("true", "serve", true), ["seed"]);
+    assert_eq!(deletable("true", "serve", true), ["won"]);
     assert_eq!(deletable("dropdb shop", "serve", false), NOTHING);
     assert_eq!(deletable("dropdb shop", "serve", true), ["won"]);
     assert_eq!(deletable("true", wait, true), ["won"]);
@@ -134,22 +168,21 @@ fn a_job_that_has_to_stay_loses_only_its_succeeded_pods_and_only_when_asked() {
 
 #[test]
 fn a_job_needs_only_its_own_namespace_to_be_seen_and_anything_else_needs_everything() {
-    let cluster =
-        Cluster::live([job("seed", "true", "Complete")], [object(RBAC, "Role", "old", json!({}))]);
+    let cluster = Cluster::live([], [bare_job("seed"), object(RBAC, "Role", "old", json!({}))]);
     let blind_to = |api_version: &str, plural: Option<&str>, seen_in: Option<&str>| {
         let (plural, seen_in) = (plural.map(Into::into), seen_in.map(Into::into));
-        let spot = BlindSpot { plural, seen_in, ..BlindSpot::of_version(api_version, "no".into()) };
-        let plan =
-            Plan::new(&Snapshot { blind_spots: vec![spot], ..cluster.snapshot() }, &cluster.scope);
-        assert_eq!(plan.warnings.len(), 1);
-        deletable(&plan)
+        cluster.deletable_without(BlindSpot { plural, seen_in, ..refused(api_version, "") })
     };
     assert_eq!(blind_to("shop.example/v1", Some("orders"), None), ["seed"]);
     assert_eq!(blind_to("shop.example/v1", None, None), ["seed"]);
     assert_eq!(blind_to("apps/v1", Some("deployments"), Some("ns")), ["seed"]);
     assert_eq!(blind_to("apps/v1", Some("deployments"), None), NOTHING);
+    assert_eq!(blind_to("v1", Some("persistentvolumeclaims"), None), NOTHING);
     assert_eq!(blind_to("batch/v1beta1", None, None), NOTHING);
     assert_eq!(blind_to("metrics.k8s.io/v1beta1", None, None), ["old", "seed"]);
+
+    let failure = BlindSpot { is_refusal: false, ..refused("shop.example/v1", "orders") };
+    assert_eq!(cluster.deletable_without(failure), NOTHING);
 }
 
 #[test]
@@ -198,9 +231,10 @@ fn a_hook_job_goes_if_it_is_older_than_the_history_and_is_undecided_if_not() {
 fn a_second_look_takes_deletions_back_and_adds_none() {
     let jobs = ["awaited", "edited", "quiet", "vanished"].map(|name| job(name, "true", "Complete"));
     let hooks = [object(RBAC, "Role", "role", json!({})), binding("binding", "role", &[])];
-    let before = Cluster::live(jobs.clone(), hooks.clone());
+    let before = Cluster::live(jobs.clone(), hooks.clone()).rerunning();
     let mut after = Cluster::live(jobs, hooks)
-        .with([deployment(&wait_for("awaited")), job("new", "true", "Complete")]);
+        .with([deployment(&wait_for("awaited")), job("new", "true", "Complete")])
+        .rerunning();
     after.live.retain(|it| it["metadata"]["name"] != "vanished");
     for object in &mut after.live {
         if ["edited", "binding"].iter().any(|name| object["metadata"]["name"] == *name) {
