@@ -12,6 +12,7 @@ pub mod rig;
 mod sweep;
 mod sweep_chart;
 mod sweep_future;
+mod sweep_hooks;
 mod sweep_protections;
 mod sweep_rights;
 mod timeline;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::rig::*;
+use super::sweep_hooks::takes_the_hooks_that_nothing_else_can_and_no_more;
 use crate::support::*;
 
 pub const NOTHING: [&str; 0] = [];
@@ -59,6 +60,7 @@ fn lists_and_deletes() {
     );
     #[cfg(target_os = "linux")]
     side_by_side(&cluster, scenarios![asks_first_on_a_terminal]);
+    takes_the_hooks_that_nothing_else_can_and_no_more(&cluster);
     a_broken_custom_kind_is_a_blind_spot(&Deployer::new(&cluster, &cluster.helms[0], "broken"));
 }
 
@@ -111,8 +113,8 @@ fn in_a_live_release_it_takes_finished_jobs_and_the_hooks_of_earlier_revisions(
     eventually(NOTHING, || deployer.running_jobs());
     let report = deployer.sweep("").run().success().json();
     assert_says(text(&leftover(&report, "old")["reason"]), "earlier revision");
-    assert_says(text(&leftover(&report, "seed")["reason"]), "the next upgrade runs it again");
-    deployer.sweep_away().run().success();
+    assert_says(text(&leftover(&report, "seed")["reason"]), "only --rerun allows");
+    deployer.sweep_away().args("--rerun *").run().success();
     assert_eq!(deployer.contents(), ["configmaps/plain"]);
 }
 
@@ -195,8 +197,7 @@ fn a_broken_custom_kind_is_a_blind_spot(deployer: &Deployer) {
     });
 
     let report = deployer.sweep("--command-timeout 3").run().success().json();
-    assert_eq!(listed(&report, "deletable"), ["Job done"]);
-    assert_eq!(leftover(&report, "setup")["stays"], "unseen");
+    assert_eq!(report["staying"], json!({"unseen": 2}));
     assert_says(text(&report["warnings"][0]), "Could not list `orders.broken.example`");
 }
 
@@ -208,10 +209,10 @@ fn all_releases_takes_succeeded_jobs_and_the_pods_of_those_that_must_stay(deploy
     eventually(NOTHING, || deployer.running_jobs());
 
     deployer.sweep("--delete --yes").run().refused("--all-releases");
-    deployer.sweep("--delete --yes --all-releases --pods").run().success();
+    deployer.sweep("--delete --yes --all-releases --pods --rerun other").run().success();
     assert_eq!(
         deployer.contents(),
-        ["jobs/broken", "jobs/once", "pods/broken", "serviceaccounts/hook"]
+        ["jobs/broken", "jobs/done", "jobs/once", "pods/broken", "serviceaccounts/hook"]
     );
     deployer.kubectl("wait --for=condition=complete job/once --timeout=0").run().success();
 }

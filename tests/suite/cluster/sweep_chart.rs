@@ -22,7 +22,7 @@ fn it_lists_and_then_deletes_what_is_dead_in_its_scope() {
             eventually(NOTHING, || deployer.running_jobs());
         }
 
-        let pod = install(&shop, "--set olderThan=0");
+        let pod = install(&shop, "--set olderThan=0,rerun={dead}");
         await_right(&shop, "list jobs", true);
         assert_says(&run(&shop, &pod).stdout, "dead");
         await_right(&shop, "delete jobs", false);

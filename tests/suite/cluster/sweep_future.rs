@@ -77,7 +77,8 @@ fn an_upgrade_runs_a_swept_job_again_with_all_that_it_uses(deployer: &Deployer) 
     deployer.deploy(seed()).args("--wait --wait-for-jobs").run().success();
 
     for deleted in [&["Job seed"][..], &NOTHING] {
-        let report = deployer.sweep_away().args("--rollback-depth 0").run().success().json();
+        let report =
+            deployer.sweep_away().args("--rollback-depth 0 --rerun seed").run().success().json();
         assert_eq!(listed(&report, "deleted"), deleted);
     }
     deployer.deploy(seed()).args("--wait --wait-for-jobs").run().success();

@@ -5,7 +5,7 @@ use std::thread;
 use serde_json::{Value, json};
 
 use super::rig::*;
-use super::sweep::leftover;
+use super::sweep::{leftover, listed};
 use crate::support::*;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
@@ -66,9 +66,9 @@ fn what_an_uninstalled_release_left_may_still_matter(deployer: &Deployer) {
     );
     let protected = [
         (job("running").endless(), "still running"),
-        (job("awaited"), "Deployment `web` waits for it"),
-        (account("in-use"), "Deployment `web` uses it"),
-        (config_map("mounted"), "Deployment `web` uses it"),
+        (job("awaited"), "waits for it"),
+        (account("in-use"), "uses it"),
+        (config_map("mounted"), "uses it"),
         (webhook(&format!("{name}-guard"), name, "guard"), "Service `guard` still exists"),
         (config_map("owned").set(&["metadata", "ownerReferences"], owner), "has an owner"),
         (config_map("kept").kept(), "resource-policy"),
@@ -112,7 +112,8 @@ fn a_live_release_keeps_its_current_revision_and_everything_while_it_is_busy(dep
     });
     let report = deployer.sweep_away().run().success().json();
     assert_spared(deployer, &report, "hook", "current revision");
-    assert_eq!(deployer.contents(), ["configmaps/plain", "serviceaccounts/hook"]);
+    assert_spared(deployer, &report, "seed", "the next upgrade would run it again");
+    assert_eq!(listed(&report, "deleted"), ["Job slow"]);
 }
 
 fn nothing_protected_goes_by_way_of_something_else(deployer: &Deployer) {
@@ -138,9 +139,9 @@ fn nothing_protected_goes_by_way_of_something_else(deployer: &Deployer) {
 
     let report = deployer.sweep_away().run().success().json();
     assert_spared(deployer, &report, "anchor", "it owns Secret `owned`");
-    assert_spared(deployer, &report, "database", "Deployment `web` uses it");
+    assert_spared(deployer, &report, "database", "Deployment `web` in namespace");
     assert_spared(deployer, &report, "serving", "still running");
-    assert_spared(deployer, &report, &class, "PersistentVolumeClaim `data` uses it");
+    assert_spared(deployer, &report, &class, "PersistentVolumeClaim `data` in namespace");
 }
 
 fn a_hook_that_has_yet_to_run_keeps_its_account(deployer: &Deployer) {
@@ -148,7 +149,7 @@ fn a_hook_that_has_yet_to_run_keeps_its_account(deployer: &Deployer) {
     let farewell = job("farewell").hook("pre-delete").pod("serviceAccountName", "remover");
     deployer.deploy([farewell]).run().success();
     let report = deployer.sweep_away().run().success().json();
-    assert_spared(deployer, &report, "remover", "the hook Job `farewell` uses it");
+    assert_spared(deployer, &report, "remover", "the hook Job `farewell` in namespace");
     deployer.uninstall();
 }
 
@@ -197,10 +198,8 @@ fn install_only_hooks_of_a_live_release_are_left_to_a_person(deployer: &Deployer
 }
 
 fn an_application_without_records_keeps_its_hooks(deployer: &Deployer) {
-    let policy = object("networking.k8s.io/v1", "NetworkPolicy", "deny-all")
-        .set(&["spec", "podSelector"], json!({}));
-    let parts = [policy.hook("pre-install"), config_map("plain")];
+    let parts = [account("setup").hook("pre-install"), config_map("plain")];
     deployer.apply(parts.map(|it| it.labelled(INSTANCE, &deployer.name)));
     let report = deployer.sweep_away().run().success().json();
-    assert_spared(deployer, &report, "deny-all", "ConfigMap `plain` suggests");
+    assert_spared(deployer, &report, "setup", "suggests that the release is alive");
 }

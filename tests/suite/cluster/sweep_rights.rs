@@ -53,10 +53,13 @@ fn the_documented_rights_are_enough_and_each_is_needed(deployer: &Deployer) {
     deployer.deploy(jobs).run().success();
     eventually(NOTHING, || deployer.running_jobs());
     let rules = &documents(&code_under("docs/sweep.md", "Rights"))[0]["rules"];
-    let sweep =
-        || deployer.sweep("--kubeconfig limited --all-releases --pods --delete --yes").run();
+    let sweep = || {
+        deployer
+            .sweep("--kubeconfig limited --all-releases --pods --rerun done --delete --yes")
+            .run()
+    };
 
-    for withheld in ["secrets", "cronjobs"] {
+    for withheld in ["secrets", "persistentvolumeclaims", "cronjobs"] {
         let fewer = rules.to_string().replace(&format!("\"{withheld}\""), "\"none\"");
         limit_user(deployer, &serde_json::from_str(&fewer).unwrap());
         await_right(deployer, &format!("list {withheld}"), false);

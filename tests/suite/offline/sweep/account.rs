@@ -2,9 +2,19 @@
 
 use super::*;
 
+/// A finished Job with no marks, whose spec `manager` has written.
+fn made_by(manager: &str, name: &str) -> Manifest {
+    let entries = json!([
+        {"manager": manager, "fieldsV1": {"f:spec": {}}},
+        {"manager": "kube-controller-manager", "fieldsV1": {"f:status": {}}},
+    ]);
+    let status = finished("", "").0["status"].clone();
+    job(name).set(&["metadata", "managedFields"], entries).set(&["status"], status)
+}
+
 #[test]
 fn it_prints_each_deletion_and_ends_with_counts() {
-    let stray = job("stray").set(&["status"], finished("", "").0["status"].clone());
+    let stray = made_by("kubectl-create", "stray");
     let server = Server::start(shop().into_iter().chain([stray]), calm);
     let output = client_of(&server).jobsweep("sweep --unmanaged").args(DELETE_ALL).run().success();
     assert!(
@@ -86,4 +96,58 @@ fn only_what_a_verdict_needs_is_fetched_whole() {
     assert_says(&whole, "secretstype=Opaque");
     assert_omits(&whole, "type!=Opaque");
     assert_omits(&whole, "serviceaccounts");
+}
+
+#[test]
+fn the_preview_of_unmanaged_is_what_it_deletes() {
+    let strays = [made_by("kubectl-create", "stray"), made_by("Terraform", "managed")];
+    let server = Server::start(shop().into_iter().chain(strays), calm);
+    let preview = sweep(&server, "--unmanaged").success().json();
+    let deletable = items(&preview["leftovers"]).filter(|leftover| leftover["deletable"] == true);
+    assert_eq!(Vec::from_iter(deletable.map(|leftover| &leftover["name"])), ["stray"]);
+    assert_eq!(deleted(&sweep(&server, "--unmanaged --delete --yes").success().json()), ["stray"]);
+}
+
+#[test]
+fn nothing_in_a_settings_file_widens_a_sweep() {
+    let ended = |name, end, time: &str| {
+        let condition = json!({"type": end, "status": "True", "lastTransitionTime": time});
+        finished(name, "shop").set(&["status", "conditions"], [condition])
+    };
+    let objects = [
+        finished("seed", "shop"),
+        ended("young", "Complete", &now()),
+        ended("failed", "Failed", "2020-01-01T00:00:00Z"),
+        record("shop", 1, "deployed", &job("seed").to_string()),
+    ];
+    let server = Server::start(objects, calm);
+    let sandbox = client_of(&server);
+    sandbox.write(".jobsweep.yaml", "rerun: ['*']\nolder-than: 0\nsweep: {failed-older-than: 0}\n");
+    let sweep = || sandbox.jobsweep("sweep").args(DELETE_ALL).env("JOBSWEEP_RERUN", "*");
+    assert_says(&sweep().run().success().stderr, "line 2: only a flag or a variable lowers");
+    assert_eq!(server.names(), ["seed", "young", "failed"]);
+    sweep().args("--rerun seed --older-than 0 --failed-older-than 0").run().success();
+    assert_eq!(server.names(), NOTHING);
+}
+
+#[test]
+fn the_text_leads_with_what_goes_and_counts_what_tells_nothing() {
+    let setup = account("quiet-setup").hook("pre-install");
+    let pod = (object("v1", "Pod", "awaited-1").hook("pre-install").labelled(INSTANCE, "shop"))
+        .set(&["metadata", "ownerReferences"], json!([{"uid": "uid-awaited"}]))
+        .set(&["status", "phase"], "Succeeded");
+    let more = [record("quiet", 1, "deployed", &setup.to_string()), setup, pod];
+    let server = Server::start(shop().into_iter().chain(more), |request, _| {
+        request.lists("orders").then_some(Reply::Status(403))
+    });
+    let report = |flags| client_of(&server).jobsweep("sweep").args(flags).run().success().stdout;
+    let (short, verbose) = (report(""), report("--verbose"));
+    assert_says(short.lines().nth(2).unwrap(), "deletable");
+    for count in ["1 kind could not be listed", "decide in 1 release", "lists 2 more"] {
+        assert_says(&short, count);
+    }
+    for name in ["awaited-1", "quiet-setup", "Release quiet", "Could not list `orders"] {
+        assert_omits(&short, name);
+        assert_says(&verbose, name);
+    }
 }

@@ -96,18 +96,25 @@ fn records_that_cannot_be_read_make_it_exit_1_even_with_nothing_to_list() {
 
 #[test]
 fn a_damaged_record_may_hide_a_need_for_what_another_release_left() {
-    let beside_damage_in = |namespace: &'static str| {
-        let mut damaged = stored(record("web", 1, "deployed", "a: ["));
-        damaged["metadata"]["namespace"] = namespace.into();
-        let mut damaged = Some(damaged);
-        let server = Server::start(shop(), move |_, objects| {
-            objects.extend(damaged.take());
-            None
-        });
-        sweep(&server, DELETE_SHOP)
+    let beside_damage = |namespace: &str, manifest: &str| {
+        let damaged = record("web", 1, "deployed", manifest).within(namespace);
+        sweep(&Server::start(shop().into_iter().chain([damaged]), calm), DELETE_SHOP)
     };
-    assert_eq!(deleted(&beside_damage_in("shop").exits(1).json()), NOTHING);
-    assert_eq!(deleted(&beside_damage_in("other").success().json()), ["done"]);
+    assert_eq!(deleted(&beside_damage("shop", "a: [").exits(1).json()), NOTHING);
+    assert_eq!(deleted(&beside_damage("other", "a: [old").success().json()), ["done"]);
+    // A record elsewhere that names nothing here is not even parsed.
+    assert_eq!(deleted(&beside_damage("other", "a: [older").success().json()), ["done", "old"]);
+}
+
+#[test]
+fn a_kind_that_fails_to_list_blocks_every_deletion_unless_it_is_refused() {
+    let server = failing(|request| request.lists("orders"), || Reply::Status(500));
+    let report = sweep(&server, DELETE_ALL).exits(1).json();
+    assert_eq!(deleted(&report), NOTHING);
+    assert_says(text(&report["warnings"][0]), "`orders.shop.example`: 500");
+
+    let server = failing(|request| request.lists("orders"), || Reply::Status(403));
+    assert_eq!(deleted(&sweep(&server, DELETE_ALL).success().json()), ["done"]);
 }
 
 #[test]

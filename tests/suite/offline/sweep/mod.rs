@@ -2,8 +2,11 @@
 
 mod account;
 mod connections;
+mod destination;
 mod failures;
+mod logins;
 mod races;
+mod records;
 mod server;
 
 use serde_json::{Value, json};
@@ -69,4 +72,8 @@ fn deleted(report: &Value) -> Vec<&str> {
         .filter(|it| it["deleted"] == true)
         .map(|it| text(&it["name"]))
         .collect()
+}
+
+fn now() -> String {
+    humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()
 }

@@ -25,7 +25,7 @@ fn it_looks_again_before_the_first_deletion() {
         None
     });
     let report = sweep(&server, DELETE_ALL).success().json();
-    assert_eq!(report["leftovers"][0]["reason"], "Deployment `web` waits for it");
+    assert_eq!(report["leftovers"][0]["reason"], "Deployment `web` in namespace shop waits for it");
     assert_eq!(server.names(), ["first", "web"]);
 }
 

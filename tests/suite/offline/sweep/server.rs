@@ -50,7 +50,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// The objects are put in the namespace `shop`.
+    /// The objects are put in the namespace `shop`, unless they state another.
     pub fn start(
         objects: impl IntoIterator<Item = Manifest>,
         meddler: impl FnMut(&Request, &mut Vec<Value>) -> Option<Reply> + Send + 'static,
@@ -89,7 +89,8 @@ impl Request {
 /// With what the API server adds.
 pub fn stored(object: Manifest) -> Value {
     let uid = format!("uid-{}", name_of(&object.0));
-    (object.within("shop").set(&["metadata", "uid"], uid))
+    let namespace = object.0["metadata"]["namespace"].as_str().unwrap_or("shop").to_owned();
+    (object.within(&namespace).set(&["metadata", "uid"], uid))
         .set(&["metadata", "resourceVersion"], "1")
         .set(&["metadata", "creationTimestamp"], "2020-01-01T00:00:00Z")
         .0
