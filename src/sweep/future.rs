@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::digest::{Digest, Needs, RecordedWait, stem};
+use super::digest::{Needs, RecordDigest, RecordedWait, stem};
 use super::records::{History, Records, Revision};
 use super::references::Key;
 use super::{Cause, Scope};
@@ -20,7 +20,7 @@ pub enum Prospect {
 
 /// A revision in its place in a history.
 #[derive(Clone, Copy)]
-pub struct Mention<'a> {
+pub struct RevisionRef<'a> {
     pub release: &'a History,
     pub prospect: Prospect,
     number: u32,
@@ -36,12 +36,12 @@ pub struct Dependent {
 #[derive(Default)]
 pub struct Future<'a> {
     /// By a live object's UID, the revisions that hold it.
-    mentions: HashMap<&'a str, Vec<Mention<'a>>>,
+    mentions: HashMap<&'a str, Vec<RevisionRef<'a>>>,
     /// By namespace and [`stem`], the releases that have such a hook Job.
     hook_stems: HashMap<(&'a str, &'a str), Vec<&'a History>>,
     /// By a live Job's UID, what the charts tell of it.
     job_facts: HashMap<&'a str, Surroundings>,
-    pub waits: Vec<(Mention<'a>, &'a RecordedWait)>,
+    pub waits: Vec<(RevisionRef<'a>, &'a RecordedWait)>,
     users: HashMap<Key<'a>, Dependent>,
     /// By a release's name and a word, the revision that says it.
     namers: HashMap<(&'a str, &'a str), Dependent>,
@@ -71,7 +71,7 @@ impl<'a> Future<'a> {
         future
     }
 
-    fn add(&mut self, mention: Mention<'a>, digest: &'a Digest) {
+    fn add(&mut self, mention: RevisionRef<'a>, digest: &'a RecordDigest) {
         let release = mention.release;
         for uid in &digest.copies {
             self.mentions.entry(uid).or_default().push(mention);
@@ -102,7 +102,7 @@ impl<'a> Future<'a> {
     }
 
     /// The nearest prospect comes first.
-    pub fn mentions_of(&self, object: &Object) -> &[Mention<'a>] {
+    pub fn mentions_of(&self, object: &Object) -> &[RevisionRef<'a>] {
         self.mentions.get(object.uid()).map_or(&[], Vec::as_slice)
     }
 
@@ -126,7 +126,7 @@ impl<'a> Future<'a> {
     }
 }
 
-impl Mention<'_> {
+impl RevisionRef<'_> {
     /// One of the revision's workloads, or else all of it.
     pub fn dependent(self, workload: Option<&str>) -> Dependent {
         if self.prospect == Prospect::Current {
@@ -139,7 +139,7 @@ impl Mention<'_> {
     }
 }
 
-fn prospects<'a>(release: &'a History, scope: &Scope) -> Vec<(Mention<'a>, &'a Revision)> {
+fn prospects<'a>(release: &'a History, scope: &Scope) -> Vec<(RevisionRef<'a>, &'a Revision)> {
     let mut steps_left = scope.rollback_depth.unwrap_or(usize::MAX);
     let mut found = Vec::new();
     for revision in release.revisions.iter().rev() {
@@ -151,7 +151,7 @@ fn prospects<'a>(release: &'a History, scope: &Scope) -> Vec<(Mention<'a>, &'a R
         } else {
             Prospect::Never
         };
-        found.push((Mention { release, prospect, number: revision.number }, revision));
+        found.push((RevisionRef { release, prospect, number: revision.number }, revision));
     }
     found
 }

@@ -115,7 +115,7 @@ impl Plan {
         for ((turn, filter), members) in groups {
             batches.extend(members.chunks(BATCH_SIZE).map(|members| Batch {
                 members: members.into(),
-                records: filter.as_ref().map(|it| (it.clone(), records.stamps(it))),
+                records: filter.as_ref().map(|filter| (filter.clone(), records.stamps(filter))),
                 turn,
             }));
         }

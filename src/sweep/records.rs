@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
-use super::digest::Digest;
+use super::digest::RecordDigest;
 
 /// Names a record, and differs once Helm has written to it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +22,7 @@ pub struct Revision {
     pub status: String,
     pub created: Option<SystemTime>,
     /// None if the record is unreadable.
-    pub digest: Option<Digest>,
+    pub digest: Option<RecordDigest>,
 }
 
 /// The records of one name, or of any, in one namespace, or in any.

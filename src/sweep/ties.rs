@@ -68,9 +68,8 @@ impl<'a> Ties<'a> {
             return Cause::InUse.because(format!("{} {verb} it", placed(&self.objects[id])));
         }
         // A hook's account and role often have the name of its Job, and so its binding says that.
-        let is_telling = |id: &&Id| {
-            !going.contains(id) && !(object.has_ended() && self.objects[**id].hook.is_some())
-        };
+        let is_sibling = |id: Id| object.has_ended() && self.objects[id].hook.is_some();
+        let is_telling = |id: &&Id| !going.contains(id) && !is_sibling(**id);
         for (namespace, name) in telling_names(self.objects, candidate) {
             if let Some(&id) = self.namers.of((namespace, name)).iter().find(is_telling) {
                 let namer = placed(&self.objects[id]);

@@ -93,14 +93,14 @@ fn doubts_about(whereabouts: &Whereabouts, args: &SweepArgs) -> Vec<String> {
     let mut doubts = Vec::new();
     if args.kube_context.as_ref().is_none_or(String::is_empty) {
         for disagreement in whereabouts.disagreements_on_cluster() {
-            doubts.push(format!("{disagreement}; choose with --kube-context."));
+            doubts.push(format!("{disagreement}; unset it, or choose with --kube-context."));
         }
     }
     if args.namespace.is_none()
         && !args.all_namespaces
         && let Some(disagreement) = whereabouts.disagreement_on_namespace()
     {
-        doubts.push(format!("{disagreement}; choose with --namespace or --all-namespaces."));
+        doubts.push(format!("{disagreement}; unset it, or choose with -n or -A."));
     }
     doubts
 }

@@ -15,7 +15,7 @@ const JUDGED_FIELDS: &[&str] =
 /// Sweep deletes none of these, and nothing that owns one.
 const CONTROLLERS: &[&str] = &["DaemonSet", "Deployment", "StatefulSet"];
 
-type Fields<'j> = BTreeMap<String, &'j RawValue>;
+type RawFields<'j> = BTreeMap<String, &'j RawValue>;
 
 #[derive(Deserialize)]
 struct OwnerReference {
@@ -27,13 +27,13 @@ struct FieldManager<'j> {
     #[serde(default)]
     manager: String,
     #[serde(borrow, default, rename = "fieldsV1")]
-    fields: Fields<'j>,
+    fields: RawFields<'j>,
 }
 
 /// One YAML document, or none if the object does not matter.
 pub fn excerpt(resource: &Resource, json: &str) -> serde_json::Result<Option<String>> {
-    let mut fields: Fields = serde_json::from_str(json)?;
-    let mut metadata: Fields =
+    let mut fields: RawFields = serde_json::from_str(json)?;
+    let mut metadata: RawFields =
         serde_json::from_str(fields.get("metadata").map_or("", |metadata| metadata.get()))?;
     if resource.is_read_for_its_owner() {
         let owners: Vec<OwnerReference> = part(&metadata, "ownerReferences")?;
@@ -45,7 +45,7 @@ pub fn excerpt(resource: &Resource, json: &str) -> serde_json::Result<Option<Str
     metadata.remove("managedFields");
     metadata.extend(managers.as_deref().map(|managers| ("managedFields".into(), managers)));
     if resource.is("apiextensions.k8s.io", "customresourcedefinitions") {
-        let spec: Fields = part(&fields, "spec")?;
+        let spec: RawFields = part(&fields, "spec")?;
         fields =
             spec.get("conversion").map(|&webhook| ("spec".into(), webhook)).into_iter().collect();
     }
@@ -65,14 +65,14 @@ pub fn excerpt(resource: &Resource, json: &str) -> serde_json::Result<Option<Str
 }
 
 /// The entries of `managedFields` that concern the spec, each with nothing but its manager.
-fn managers_of_spec(metadata: &Fields) -> serde_json::Result<Box<RawValue>> {
+fn managers_of_spec(metadata: &RawFields) -> serde_json::Result<Box<RawValue>> {
     let entries: Vec<FieldManager> = part(metadata, "managedFields")?;
     let of_spec = entries.iter().filter(|entry| entry.fields.contains_key("f:spec"));
     to_raw_value(&Vec::from_iter(of_spec.map(|entry| json!({"manager": entry.manager}))))
 }
 
 fn part<'j, T: Deserialize<'j> + Default>(
-    fields: &Fields<'j>,
+    fields: &RawFields<'j>,
     name: &str,
 ) -> serde_json::Result<T> {
     let value = fields.get(name).map_or("null", |&value| value.get());

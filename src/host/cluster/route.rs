@@ -29,11 +29,11 @@ enum Carrier {
 }
 
 impl Route {
+    #[cfg_attr(windows, expect(unused_variables))]
     pub fn of(connection: Connection, limits: Limits) -> Result<Self> {
         // It may stand for another cluster than the kubeconfig's, so it cannot just be ignored.
         #[cfg(windows)]
         if std::env::var_os("KUBECTL_BIN").is_some_and(|program| !program.is_empty()) {
-            _ = limits;
             anyhow::bail!(
                 "KUBECTL_BIN does not work on Windows; unset it, and pass --kube-context"
             );

@@ -1,5 +1,5 @@
-//! Helm obeys variables that kubectl and sweep ignore. Beside them, a deploy and the sweep after it
-//! could reach two clusters.
+//! Helm obeys variables that kubectl and sweep ignore. With one of them set, a deploy and the sweep
+//! after it could reach two clusters.
 
 use http::Uri;
 

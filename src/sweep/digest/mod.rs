@@ -22,7 +22,7 @@ pub use stored::RevisionText;
 const EVERY_NAMESPACE: [&str; 3] = ["-A", "--all-namespaces", "list_job_for_all_namespaces"];
 
 #[derive(Debug, Default)]
-pub struct Digest {
+pub struct RecordDigest {
     /// The UIDs of the live hooks and workloads that the revision holds.
     pub copies: Vec<String>,
     /// The [`stem`] of each of its hook Jobs.
@@ -72,10 +72,10 @@ impl<'a> RecordReader<'a> {
     }
 
     /// None if the revision is unreadable.
-    pub fn digest(&self, revision: &RevisionText) -> Option<Digest> {
+    pub fn digest(&self, revision: &RevisionText) -> Option<RecordDigest> {
         let is_in_scope = self.scope.covers_namespace(&revision.namespace);
         if !is_in_scope && !self.has_clue(&revision.manifests) {
-            return Some(Digest::default());
+            return Some(RecordDigest::default());
         }
         let documents = yaml::read(&revision.manifests).ok()?;
         let mut objects = manifest::objects(&documents, Gitops::Off).ok()?;
@@ -90,7 +90,7 @@ impl<'a> RecordReader<'a> {
         let hook_stems = hook_jobs.map(|job| stem(job.name).into()).collect();
         let job_facts = self.chart_facts(revision, &objects)?;
         let [if_current, if_earlier] = self.needs_of(objects, &revision.namespace);
-        Some(Digest { copies, hook_stems, job_facts, if_current, if_earlier })
+        Some(RecordDigest { copies, hook_stems, job_facts, if_current, if_earlier })
     }
 
     /// Whether a clue stands in the text as a word of its own, as `team-1` does not in `team-10`.

@@ -30,7 +30,9 @@ struct Credentials {
 /// Replaces the user's plugin with the credentials that it prints, and returns when those expire.
 pub fn run_plugin(user: &mut AuthInfo) -> Result<Option<SystemTime>> {
     let Some(plugin) = user.exec.take() else { return Ok(None) };
-    let output = command(&plugin)?.output().context("cannot run the credential plugin")?;
+    let program = plugin.command.as_ref().context("the credential plugin has no command")?;
+    let output = command(program, &plugin).output();
+    let output = output.with_context(|| format!("cannot run the credential plugin `{program}`"))?;
     let message = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.success(),
@@ -55,8 +57,7 @@ pub fn run_plugin(user: &mut AuthInfo) -> Result<Option<SystemTime>> {
     Ok(status.expiration_timestamp.map(|time| time.0.into()))
 }
 
-fn command(plugin: &ExecConfig) -> Result<Command> {
-    let program = plugin.command.as_ref().context("the credential plugin has no command")?;
+fn command(program: &str, plugin: &ExecConfig) -> Command {
     let is_interactive =
         io::stdin().is_terminal() && plugin.interactive_mode != Some(ExecInteractiveMode::Never);
     let mut spec = json!({"interactive": is_interactive});
@@ -74,5 +75,5 @@ fn command(plugin: &ExecConfig) -> Result<Command> {
     if is_interactive {
         command.stdin(Stdio::inherit()).stderr(Stdio::inherit());
     }
-    Ok(command)
+    command
 }
