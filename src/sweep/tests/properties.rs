@@ -74,17 +74,17 @@ fn add_outsiders(cluster: &mut Cluster, hooks: &[Value], random: &mut Rng) {
         json!({"rules": [{"apiGroups": ["batch"], "resources": ["jobs"], "verbs": ["get"]}]});
     cluster.live.push(object(RBAC, "Role", "reader", rule));
     cluster.live.push(binding("reader", "reader", &["watcher"]));
+    // Only its rights make it a waiter.
+    let watcher =
+        with_pod(deployment("follow migrate-0"), json!({"serviceAccountName": "watcher"}));
+    cluster.live.extend(random.bool().then(|| with_metadata(watcher, json!({"uid": "watcher"}))));
     for number in 0..random.usize(..4) {
         let name = hooks[random.usize(..hooks.len())]["metadata"]["name"].as_str().unwrap();
         let waiter = deployment(&format!("{} -n ns", wait_for(name)));
-        let outsider = match random.u8(..5) {
+        let outsider = match random.u8(..4) {
             0 => waiter,
             1 => in_namespace("other", waiter),
             2 => object("a.example/v1", "Thing", "thing", json!({"spec": {"uses": name}})),
-            3 => with_pod(
-                deployment(&format!("follow {name}")),
-                json!({"serviceAccountName": "watcher"}),
-            ),
             _ => labelled(core("LimitRange", "sign")),
         };
         cluster.live.push(with_metadata(outsider, json!({"uid": number.to_string()})));
