@@ -7,10 +7,9 @@ use super::snapshot::{Purpose, Snapshot};
 use super::survey::Survey;
 use super::task::Task;
 use super::{Fixer, Medium, Refusal};
-use crate::chart::{Assignment, ExtraValues, Section, SourceFile, read_values};
+use crate::chart::{Assignment, ExtraValues, Section, read_values};
 use crate::finding::Change;
 use crate::manifest::{TTL_KEY, Ttl};
-use crate::rules;
 
 #[derive(Clone)]
 pub struct Choice<'c> {
@@ -216,18 +215,6 @@ impl<'c> Fixer<'_, 'c> {
         let from_value =
             values.into_iter().map(|value| Edit::ReadTtl { place: place.clone(), value });
         from_value.chain((!is_off).then_some(literal)).collect()
-    }
-
-    /// The edits to what an earlier jobsweep wrote, which turned a bad value into a TTL of 0.
-    pub(super) fn snippet_repair(&self) -> Option<Vec<Edit<'c>>> {
-        let is_wanted =
-            self.options.medium == Medium::Chart && self.options.repairs(rules::TTL_INVALID.name);
-        let is_own =
-            |file: &&SourceFile| !file.is_vendored && self.why_unwritable(&file.name).is_none();
-        let files =
-            self.chart().templates().filter(|file| is_wanted && file.text.contains(TTL_KEY));
-        Some(Vec::from_iter(files.filter(is_own).filter_map(TtlValue::repair_snippets)))
-            .filter(|it| !it.is_empty())
     }
 
     /// Nothing is known about a Job that never rendered, so it may be one that has to stay.

@@ -90,10 +90,7 @@ impl<'c> Fixer<'_, 'c> {
         if self.options.medium == Medium::Patches {
             self.widen(&mut survey, &[])?;
             self.write_patches(&survey, &mut repair);
-        } else if !tasks.is_empty()
-            || self.options.adds_cleanup_hook
-            || self.snippet_repair().is_some()
-        {
+        } else if !tasks.is_empty() || self.options.adds_cleanup_hook {
             self.widen(&mut survey, &tasks)?;
             self.make_edits(&survey, &tasks, &mut repair)?;
         }

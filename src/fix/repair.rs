@@ -17,8 +17,6 @@ pub struct Repair {
     pub undone: Vec<Undone>,
     /// The chart's annotations show that Argo CD deploys it.
     pub is_written_for_argo_cd: bool,
-    /// The templates that had turned a bad value into a TTL of 0, or why they still do.
-    pub repaired_snippets: Option<Result<Vec<String>, Refusal>>,
     /// The workloads whose Pods hold a checksum that the edits change.
     pub restarted: BTreeSet<String>,
     /// The generated files that no longer match the values.

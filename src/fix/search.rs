@@ -56,7 +56,6 @@ impl<'c> Fixer<'_, 'c> {
         let mut search = Search { fixer: self, survey, trial, sample, kept: Kept::default() };
         let outcomes = loop {
             search.kept = Kept::default();
-            repair.repaired_snippets = search.repair_snippets()?;
             let outcomes = search.choose(tasks)?;
             repair.cleanup_hook = search.add_cleanup_hook(tasks, &outcomes)?;
 
@@ -86,13 +85,6 @@ impl<'c> Fixer<'_, 'c> {
 }
 
 impl<'c> Search<'_, 'c> {
-    fn repair_snippets(&mut self) -> Result<Option<Result<Vec<String>, Refusal>>, FixError> {
-        let Some(edits) = self.fixer.snippet_repair() else { return Ok(None) };
-        let files =
-            edits.iter().filter_map(Edit::template).map(|it| it.shown.to_string()).collect();
-        Ok(Some(self.try_adding(edits, &[])?.map(|()| files)))
-    }
-
     fn choose(&mut self, tasks: &[Task<'c>]) -> Result<Vec<Outcome<'c>>, FixError> {
         let choices = self.fixer.choices(tasks, self.survey);
         let refused =

@@ -58,14 +58,6 @@ impl FixSummary<'_> {
     fn done(&self) -> Vec<String> {
         let repair = self.repair;
         let mut lines: Vec<_> = repair.done.iter().map(|done| self.done_line(done)).collect();
-        if let Some(Ok(files)) = &repair.repaired_snippets {
-            lines.push(format!(
-                "{} the TTL lines in {}, which made a TTL of 0 of a value such as `never`. The API \
-                 server now refuses any value but a number or null.",
-                self.verb(["Repaired", "repair", "repairs"]),
-                wording::list(files),
-            ));
-        }
         if repair.done.iter().any(|done| done.expires_old_job) {
             lines.extend([RERUN, EXPIRY].map(Into::into));
         }
@@ -137,11 +129,6 @@ impl FixSummary<'_> {
                 }
                 None => lines.push(start),
             }
-        }
-        if let Some(Err(refusal)) = &self.repair.repaired_snippets {
-            lines.push(format!(
-                "Could not repair the lines that make a TTL of 0 of a bad value: {refusal}."
-            ));
         }
         lines
     }

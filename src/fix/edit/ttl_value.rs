@@ -5,9 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{ChartFolder, Edit, NewValue, Place, key_in_style, says_it_is_generated};
-use crate::chart::{Chart, Section, SourceFile, ValuePath};
+use crate::chart::{Chart, Section, ValuePath};
 use crate::manifest::TTL_KEY;
-use crate::text::source::Splice;
 
 const TOP_LEVEL_KEY: &str = "jobTtlSecondsAfterFinished";
 const DESCRIPTION: &str = "Seconds after which Kubernetes deletes a finished Job; null keeps it";
@@ -21,9 +20,9 @@ const SINGLE_SETTINGS: &[&str] = &[
     "tolerations",
 ];
 
-/// The line that fix writes, with the value's keys. Older charts have `int` for `toJson`.
+/// The line that fix writes, with the value's keys.
 static SNIPPET: LazyLock<Regex> = LazyLock::new(|| {
-    let line = format!(r"{TTL_KEY}: \{{\{{ (int|toJson) [$\w.]*\.Values\.([\w.]+) \}}\}}");
+    let line = format!(r"{TTL_KEY}: \{{\{{ toJson [$\w.]*\.Values\.([\w.]+) \}}\}}");
     Regex::new(&line).expect("a fixed pattern")
 });
 
@@ -73,17 +72,6 @@ impl<'c> TtlValue<'c> {
         let line = format!("{TTL_KEY}: {seconds}");
         version_gate(chart, place.root).map_or(vec![line.clone()], |gate| guarded(&gate, line))
     }
-
-    /// Has the lines that an earlier jobsweep wrote, with `int`, hand a bad value on.
-    pub fn repair_snippets(file: &SourceFile) -> Option<Edit<'_>> {
-        let outdated = SNIPPET
-            .captures_iter(&file.text)
-            .filter(|it| &it[1] == "int" && is_top_level_key(&it[2]));
-        let splices = outdated
-            .filter_map(|it| Some(Splice { span: it.get(1)?.range(), text: "toJson".into() }));
-        let splices: Vec<_> = splices.collect();
-        (!splices.is_empty()).then_some(Edit::Template { file, splices })
-    }
 }
 
 fn is_top_level_key(key: &str) -> bool {
@@ -104,7 +92,7 @@ fn guarded(condition: &str, line: String) -> Vec<String> {
 /// The value for all Jobs that an earlier run has added.
 fn written_earlier(folder: &ChartFolder) -> Option<ValuePath> {
     let snippets = folder.templates().flat_map(|file| SNIPPET.captures_iter(&file.text));
-    let mut paths = snippets.map(|found| ValuePath::from_iter(found[2].split('.').map(Into::into)));
+    let mut paths = snippets.map(|found| ValuePath::from_iter(found[1].split('.').map(Into::into)));
     paths.find(|path| match &path[..] {
         [key] => is_top_level_key(key),
         [block @ .., _] => is_for_all_jobs(block),

@@ -73,21 +73,6 @@ fn a_generated_file_is_named_and_not_edited() {
 
 #[test]
 #[ignore = "needs Helm"]
-fn the_snippet_that_made_a_word_a_ttl_of_zero_is_repaired() {
-    let sandbox = under_one_helm();
-    let snippet = r#"  {{- if not (kindIs "invalid" $.Values.jobTtlSecondsAfterFinished) }}
-  ttlSecondsAfterFinished: {{ int $.Values.jobTtlSecondsAfterFinished }}
-  {{- end }}"#;
-    sandbox.chart("shop", with_spec(job("seed"), snippet));
-    sandbox.write("shop/values.yaml", "jobTtlSecondsAfterFinished: 3600");
-    let never = "--set jobTtlSecondsAfterFinished=never";
-    assert_eq!(ttl(&sandbox, "seed", never), Some(0));
-    assert_says(&sandbox.jobsweep("fix shop").run().success().stdout, "Repaired the TTL lines");
-    assert_eq!([ttl(&sandbox, "seed", never), ttl(&sandbox, "seed", "")], [None, Some(3600)]);
-}
-
-#[test]
-#[ignore = "needs Helm"]
 fn a_quoted_ttl_loses_its_quotes_and_gains_no_int() {
     let sandbox = under_one_helm();
     sandbox.chart(
