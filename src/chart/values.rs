@@ -79,17 +79,6 @@ impl Chart {
         path.iter().try_fold(defaults, |value, key| value.get(key))
     }
 
-    /// The values file of each dependency that `path` leads into, and the rest of the path there.
-    pub fn dependencies_values<'p>(
-        &self,
-        path: &'p [String],
-    ) -> impl Iterator<Item = (String, &'p [String])> {
-        self.parts.iter().filter(|part| !part.folder.is_empty()).filter_map(|part| {
-            let inner = path.strip_prefix(&part.values_prefix[..])?;
-            Some((format!("{}values.yaml", part.folder), inner))
-        })
-    }
-
     /// The defaults at or below `path` that are no maps.
     pub fn leaves_below(&self, path: ValuePath) -> Vec<ValuePath> {
         let Some(Value::Object(fields)) = self.default_value(&path) else { return vec![path] };

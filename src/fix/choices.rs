@@ -79,14 +79,10 @@ impl<'c> Fixer<'_, 'c> {
                 }
             }
         }
-        if self.options.medium == Medium::Chart && task.is_for_lingering_hook() {
-            if let Some(refusal) = refusals.iter().find(|it| it.is_stated_in_comment()) {
-                return Err(refusal.clone());
-            }
-            // Once a template says `hook-succeeded`, no value can keep the Job for any time.
-            if choices.first().is_some_and(|it| it.edit.template().is_some()) {
-                choices.sort_by_key(|choice| !choice.sets_own_ttl_for_all(survey));
-            }
+        // Once a template says `hook-succeeded`, no value can keep the Job for any time.
+        let edits_template = choices.first().is_some_and(|first| first.edit.template().is_some());
+        if task.is_for_lingering_hook() && edits_template {
+            choices.sort_by_key(|choice| !choice.sets_own_ttl_for_all(survey));
         }
         match refusals.into_iter().next() {
             Some(refusal) if choices.is_empty() => Err(refusal),
@@ -137,10 +133,7 @@ impl<'c> Fixer<'_, 'c> {
         // A map of annotations is the users' place, so a chart's own policy goes beside its hook.
         let is_annotation = |it: &Assignment| it.path.last().is_some_and(|key| key.contains('/'));
         defaults.retain(|choice| in_template.is_err() || !choice.iter().any(is_annotation));
-        let on_purpose = defaults.first().into_iter().flatten().find_map(|it| {
-            edit::default_on_purpose(self.chart(), &it.path).filter(|_| !is_annotation(it))
-        });
-        let obstacle = on_purpose.or_else(|| self.why_unwritable(VALUES_FILE));
+        let obstacle = self.why_unwritable(VALUES_FILE);
         match (in_template, obstacle.filter(|_| !defaults.is_empty())) {
             (Ok(edits), Some(_)) => Ok(edits),
             (Err(_), Some(obstacle)) => Err(obstacle),
@@ -165,7 +158,6 @@ impl<'c> Fixer<'_, 'c> {
         let spliced = |splices| Edit::Template { file, splices };
         let edits = match (change, task.item.stated_ttl) {
             (Change::SetTtl { seconds }, Ttl::Seconds(old)) => {
-                editor()?.ttl_on_purpose().map_or(Ok(()), Err)?;
                 Vec::from_iter(editor()?.raise_ttl(old, *seconds).map(spliced))
             }
             // A second key would be a duplicate whenever the chart's own is switched on.

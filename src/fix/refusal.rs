@@ -15,15 +15,6 @@ pub enum Hold {
     MayBeNeeded,
 }
 
-/// What shows that a TTL is off on purpose.
-#[derive(Debug, Clone, Copy, thiserror::Error)]
-pub enum Sign {
-    #[error("a comment")]
-    Comment,
-    #[error("a null")]
-    Null,
-}
-
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Refusal {
     #[error("{0}")]
@@ -56,8 +47,6 @@ pub enum Refusal {
     InDependency,
     #[error("no key of the values reaches it")]
     NoKey,
-    #[error("{sign} at {file}:{line} shows that `{key}` is off on purpose")]
-    OffOnPurpose { key: String, file: String, line: usize, sign: Sign },
     #[error("{file} {reason}")]
     Unwritable { file: String, reason: &'static str },
     #[error("a patch cannot tell it from `{0}`, which must not get the same")]
@@ -76,11 +65,6 @@ impl Refusal {
     /// Whether the object itself has to stay, so that no edit by hand would be sound either.
     pub fn is_hold(&self) -> bool {
         matches!(self.cause(), Self::Held(_))
-    }
-
-    /// Whether the chart's author has written down that it is as it is on purpose.
-    pub fn is_stated_in_comment(&self) -> bool {
-        matches!(self, Self::OffOnPurpose { sign: Sign::Comment, .. })
     }
 
     pub fn is_users_wish(&self) -> bool {

@@ -57,7 +57,7 @@ impl<'c> Fixer<'_, 'c> {
         let outcomes = loop {
             search.kept = Kept::default();
             let outcomes = search.choose(tasks)?;
-            repair.cleanup_hook = search.add_cleanup_hook(tasks, &outcomes)?;
+            repair.cleanup_hook = search.add_cleanup_hook()?;
 
             let rest: Vec<_> = all.clone().filter(|it| !search.sample.contains(it)).collect();
             match search.prove(&search.kept.edits.clone(), &rest)? {
@@ -76,7 +76,7 @@ impl<'c> Fixer<'_, 'c> {
         for (task, outcome) in tasks.iter().zip(&outcomes) {
             record(task, outcome, survey, repair);
         }
-        repair.lingering_on_old_clusters = names(&search.lingering(tasks, &outcomes));
+        repair.lingering_on_old_clusters = names(&search.lingering());
         repair.overlay = search.overlay(&search.kept.edits).unwrap_or_default();
         repair.outdated =
             super::edit::outdated_files(self.chart(), &search.kept.edits, &repair.overlay.files);
@@ -151,12 +151,8 @@ impl<'c> Search<'_, 'c> {
         Ok(Outcome::Refused(telling.unwrap_or(Refusal::HasNoEffect)))
     }
 
-    fn add_cleanup_hook(
-        &mut self,
-        tasks: &[Task<'c>],
-        outcomes: &[Outcome],
-    ) -> Result<Option<Result<String, HookRefusal>>, FixError> {
-        let lingering = self.lingering(tasks, outcomes);
+    fn add_cleanup_hook(&mut self) -> Result<Option<Result<String, HookRefusal>>, FixError> {
+        let lingering = self.lingering();
         if !self.fixer.options.adds_cleanup_hook || lingering.is_empty() {
             return Ok(None);
         }
@@ -169,18 +165,12 @@ impl<'c> Search<'_, 'c> {
         Ok(Some(tried.map(|()| key).map_err(HookRefusal::Unproven)))
     }
 
-    /// The plain Jobs that the kept edits leave on clusters before 1.23, unless that is on purpose.
-    fn lingering(&self, tasks: &[Task], outcomes: &[Outcome]) -> Vec<&Item<'c>> {
-        let mut jobs = match &self.kept.proof.after[..] {
+    /// The plain Jobs that the kept edits leave on clusters before 1.23.
+    fn lingering(&self) -> Vec<&Item<'c>> {
+        match &self.kept.proof.after[..] {
             [] => self.survey.lingering_on_old_clusters(self.survey.snapshots.iter()),
-            after => self.survey.lingering_on_old_clusters(after.iter().map(|(_, it)| it)),
-        };
-        for (task, outcome) in tasks.iter().zip(outcomes) {
-            if matches!(outcome, Outcome::Refused(Refusal::OffOnPurpose { .. })) {
-                jobs.retain(|job| job.section != task.item.section);
-            }
+            after => self.survey.lingering_on_old_clusters(after.iter().map(|(_, render)| render)),
         }
-        jobs
     }
 
     /// Keeps `edits`, if they do each of the tasks and no harm.

@@ -109,7 +109,7 @@ pub fn builder_of<'a, 'c>(
 ///
 /// Its parent has to list it without a repository. What a chart has in `charts/` without listing it
 /// is often a copy, unless that chart is such a subchart itself.
-pub(super) fn is_developed_in_tree(chart: &Chart, folder: &str) -> bool {
+fn is_developed_in_tree(chart: &Chart, folder: &str) -> bool {
     let mut parent = String::new();
     let is_own = |name: &str| {
         let own = format!("{parent}charts/{name}/");

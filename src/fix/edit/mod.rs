@@ -1,7 +1,7 @@
 //! Writes edits into a chart: its templates, its `values.yaml`, its schema and its README.
 
 mod folder;
-mod intent;
+mod generated;
 mod new_value;
 mod policy;
 mod reach;
@@ -14,7 +14,7 @@ mod values_file;
 use std::collections::BTreeMap;
 
 pub use folder::{ChartFolder, builder_of};
-pub use intent::{default_on_purpose, says_it_is_generated};
+pub use generated::says_it_is_generated;
 pub use new_value::{NewValue, key_in_style};
 pub use policy::{only_if, policy_edits};
 pub use reach::Reach;
@@ -125,7 +125,7 @@ fn edited_values(folder: &ChartFolder, edits: &[&Edit]) -> Option<Vec<(&'static 
     let mut values = folder.text_of(VALUES_FILE).unwrap_or_default().to_owned();
     for assignment in &assignments {
         let comment = new_value::comment_on_assignment(&values, assignment);
-        values = values_file::with(&values, assignment, &comment)?;
+        values = values_file::with(&values, assignment, comment.as_deref())?;
     }
     for value in &new_values {
         values = value.added_to(&values)?;

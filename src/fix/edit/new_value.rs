@@ -28,15 +28,12 @@ impl NewValue {
         let count = |start| count_lines(values, start);
         let comment = match param_marker(values) {
             Some(marker) => format!("{marker} @param {} {description}", path.join(".")),
-            None if count("# -- (") * 2 > count("# -- ") => {
-                format!("# -- ({}) {description}", self.type_name())
-            }
             None if count("# -- ") > 0 => format!("# -- {description}"),
             None if count("## ") > count("# ") => format!("## {description}"),
             None => format!("# {description}"),
         };
         let assignment = Assignment { path: path.clone(), value: default.clone() };
-        values_file::with(values, &assignment, &with_closing_mark(values, comment))
+        values_file::with(values, &assignment, Some(&comment))
     }
 }
 
@@ -45,16 +42,15 @@ impl NewValue {
 pub(super) fn comment_on_assignment(
     values: &str,
     Assignment { path, .. }: &Assignment,
-) -> Vec<String> {
+) -> Option<String> {
     let key = path.join(".");
     let is_mentioned = values.split_whitespace().any(|word| word == key);
-    let Some(marker) = param_marker(values).filter(|_| !is_mentioned) else { return Vec::new() };
-    let comment = match path.iter().any(|it| it.contains('.')) {
-        // It would take the dots in an annotation's name for levels.
-        true => format!("{marker} @skip {key}"),
-        false => format!("{marker} @param {key} Set so that Jobs are deleted once they finish"),
-    };
-    with_closing_mark(values, comment)
+    let marker = param_marker(values).filter(|_| !is_mentioned)?;
+    // The generator would take the dots in an annotation's name for levels.
+    if path.iter().any(|part| part.contains('.')) {
+        return Some(format!("{marker} @skip {key}"));
+    }
+    Some(format!("{marker} @param {key} Set so that Jobs are deleted once they finish"))
 }
 
 fn count_lines(values: &str, start: &str) -> usize {
@@ -64,13 +60,6 @@ fn count_lines(values: &str, start: &str) -> usize {
 /// What stands before `@param`, if the chart documents its values so.
 fn param_marker(values: &str) -> Option<&'static str> {
     ["##", "#"].into_iter().find(|marker| count_lines(values, &format!("{marker} @param ")) > 0)
-}
-
-/// Many charts end each comment with a bare `##`.
-fn with_closing_mark(values: &str, comment: String) -> Vec<String> {
-    let bare_marks = values.lines().filter(|line| line.trim() == "##").count();
-    let is_usual = comment.starts_with("##") && bare_marks * 4 > count_lines(values, "## ");
-    [comment].into_iter().chain(is_usual.then(|| "##".into())).collect()
 }
 
 /// A camelCase key, or its snake_case form if the chart writes most of its keys so.
@@ -96,26 +85,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_comment_states_a_type_if_most_others_do() {
-        let value = NewValue { path: vec!["ttl".into()], default: 5.into(), description: "Why" };
-        for (values, comment) in
-            [("# -- (bool) A\na: true\n", "# -- (int) Why"), ("# -- A\na: true\n", "# -- Why")]
-        {
-            assert_eq!(value.added_to(values), Some(format!("{values}\n{comment}\nttl: 5\n")));
-        }
-    }
-
-    #[test]
     fn a_dependencys_key_gets_a_comment_only_where_the_readme_generator_needs_one() {
         let documented = "## @param db.size Big\n##\ndb:\n  size: 1\n";
         for (values, key, start) in [
             (documented, "ttl", Some("## @param db.ttl Set")),
-            (documented, "helm.sh/hook", Some("## @skip db.helm.sh/hook\n##")),
+            (documented, "helm.sh/hook", Some("## @skip db.helm.sh/hook")),
             (documented, "size", None),
             ("# Big\ndb: {}\n", "ttl", None),
         ] {
             let assignment = Assignment { path: vec!["db".into(), key.into()], value: 5.into() };
-            let comment = comment_on_assignment(values, &assignment).join("\n");
+            let comment = comment_on_assignment(values, &assignment).unwrap_or_default();
             assert!(start.map_or(comment.is_empty(), |it| comment.starts_with(it)), "{comment}");
         }
     }

@@ -1,8 +1,6 @@
 //! Writes a TTL into a template, as its maintainer would.
 
-use super::intent::is_on_purpose;
 use crate::chart::{Region, Section, SourceFile, Template, blocks_at};
-use crate::fix::refusal::{Refusal, Sign};
 use crate::manifest::TTL_KEY;
 use crate::text::source::{ByteRange, Splice, line_break};
 
@@ -74,18 +72,6 @@ impl<'c> Editor<'c> {
     pub fn top_of_spec(&self) -> Option<Place<'c>> {
         let spec = self.job_spec()?;
         Some(self.below(spec, self.indent_below(spec)?))
-    }
-
-    /// What shows that a TTL which the template states is as it is on purpose.
-    pub fn ttl_on_purpose(&self) -> Option<Refusal> {
-        let mut lines = self.lines_with(TTL_KEY).into_iter();
-        let line = lines.find(|&line| is_on_purpose(&self.template, line))? + 1;
-        Some(Refusal::OffOnPurpose {
-            key: TTL_KEY.into(),
-            file: self.file.name.clone(),
-            line,
-            sign: Sign::Comment,
-        })
     }
 
     /// Raises a TTL that is written as a number.

@@ -8,7 +8,7 @@ use crate::yaml::{self, Node};
 
 /// The text with the assignment made, and `comment` above a key that is new. None if it does not
 /// read back as just that.
-pub fn with(text: &str, assignment: &Assignment, comment: &[String]) -> Option<String> {
+pub fn with(text: &str, assignment: &Assignment, comment: Option<&str>) -> Option<String> {
     let documents = yaml::read(text).ok()?;
     let root = documents.first().and_then(|document| document.roots().next());
     let Assignment { path, value } = assignment;
@@ -37,7 +37,7 @@ pub fn after_blank_line(text: &str, lines: &[String]) -> String {
 }
 
 /// Each key on the way along `path` with its value, as far as the file has them.
-pub fn entries_along<'a>(root: Node<'a>, path: &[String]) -> Vec<(Node<'a>, Node<'a>)> {
+fn entries_along<'a>(root: Node<'a>, path: &[String]) -> Vec<(Node<'a>, Node<'a>)> {
     path.iter()
         .scan(root, |node, key| node.entry(key).inspect(|(_, value)| *node = *value))
         .collect()
@@ -56,7 +56,7 @@ fn indent_step(text: &str) -> &str {
 struct NewEntry<'e> {
     path: &'e [String],
     value: &'e Value,
-    comment: &'e [String],
+    comment: Option<&'e str>,
     step: &'e str,
 }
 
@@ -69,7 +69,7 @@ impl NewEntry<'_> {
             if depth + 1 < self.path.len() {
                 lines.push(format!("{indent}{key}:"));
             } else {
-                lines.extend(self.comment.iter().map(|line| format!("{indent}{line}")));
+                lines.extend(self.comment.map(|line| format!("{indent}{line}")));
                 lines.push(format!("{indent}{key}: {}", scalar(self.value)));
             }
         }
@@ -134,7 +134,7 @@ fn in_block(text: &Template, head: usize, entry: &NewEntry) -> Splice {
     match lines.iter().find(is_its_example) {
         Some(&line) => Splice { span: text.span(line), text: new },
         None => {
-            let is_spaced = !entry.comment.is_empty() && (head..last).any(|it| is_blank(&it));
+            let is_spaced = entry.comment.is_some() && (head..last).any(|it| is_blank(&it));
             let gap = newline.repeat(1 + usize::from(is_spaced));
             Splice::insert(text.span(last).end, gap + &new)
         }
@@ -157,8 +157,8 @@ mod tests {
             ("---\nc: d\n...\n", "---\nc: d\n\na:\n  b: 5\n...\n"),
             ("# only a comment", "# only a comment\n\na:\n  b: 5\n"),
         ] {
-            assert_eq!(with(before, &assignment, &[]).as_deref(), Some(after));
+            assert_eq!(with(before, &assignment, None).as_deref(), Some(after));
         }
-        assert_eq!(with("a: &shared\n  b: 1\nc: *shared\n", &assignment, &[]), None);
+        assert_eq!(with("a: &shared\n  b: 1\nc: *shared\n", &assignment, None), None);
     }
 }
