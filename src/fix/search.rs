@@ -85,51 +85,30 @@ impl<'c> Fixer<'_, 'c> {
 }
 
 impl<'c> Search<'_, 'c> {
+    /// One outcome for each task.
     fn choose(&mut self, tasks: &[Task<'c>]) -> Result<Vec<Outcome<'c>>, FixError> {
         let choices = self.fixer.choices(tasks, self.survey);
-        let refused =
-            |it: &Result<_, Refusal>| it.as_ref().err().cloned().unwrap_or(Refusal::HasNoEffect);
-        let mut outcomes: Vec<_> = choices.iter().map(|it| Outcome::Refused(refused(it))).collect();
-        let choices_of = |place: usize| choices[place].as_deref().unwrap_or_default();
+        let plans: Vec<_> = tasks.iter().zip(&choices).collect();
 
         // Nearly always every first choice is good, which one round of renders shows.
-        let mut groups =
-            vec![Vec::from_iter((0..tasks.len()).filter(|&it| !choices_of(it).is_empty()))];
-        let mut refused = Vec::new();
-        while let Some(mut group) = groups.pop() {
-            group.retain(|&it| !self.is_done(&tasks[it], &self.kept.proof));
-            let edits = group.iter().map(|&it| choices_of(it)[0].edit.clone()).collect();
-            match group[..] {
-                [] => {}
-                [only] => {
-                    outcomes[only] = self.first_that_passes(&tasks[only], choices_of(only))?;
-                    refused.push((only, self.kept.edits.len()));
-                }
-                _ if self
-                    .try_adding(edits, &Vec::from_iter(group.iter().map(|&it| &tasks[it])))?
-                    .is_ok() =>
-                {
-                    for &place in &group {
-                        outcomes[place] = Outcome::Chosen(choices_of(place)[0].clone());
-                    }
-                }
-                _ => groups.extend(group.chunks(group.len().div_ceil(2)).rev().map(Vec::from)),
-            }
+        let (doable, first_edits): (Vec<_>, Vec<_>) = (plans.iter())
+            .filter_map(|(task, choices)| Some((*task, choices.as_ref().ok()?[0].edit.clone())))
+            .unzip();
+        let all_pass = doable.len() > 1 && self.try_adding(first_edits, &doable)?.is_ok();
+
+        let mut outcomes = Vec::new();
+        for (task, choices) in &plans {
+            outcomes.push(match choices {
+                Ok(choices) if all_pass => Outcome::Chosen(choices[0].clone()),
+                _ => self.first_that_passes(task, choices)?,
+            });
         }
-        // An edit may pass only once a later one is made, as when that raises a shared TTL.
-        for (place, edits_then) in refused {
-            let hangs_on_others =
-                matches!(&outcomes[place], Outcome::Refused(it) if it.is_new_finding());
-            if hangs_on_others
-                && edits_then < self.kept.edits.len()
-                && !self.is_done(&tasks[place], &self.kept.proof)
+        // A later edit may have done a task, or cleared its way, as by raising a shared TTL.
+        for ((task, choices), outcome) in plans.iter().zip(&mut outcomes) {
+            if let Outcome::Refused(refusal) = outcome
+                && (refusal.is_new_finding() || self.is_done(task, &self.kept.proof))
             {
-                outcomes[place] = self.first_that_passes(&tasks[place], choices_of(place))?;
-            }
-        }
-        for (task, outcome) in tasks.iter().zip(&mut outcomes) {
-            if matches!(outcome, Outcome::Refused(_)) && self.is_done(task, &self.kept.proof) {
-                *outcome = Outcome::Shared;
+                *outcome = self.first_that_passes(task, choices)?;
             }
         }
         Ok(outcomes)
@@ -138,16 +117,19 @@ impl<'c> Search<'_, 'c> {
     fn first_that_passes(
         &mut self,
         task: &Task<'c>,
-        choices: &[Choice<'c>],
+        choices: &Result<Vec<Choice<'c>>, Refusal>,
     ) -> Result<Outcome<'c>, FixError> {
-        let mut refusals = Vec::new();
-        for choice in choices {
+        if self.is_done(task, &self.kept.proof) {
+            return Ok(Outcome::Shared);
+        }
+        let mut refusals = Vec::from_iter(choices.as_ref().err().cloned());
+        for choice in choices.iter().flatten() {
             match self.try_adding(vec![choice.edit.clone()], &[task])? {
                 Ok(()) => return Ok(Outcome::Chosen(choice.clone())),
                 Err(refusal) => refusals.push(refusal),
             }
         }
-        let telling = refusals.into_iter().find(|it| !matches!(it, Refusal::HasNoEffect));
+        let telling = refusals.into_iter().find(|refusal| !matches!(refusal, Refusal::HasNoEffect));
         Ok(Outcome::Refused(telling.unwrap_or(Refusal::HasNoEffect)))
     }
 
