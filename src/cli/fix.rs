@@ -12,7 +12,7 @@ use super::settings::Settings;
 use crate::analysis::{Analysis, Coverage, Renders};
 use crate::chart::{Chart, QuickKeys, UserValues};
 use crate::fate::Target;
-use crate::fix::{Fixer, Medium, Options, Repair};
+use crate::fix::{Fixer, Medium, Options, Repair, in_writing_order};
 use crate::host::helm::Helm;
 use crate::host::inputs::{self, Input};
 use crate::host::progress::Progress;
@@ -132,7 +132,8 @@ fn deliver(chart: &Chart, repair: &Repair, args: &FixArgs, is_one_of_many: bool)
     let heading = is_one_of_many.then_some(&*chart.shown);
     let summary = FixSummary { repair, heading, medium: args.medium, is_written: !args.diff };
     if args.medium == Medium::Chart && !args.diff {
-        chart_files::save(chart, &repair.overlay.files, args.common.max_input_size)?;
+        let edited = in_writing_order(&repair.overlay.files);
+        chart_files::save(chart, &edited, args.common.max_input_size)?;
         return files::print(|out| summary.write(out));
     }
     files::print(|out| match args.medium {

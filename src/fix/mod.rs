@@ -22,6 +22,7 @@ mod task;
 mod trial;
 
 pub use cleanup_hook::{CleanupHook, HookRefusal};
+pub use edit::in_writing_order;
 pub use refusal::Refusal;
 pub use repair::{Done, Made, Repair, Undone};
 

@@ -29,15 +29,14 @@ pub fn load(path: &Path, limit: u64) -> Result<Chart> {
     Ok(chart)
 }
 
-/// Writes all of `edited` or, if one of the files cannot take its edit, none.
-pub fn save(chart: &Chart, edited: &Files, limit: u64) -> Result<()> {
+/// Writes all of `edited` in its order or, if one of the files cannot take its edit, none.
+pub fn save(chart: &Chart, edited: &[(&str, &[u8])], limit: u64) -> Result<()> {
     let folders = chart.files.keys().filter_map(|name| Path::new(name).parent());
     for folder in BTreeSet::from_iter(folders) {
         scratch::clear_abandoned(&chart.path.join(folder), scratch::FILE_PREFIX);
     }
     let mut drafts = Vec::new();
-    // The values come last by name, and first here, so that no template reads a value too early.
-    for (name, content) in edited.iter().rev() {
+    for &(name, content) in edited {
         let path = chart.path.join(name);
         let (shown, old) = (files::shown(&path), path.metadata().ok());
         if old.as_ref().is_some_and(|old| old.permissions().readonly()) {

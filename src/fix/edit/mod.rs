@@ -24,7 +24,7 @@ pub use ttl_value::TtlValue;
 use super::CleanupHook;
 use crate::chart::{Assignment, Chart, Files, SourceFile};
 use crate::text::source::{Splice, line_break, spliced};
-use ttl_value::TtlHelper;
+use ttl_value::{HELPERS_FILE, OWN_HELPERS_FILE, TtlHelper};
 
 pub const VALUES_FILE: &str = "values.yaml";
 
@@ -204,4 +204,14 @@ pub fn outdated_files<'c>(chart: &'c Chart, edits: &[Edit<'c>], edited: &Files) 
             .extend(generated.into_iter().filter(is_outdated).map(|(name, _)| folder.file(name)));
     }
     outdated
+}
+
+/// The edited files, each after those that it relies on. The chart then renders wherever the
+/// writing is cut short.
+pub fn in_writing_order(edited: &Files) -> Vec<(&str, &[u8])> {
+    // A schema may refuse a value that it does not know.
+    const FIRST: [&str; 4] = [schema::FILE, VALUES_FILE, HELPERS_FILE, OWN_HELPERS_FILE];
+    let mut files: Vec<_> = edited.iter().map(|(name, text)| (&name[..], &text[..])).collect();
+    files.sort_by_key(|(name, _)| FIRST.iter().take_while(|first| !name.ends_with(*first)).count());
+    files
 }

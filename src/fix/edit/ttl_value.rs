@@ -10,7 +10,9 @@ use crate::manifest::TTL_KEY;
 
 const TOP_LEVEL_KEY: &str = "jobTtlSecondsAfterFinished";
 const DESCRIPTION: &str = "Seconds after which Kubernetes deletes a finished Job; null keeps it";
-const HELPERS_FILE: &str = "templates/_helpers.tpl";
+pub(super) const HELPERS_FILE: &str = "templates/_helpers.tpl";
+/// For a chart whose own file of helpers cannot be edited.
+pub(super) const OWN_HELPERS_FILE: &str = "templates/_job-ttl.tpl";
 /// The fields of a Job's `spec` that mark the block which holds them as a Job's.
 const JOB_FIELDS: [&str; 3] = ["backoffLimit", "activeDeadlineSeconds", "restartPolicy"];
 /// A block below one of these holds just that setting of a Job, as `resources.jobs` does.
@@ -179,11 +181,8 @@ impl<'c> TtlHelper<'c> {
         readers.iter().find(|(place, it)| *it == value && *place != first_place)?;
         let is_editable =
             folder.editable_text_of(HELPERS_FILE).is_some_and(|it| !says_it_is_generated(it));
-        let file = if is_editable || !folder.has(HELPERS_FILE) {
-            HELPERS_FILE
-        } else {
-            "templates/_job-ttl.tpl"
-        };
+        let file =
+            if is_editable || !folder.has(HELPERS_FILE) { HELPERS_FILE } else { OWN_HELPERS_FILE };
         let [condition, line, end] = value.lines("").try_into().ok()?;
         let lines = [
             "{{/*".into(),
