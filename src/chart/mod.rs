@@ -10,6 +10,7 @@ mod lookups;
 mod metadata;
 mod notes;
 mod own_keys;
+mod pass_through;
 mod quick_keys;
 mod renaming;
 mod render;
@@ -28,6 +29,7 @@ pub use branches::Branch;
 pub use job_templates::JobTemplate;
 pub use metadata::ChartError;
 pub use own_keys::Section;
+pub use pass_through::indent_made_by;
 pub use quick_keys::QuickKeys;
 pub use renaming::{ChangingNames, at_a_later_time, at_next_revision, at_other_versions};
 pub use render::{

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::edit::{self, ChartFolder, Edit, Editor, TtlValue, VALUES_FILE};
+use super::edit::{self, ChartFolder, Edit, Editor, Place, TtlValue, VALUES_FILE};
 use super::snapshot::{Purpose, Snapshot};
 use super::survey::Survey;
 use super::task::Task;
@@ -125,7 +125,6 @@ impl<'c> Fixer<'_, 'c> {
     /// In the chart's own files.
     fn in_chart(&self, task: &Task<'c>, change: &Change, readers: &[&Section<'c>]) -> Edits<'c> {
         let in_template = match self.own_section(task).or(task.item.section.as_ref()) {
-            Some(section) if self.folder_of(section).is_none() => Err(Refusal::InDependency),
             Some(section) => self.in_template(task, change, section, readers),
             None => Err(Refusal::BuiltByHelper),
         };
@@ -154,7 +153,7 @@ impl<'c> Fixer<'_, 'c> {
         readers: &[&Section<'c>],
     ) -> Edits<'c> {
         let editor = || Editor::new(section).ok_or(Refusal::BuiltByHelper);
-        let file = section.file;
+        let (file, folder) = (section.file, self.folder_of(section).ok_or(Refusal::InDependency)?);
         let spliced = |splices| Edit::Template { file, splices };
         let edits = match (change, task.item.stated_ttl) {
             (Change::SetTtl { seconds }, Ttl::Seconds(old)) => {
@@ -163,18 +162,24 @@ impl<'c> Fixer<'_, 'c> {
             // A second key would be a duplicate whenever the chart's own is switched on.
             (Change::SetTtl { .. }, _) if section.may_write(TTL_KEY, self.chart()) => Vec::new(),
             (Change::SetTtl { seconds }, _) => {
-                let folder = self.folder_of(section).ok_or(Refusal::InDependency)?;
                 let neighbours = readers.iter().copied().filter(|it| folder.holds(it.file));
                 let readers =
                     if readers.contains(&section) { neighbours.collect() } else { vec![section] };
-                self.new_ttl(&editor()?, *seconds, &folder, &readers)
+                let place = editor()?.top_of_spec().ok_or(Refusal::NoPlaceInTemplate)?;
+                let maps = section.maps_copied_into("spec", self.chart());
+                self.new_ttl(
+                    place.unless_set_in(&maps, TTL_KEY, &folder),
+                    *seconds,
+                    &folder,
+                    &readers,
+                )
             }
             (Change::RepairTtl { seconds }, _) => {
                 Vec::from_iter(editor()?.repair_ttl(*seconds).map(spliced))
             }
             (Change::SetDeletePolicy { annotation, value }, _) => {
                 let old = task.item.stated_policy.as_deref();
-                edit::policy_edits(self.chart(), section, annotation, (old, value))
+                edit::policy_edits(&folder, section, annotation, (old, value))
             }
         };
         let obstacle = |edit: &Edit| self.why_unwritable(&edit.template()?.name);
@@ -187,12 +192,11 @@ impl<'c> Fixer<'_, 'c> {
     /// From a value where that can be done, and else as a number.
     fn new_ttl(
         &self,
-        editor: &Editor<'c>,
+        place: Place<'c>,
         seconds: u32,
         folder: &ChartFolder<'c>,
         readers: &[&Section<'c>],
     ) -> Vec<Edit<'c>> {
-        let Some(place) = editor.top_of_spec() else { return Vec::new() };
         let splices = vec![place.insert(&TtlValue::literal_lines(self.chart(), &place, seconds))];
         let literal = Edit::Template { file: place.file, splices };
         if seconds != self.analysis.target.default_ttl()

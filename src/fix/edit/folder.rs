@@ -82,6 +82,24 @@ impl<'c> ChartFolder<'c> {
         outer.strip_prefix(&self.values_prefix[..])
     }
 
+    /// How its templates read the value at the top chart's path `outer`, even if a block is missing.
+    pub fn expression_for(&self, outer: &[String], root: &str) -> String {
+        let start = outer.len() - self.inner_path(outer).unwrap_or(outer).len();
+        let mut expression = format!("{root}.Values");
+        for (depth, key) in outer.iter().enumerate().skip(start) {
+            let is_in_block =
+                self.chart.default_value(&outer[..depth]).is_some_and(Value::is_object);
+            expression = if !key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+                format!("(index {expression} \"{key}\")")
+            } else if is_in_block {
+                format!("{expression}.{key}")
+            } else {
+                format!("({expression}).{key}")
+            };
+        }
+        expression
+    }
+
     pub fn default_value(&self, path: &[String]) -> Option<&'c Value> {
         self.chart.default_value(&self.outer_path(path))
     }

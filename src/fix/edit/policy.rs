@@ -4,29 +4,40 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::template::indent_made_by;
-use super::{ChartFolder, Edit, Editor};
-use crate::chart::{Chart, Region, Section, Template};
+use super::{ChartFolder, Edit, Editor, Place};
+use crate::chart::{Region, Section, Template, ValuePath, indent_made_by};
 use crate::text::source::Splice;
 
-/// The annotation, its value as rendered, and the value that it is to have.
 #[derive(Clone, Copy)]
-struct Policy<'p> {
+struct PolicyEdit<'p> {
+    /// The annotation that holds the policy.
     key: &'p str,
     hook_key: &'p str,
+    /// Its value as rendered.
     old: Option<&'p str>,
     new: &'p str,
+    /// The values through which users can add annotations to the object.
+    users_maps: &'p [ValuePath],
+    folder: &'p ChartFolder<'p>,
+}
+
+impl PolicyEdit<'_> {
+    fn insert(&self, place: Place, line: String) -> Splice {
+        place.unless_set_in(self.users_maps, self.key, self.folder).insert(&[line])
+    }
 }
 
 /// In the object's own lines, beside a helper's annotations, and last in that helper itself. A
 /// policy that only other values bring out is the chart's own switch, and stays as it is.
 pub fn policy_edits<'c>(
-    chart: &'c Chart,
+    folder: &ChartFolder<'c>,
     section: &Section<'c>,
     key: &str,
     (old, new): (Option<&str>, &str),
 ) -> Vec<Edit<'c>> {
-    let policy = Policy { key, hook_key: key.trim_end_matches("-delete-policy"), old, new };
+    let (chart, hook_key) = (folder.chart, key.trim_end_matches("-delete-policy"));
+    let users_maps = &section.maps_copied_into("annotations", chart);
+    let policy = PolicyEdit { key, hook_key, old, new, users_maps, folder };
     let mut bodies = section.helpers(chart);
     bodies.retain(|body| body.contains(policy.hook_key));
     let is_stated = bodies.iter().chain([&section.text()]).any(|text| text.contains(key));
@@ -35,9 +46,9 @@ pub fn policy_edits<'c>(
     let mut ways = Vec::new();
     if let Some(own) = Editor::new(section) {
         ways.push((own.file, own.set(policy, may_add)));
-        ways.extend(may_add.then(|| (own.file, own.add_beside_helper(policy, chart))));
+        ways.extend(may_add.then(|| (own.file, own.add_beside_helper(policy))));
     }
-    for helper in bodies.into_iter().filter_map(|body| helper_editor(chart, section, body)) {
+    for helper in bodies.into_iter().filter_map(|body| helper_editor(folder, section, body)) {
         ways.push((helper.file, helper.set(policy, may_add)));
     }
     let ways = ways.into_iter().filter(|(_, splices)| !splices.is_empty());
@@ -64,8 +75,11 @@ pub fn only_if<'c>(edit: &Edit<'c>, condition: &str) -> Option<Edit<'c>> {
 }
 
 /// A template may define the helper itself, to hand its annotations to a library that builds the Job.
-fn helper_editor<'c>(chart: &'c Chart, caller: &Section<'c>, body: &str) -> Option<Editor<'c>> {
-    let folder = ChartFolder::of(chart, caller.file)?;
+fn helper_editor<'c>(
+    folder: &ChartFolder<'c>,
+    caller: &Section<'c>,
+    body: &str,
+) -> Option<Editor<'c>> {
     let mut files =
         [caller.file].into_iter().chain(folder.templates().filter(|it| it.is_partial()));
     let (file, start) = files.find_map(|file| Some((file, file.text.find(body)?)))?;
@@ -79,18 +93,19 @@ fn quote_of(text: &str) -> &'static str {
 }
 
 impl Editor<'_> {
-    fn set(&self, policy: Policy, may_add: bool) -> Vec<Splice> {
-        let lines = self.region.lines.clone();
-        match may_add {
-            true => lines
-                .filter_map(|line| self.add_below(line, policy).or(self.add_to_dict(line, policy)))
-                .collect(),
-            false => lines.filter_map(|line| self.rewrite(line, policy)).collect(),
-        }
+    fn set(&self, policy: PolicyEdit, may_add: bool) -> Vec<Splice> {
+        let on_line = |line| {
+            if may_add {
+                self.add_below(line, policy).or(self.add_to_dict(line, policy))
+            } else {
+                self.rewrite(line, policy)
+            }
+        };
+        self.region.lines.clone().filter_map(on_line).collect()
     }
 
     /// For an entry of YAML, or of a `dict`.
-    fn rewrite(&self, line: usize, Policy { key, old, new, .. }: Policy) -> Option<Splice> {
+    fn rewrite(&self, line: usize, PolicyEdit { key, old, new, .. }: PolicyEdit) -> Option<Splice> {
         let (old, (before, after)) = (old?, self.template.line(line).split_once(key)?);
         let value = after.trim_start_matches(['"', '\'', ':', ' ']);
         let rest = value.strip_prefix(old).filter(|_| !before.contains('#'))?.trim_start();
@@ -106,18 +121,19 @@ impl Editor<'_> {
         Some(Splice { span: start..start + old.len(), text: words.join(comma) })
     }
 
-    fn add_below(&self, line: usize, Policy { key, hook_key, new, .. }: Policy) -> Option<Splice> {
+    fn add_below(&self, line: usize, policy: PolicyEdit) -> Option<Splice> {
+        let PolicyEdit { key, hook_key, new, .. } = policy;
         let around_value =
             quote_of(self.template.value(line, hook_key).filter(|it| !it.is_empty())?);
         let around_key = quote_of(self.template.line(line).trim());
         let text = format!("{around_key}{key}{around_key}: {around_value}{new}{around_value}");
-        Some(self.below(line, self.template.indent(line).into()).insert(&[text]))
+        Some(policy.insert(self.below(line, self.template.indent(line).into()), text))
     }
 
     fn add_to_dict(
         &self,
         line: usize,
-        Policy { key, hook_key, new, .. }: Policy,
+        PolicyEdit { key, hook_key, new, .. }: PolicyEdit,
     ) -> Option<Splice> {
         let (before, after) = self.template.line(line).split_once(&format!("\"{hook_key}\" \""))?;
         let (_, rest) = after.split_once('"').filter(|_| before.contains("dict "))?;
@@ -127,17 +143,14 @@ impl Editor<'_> {
         ))
     }
 
-    fn add_beside_helper(
-        &self,
-        Policy { key, hook_key, new, .. }: Policy,
-        chart: &Chart,
-    ) -> Vec<Splice> {
+    fn add_beside_helper(&self, policy: PolicyEdit) -> Vec<Splice> {
+        let PolicyEdit { key, hook_key, new, folder, .. } = policy;
         let add = |line: usize| {
             let text = self.template.line(line);
-            let indent = indent_made_by(text)?;
-            let prints_hook =
-                chart.helpers_called_by(text).iter().any(|body| body.contains(hook_key));
-            prints_hook.then(|| self.below(line, indent).insert(&[format!("{key}: {new}")]))
+            let place = self.below(line, " ".repeat(indent_made_by(text)?));
+            let helpers = folder.chart.helpers_called_by(text);
+            let prints_hook = helpers.iter().any(|body| body.contains(hook_key));
+            prints_hook.then(|| policy.insert(place, format!("{key}: {new}")))
         };
         // The Pod's annotations, further down, may come from the same helper.
         Vec::from_iter(self.region.lines.clone().find_map(add))

@@ -1,6 +1,7 @@
 //! Writes a TTL into a template, as its maintainer would.
 
-use crate::chart::{Region, Section, SourceFile, Template, blocks_at};
+use super::ChartFolder;
+use crate::chart::{Region, Section, SourceFile, Template, ValuePath, blocks_at, indent_made_by};
 use crate::manifest::TTL_KEY;
 use crate::text::source::{ByteRange, Splice, line_break};
 
@@ -19,14 +20,35 @@ pub struct Place<'c> {
     pub indent: String,
     /// The expression for the context that has `Values` and `Capabilities`.
     pub root: &'c str,
+    /// The condition under which lines that go here are rendered.
+    condition: Option<String>,
 }
 
 impl Place<'_> {
+    /// Has the new lines give way to a user who sets `key` in one of `maps`, which the template
+    /// copies into the same mapping. kustomize refuses a key that comes twice.
+    pub fn unless_set_in(self, maps: &[ValuePath], key: &str, folder: &ChartFolder) -> Self {
+        let values: Vec<_> = maps.iter().map(|map| folder.expression_for(map, self.root)).collect();
+        let values = match &values[..] {
+            [] => return self,
+            [only] => only.clone(),
+            several => format!("(list {})", several.join(" ")),
+        };
+        // Unlike `hasKey`, this also takes a null, and entries that are given as text.
+        Self { condition: Some(format!("not (contains \"{key}\" (toYaml {values}))")), ..self }
+    }
+
     pub fn insert(&self, lines: &[String]) -> Splice {
+        let lines =
+            self.condition.as_ref().map_or(lines.into(), |condition| guarded(condition, lines));
         let (newline, indent) = (line_break(&self.file.text, self.offset), &self.indent);
         let text = lines.iter().map(|line| format!("{newline}{indent}{line}"));
         Splice::insert(self.offset, text.collect::<String>())
     }
+}
+
+pub(super) fn guarded(condition: &str, lines: &[String]) -> Vec<String> {
+    [&[format!("{{{{- if {condition} }}}}")], lines, &["{{- end }}".into()]].concat()
 }
 
 impl<'c> Editor<'c> {
@@ -40,7 +62,8 @@ impl<'c> Editor<'c> {
     }
 
     pub(super) fn below(&self, line: usize, indent: String) -> Place<'c> {
-        Place { file: self.file, offset: self.template.span(line).end, indent, root: self.root() }
+        let offset = self.template.span(line).end;
+        Place { file: self.file, offset, indent, root: self.root(), condition: None }
     }
 
     /// `$` reaches the root from inside `range` and `with`. But a helper may be handed the root in
@@ -122,15 +145,9 @@ impl<'c> Editor<'c> {
     /// The indentation of the fields under `line`: as written, or as an `nindent` makes it.
     fn indent_below(&self, line: usize) -> Option<String> {
         (line + 1..self.region.lines.end).find_map(|line| match self.template.line(line).trim() {
-            text if text.starts_with("{{") => indent_made_by(text),
+            text if text.starts_with("{{") => indent_made_by(text).map(|width| " ".repeat(width)),
             text if text.starts_with('#') || !text.contains(':') => None,
             _ => Some(self.template.indent(line).into()),
         })
     }
-}
-
-/// The indentation that an `indent` or `nindent` on the line gives to what it prints.
-pub(super) fn indent_made_by(line: &str) -> Option<String> {
-    let width = line.rsplit_once("indent ")?.1.split(|c: char| !c.is_ascii_digit()).next()?;
-    Some(" ".repeat(width.parse::<u8>().ok()?.into()))
 }

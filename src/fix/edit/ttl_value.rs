@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::template::guarded;
 use super::{ChartFolder, Edit, NewValue, Place, key_in_style, says_it_is_generated};
 use crate::chart::{Chart, Section, ValuePath};
 use crate::manifest::TTL_KEY;
@@ -67,12 +68,12 @@ impl<'c> TtlValue<'c> {
             Some(gate) => format!("and ({gate}) ({is_set})"),
             None => is_set,
         };
-        guarded(&condition, format!("{TTL_KEY}: {{{{ toJson {value} }}}}"))
+        guarded(&condition, &[format!("{TTL_KEY}: {{{{ toJson {value} }}}}")])
     }
 
     pub fn literal_lines(chart: &Chart, place: &Place, seconds: u32) -> Vec<String> {
-        let line = format!("{TTL_KEY}: {seconds}");
-        version_gate(chart, place.root).map_or(vec![line.clone()], |gate| guarded(&gate, line))
+        let lines = [format!("{TTL_KEY}: {seconds}")];
+        version_gate(chart, place.root).map_or(lines.to_vec(), |gate| guarded(&gate, &lines))
     }
 }
 
@@ -85,10 +86,6 @@ fn version_gate(chart: &Chart, root: &str) -> Option<String> {
     let is_required = chart.oldest_version().is_some_and(|oldest| oldest.guarantees_ttl());
     (!is_required)
         .then(|| format!(r#"semverCompare ">=1.23.0-0" {root}.Capabilities.KubeVersion.Version"#))
-}
-
-fn guarded(condition: &str, line: String) -> Vec<String> {
-    vec![format!("{{{{- if {condition} }}}}"), line, "{{- end }}".into()]
 }
 
 /// The value for all Jobs that an earlier run has added.
