@@ -12,6 +12,8 @@ use crate::text::source::ByteRange;
 const VERSION: &str = "\u{1}";
 const RELEASE: &str = "\u{2}";
 const ANYTHING: &str = "\u{3}";
+/// Matches one character of a random part.
+const ANY_CHARACTER: &str = "[a-z0-9]";
 /// The shortest part of a name that passes for a hash.
 const LEAST_HASH: usize = 5;
 
@@ -80,11 +82,16 @@ impl JobName {
             false if is_number && (is_hash || is_counted) || changes && is_counted => {
                 any_digits(part)
             }
-            false if changes => format!("[a-z0-9]{{{}}}", part.len()),
+            false if changes => format!("{ANY_CHARACTER}{{{}}}", part.len()),
             false if is_hash => format!("[0-9a-f]{{{}}}", part.len()),
             _ => regex::escape(part),
         }
     }
+}
+
+/// Whether the pattern has a word of its own, and no wildcard that any word would fill.
+pub fn is_distinctive(pattern: &str) -> bool {
+    !pattern.contains(ANY_CHARACTER) && pattern.contains(|c: char| c.is_ascii_lowercase())
 }
 
 /// kustomize anchors a pattern at both ends.

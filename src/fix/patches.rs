@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::item::{Item, JobFacts, once_each};
-use super::name_pattern::anchored;
+use super::name_pattern::{anchored, is_distinctive};
 use super::repair::{Done, Made, Repair, Undone};
 use super::snapshot::{Purpose, Rendered};
 use super::survey::Survey;
@@ -14,6 +14,9 @@ use crate::chart::DEFAULT_RELEASE;
 use crate::finding::Change;
 use crate::manifest::{TTL_KEY, Ttl};
 use crate::{rules, yaml};
+
+/// The labels in which charts state their own name.
+const CHART_LABELS: [&str; 2] = ["app.kubernetes.io/name", "app"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Operation {
@@ -25,6 +28,7 @@ enum Operation {
 struct Patch {
     name: String,
     namespace: Option<String>,
+    label_selector: Option<String>,
     operation: Operation,
 }
 
@@ -111,10 +115,15 @@ impl<'c> Fixer<'_, 'c> {
         }
         // A release name that the user has not chosen is only a stand-in.
         let stand_in = Some(self.options.release).filter(|name| *name == DEFAULT_RELEASE);
-        let mut refusal = Refusal::HasNoName;
-        for release in [stand_in, None] {
+        let label_selector = chart_label(item, survey);
+        let mut names = [stand_in, None].map(|release| job.name.pattern(release)).to_vec();
+        // A kustomization may hold Jobs that we have never seen.
+        names.retain(|name| label_selector.is_some() || is_distinctive(name));
+        let mut refusal = Refusal::PatchMatchesStrangers;
+        for name in names {
             for namespace in [None, job.namespace.clone()] {
-                let patch = Patch { name: job.name.pattern(release), namespace, operation };
+                let (name, label_selector) = (name.clone(), label_selector.clone());
+                let patch = Patch { name, namespace, label_selector, operation };
                 match self.neighbour(&patch, item, survey) {
                     Some(other) => refusal = Refusal::PatchMatchesOther(other.name.clone()),
                     None => return Ok(patch),
@@ -148,6 +157,18 @@ impl<'c> Fixer<'_, 'c> {
     }
 }
 
+/// A selector for a label that names the Job's chart, and is the same in every render.
+fn chart_label(job: &Item, survey: &Survey) -> Option<String> {
+    CHART_LABELS.into_iter().find_map(|key| {
+        let jobs = survey.snapshots.iter().flat_map(|render| &render.objects).filter_map(job_of);
+        let twins = jobs.filter(|(_, item, _)| item.identity == job.identity);
+        let mut values =
+            twins.map(|(object, ..)| object.fields["metadata"]["labels"][key].as_str());
+        let first = values.next()??;
+        values.all(|value| value == Some(first)).then(|| format!("{key}={first}"))
+    })
+}
+
 fn job_of<'o, 'c>(
     object: &'o Rendered<'c>,
 ) -> Option<(&'o Rendered<'c>, &'o Item<'c>, &'o JobFacts)> {
@@ -160,6 +181,9 @@ impl Patch {
         let mut target = json!({"group": "batch", "kind": "Job", "name": self.name});
         if let Some(namespace) = &self.namespace {
             target["namespace"] = namespace.as_str().into();
+        }
+        if let Some(selector) = &self.label_selector {
+            target["labelSelector"] = selector.as_str().into();
         }
         let patch = match self.operation {
             Operation::SetTtl(ttl) => {

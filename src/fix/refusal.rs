@@ -51,6 +51,8 @@ pub enum Refusal {
     Unwritable { file: String, reason: &'static str },
     #[error("a patch cannot tell it from `{0}`, which must not get the same")]
     PatchMatchesOther(String),
+    #[error("its name is too vague for a patch, and no label tells it from other charts' Jobs")]
+    PatchMatchesStrangers,
     #[error("it has no name for a patch to match")]
     HasNoName,
     #[error("a patch only sets a TTL, or takes one away")]
