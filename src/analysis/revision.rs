@@ -87,6 +87,8 @@ impl<'a> Revision<'a> {
             facts.is_install_only = object.is_job() && case.install_only.contains(object.name);
             facts.is_generated =
                 object.kind == "Secret" && object.hook.is_some() && chart.generates(object);
+            facts.has_null_ttl_value = chart.has_null_ttl_value(object);
+            facts.may_be_plain = chart.may_make_plain(object);
             if let Some(values) = chart.ttl_values_of(object, target) {
                 facts.shares_ttl_values = chart.job_templates_reading(&values) > 1;
                 facts.ttl_values =

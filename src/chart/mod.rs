@@ -279,6 +279,10 @@ impl Chart {
         self.templates.values().filter(|file| file.is_partial() && !file.is_vendored)
     }
 
+    pub fn version(&self) -> Option<&str> {
+        self.metadata.version.as_deref()
+    }
+
     /// Its `version` and `appVersion`.
     pub fn versions(&self) -> Vec<String> {
         self.metadata.version.iter().chain(&self.metadata.app_version).cloned().collect()

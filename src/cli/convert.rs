@@ -53,6 +53,7 @@ impl DeploymentArgs {
         let helm_timeout = self.helm_timeout.unwrap_or(DEFAULT_HELM_TIMEOUT);
         Ok(Target {
             gitops,
+            infers_argo_cd: self.gitops.is_none(),
             helm_timeout,
             ttl: self.ttl,
             failed_ttl: self.failed_ttl,

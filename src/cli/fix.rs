@@ -116,7 +116,7 @@ fn repair(
         medium: args.medium,
         rules: &args.rule,
         adds_cleanup_hook: args.cleanup_hook && args.medium == Medium::Chart,
-        infers_gitops: args.deployment.gitops.is_none() && !target.is_gitops(),
+        allows_unsafe: args.unsafe_fixes,
         release: &args.chart.release_name,
         namespace: &args.chart.namespace,
         coverage,
@@ -130,7 +130,13 @@ fn repair(
 fn deliver(chart: &Chart, repair: &Repair, args: &FixArgs, is_one_of_many: bool) -> Result<()> {
     terminal::say_debug(repair.reasons.iter().cloned());
     let heading = is_one_of_many.then_some(&*chart.shown);
-    let summary = FixSummary { repair, heading, medium: args.medium, is_written: !args.diff };
+    let summary = FixSummary {
+        repair,
+        heading,
+        medium: args.medium,
+        is_written: !args.diff,
+        chart_version: chart.version(),
+    };
     if args.medium == Medium::Chart && !args.diff {
         let edited = in_writing_order(&repair.overlay.files);
         chart_files::save(chart, &edited, args.common.max_input_size)?;

@@ -3,7 +3,7 @@
 use super::keep::may_log_a_credential;
 use super::timeline::Identity;
 use super::{Member, Release};
-use crate::manifest::{Binding, Hook, Id, Ttl, may_hold_data};
+use crate::manifest::{ARGO_HOOK, Binding, Event, HELM_HOOK, Hook, Id, Policy, Ttl, may_hold_data};
 use crate::yaml::Node;
 
 /// Nothing is lost with a Secret of these types, as its content can be issued again.
@@ -23,6 +23,12 @@ impl<'a> Release<'a> {
         self.unseen_rights = Default::default();
     }
 
+    /// Whether its annotations show that Argo CD deploys it, where the user has not said what does.
+    fn is_written_for_argo_cd(&self) -> bool {
+        let has_annotation = || self.members().any(|object| object.steers_argo_cd());
+        self.target.infers_argo_cd && *self.steers_argo_cd.get_or_init(has_annotation)
+    }
+
     /// Some of the workloads that have an init container which polls for something.
     pub fn polling_workloads(&self) -> impl Iterator<Item = Member<'_, 'a>> {
         let polls = |workload: &Member| {
@@ -40,6 +46,30 @@ impl Member<'_, '_> {
     /// Whether the next upgrade creates this same Job again once it is gone.
     pub fn runs_again_once_deleted(self) -> bool {
         self.hook.is_none() && !self.has_changing_name() && !self.is_install_only()
+    }
+
+    /// Whether a GitOps controller would create the Job again each time that a TTL deletes it.
+    pub fn ttl_may_loop(self) -> bool {
+        let is_plain_to_argo_cd =
+            self.is_job() && self.hook.is_none() && self.annotation(ARGO_HOOK.annotation).is_none();
+        self.is_job() && self.is_recreated_by_controller()
+            || is_plain_to_argo_cd && self.release.is_written_for_argo_cd()
+    }
+
+    /// Whether the hook is one to Helm too, and under any values.
+    pub fn is_hook_for_everyone(self) -> bool {
+        self.annotation(HELM_HOOK.annotation).is_some() && !self.release.facts[self.id].may_be_plain
+    }
+
+    /// Whether the chart's own cleanup hook deletes the Job after each install and each upgrade.
+    pub fn is_deleted_after_every_deploy(self) -> bool {
+        self.cleanup(Policy::Succeeded).is_some_and(|cleanup| {
+            cleanup.runs_on(Event::PostInstall) && cleanup.runs_on(Event::PostUpgrade)
+        })
+    }
+
+    pub fn has_null_ttl_value(self) -> bool {
+        self.release.facts[self.id].has_null_ttl_value
     }
 
     pub fn is_install_only(self) -> bool {

@@ -33,6 +33,10 @@ pub struct Facts {
     pub ttl_values: Option<Box<str>>,
     /// Another Job's template reads those values too.
     pub shares_ttl_values: bool,
+    /// A value that would give it a TTL is null by default.
+    pub has_null_ttl_value: bool,
+    /// It is a hook, but other values may make it a plain Job.
+    pub may_be_plain: bool,
     /// The chart renders it for an install, and not for an upgrade.
     pub is_install_only: bool,
     /// Its template looks its content up in the cluster, or makes that up.

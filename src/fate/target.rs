@@ -31,6 +31,8 @@ pub struct Target {
     /// The same, for a hook that Helm deletes when it succeeds.
     pub failed_ttl: Option<u32>,
     pub gitops: Gitops,
+    /// The user has not said what deploys the release, so its annotations may tell.
+    pub infers_argo_cd: bool,
     /// Where the objects go that state no namespace, if the user has said.
     pub namespace: Option<String>,
     /// Jobs to leave alone and not to flag.
@@ -56,6 +58,7 @@ impl Default for Target {
             ttl: None,
             failed_ttl: None,
             gitops: Gitops::Off,
+            infers_argo_cd: false,
             namespace: None,
             keep: GlobSet::empty(),
             hooks_hidden: false,

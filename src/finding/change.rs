@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::manifest::{Hook, Policy};
+use super::Risk;
+use crate::manifest::Hook;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(tag = "change", rename_all = "kebab-case")]
@@ -21,11 +22,17 @@ impl Change {
         std::mem::discriminant(self) == std::mem::discriminant(other)
     }
 
-    /// Keeps the policies that the hook has, and `before-hook-creation`.
-    pub fn add_policy(hook: Hook, policy: Policy) -> Self {
-        Self::SetDeletePolicy {
-            annotation: hook.policy_vocabulary().annotation,
-            value: hook.policies_with(policy),
-        }
+    /// Gives an object the delete policy that `hook` has.
+    pub fn to_policy_of(hook: Hook) -> Self {
+        let annotation = hook.policy_vocabulary().annotation;
+        Self::SetDeletePolicy { annotation, value: hook.policy_words() }
     }
+}
+
+/// A change, and whether it is safe.
+#[derive(Debug, Clone)]
+pub struct RatedChange {
+    pub change: Change,
+    /// None for a safe one, which fix makes without `--unsafe-fixes`.
+    pub risk: Option<Risk>,
 }

@@ -4,6 +4,7 @@ mod baseline;
 mod change;
 mod excerpt;
 pub mod location;
+mod risk;
 mod run;
 
 use std::borrow::Cow;
@@ -12,7 +13,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use baseline::Baseline;
-pub use change::Change;
+pub use change::{Change, RatedChange};
+pub use risk::Risk;
 pub use run::{Action, Failure, Report, Run, UpgradeStep, Verdict};
 
 use crate::manifest::Object;
@@ -78,8 +80,8 @@ pub struct Subject {
     pub lasting_name: Option<Box<str>>,
     /// Where its name spells the chart's version.
     pub version_in_name: Option<ByteRange>,
-    /// The edits that put this object right, where they are safe to make.
-    pub changes: Vec<Change>,
+    /// The edits that put this object right. Any one of them would do.
+    pub changes: Vec<RatedChange>,
 }
 
 impl Subject {

@@ -8,13 +8,14 @@ use super::survey::Survey;
 use super::task::Task;
 use super::{Fixer, Medium, Refusal};
 use crate::chart::{Assignment, ExtraValues, Section, read_values};
-use crate::finding::Change;
+use crate::finding::{Change, Risk};
 use crate::manifest::{TTL_KEY, Ttl};
 
 #[derive(Clone)]
 pub struct Choice<'c> {
     pub change: Change,
     pub edit: Edit<'c>,
+    pub risk: Option<Risk>,
 }
 
 impl Choice<'_> {
@@ -49,6 +50,7 @@ impl<'c> Fixer<'_, 'c> {
             matches!(task.changes[0], Change::SetTtl { .. })
                 && task.item.stated_ttl == Ttl::Absent
                 && survey.hold_against(&task.item, &task.changes[0]).is_none()
+                && self.options.holds_back(survey.risk_of(&task.item, &task.changes[0])).is_none()
         };
         let sections = tasks.iter().filter(needs_value).filter_map(|task| self.own_section(task));
         let sections: Vec<_> = sections.filter(|it| !it.may_write(TTL_KEY, self.chart())).collect();
@@ -71,11 +73,12 @@ impl<'c> Fixer<'_, 'c> {
                 None => self.in_chart(task, change, readers),
             };
             let edits = edits.map_err(|refusal| refusals.push(refusal)).unwrap_or_default();
+            let risk = survey.risk_of(&task.item, change);
             let guarded = edits.iter().filter_map(|it| edit::only_if(it, condition.as_ref()?));
             for edit in Vec::from_iter(guarded).into_iter().chain(edits) {
                 match self.reaches_unrendered(&edit, survey) {
                     Some(refusal) => refusals.push(refusal),
-                    None => choices.push(Choice { change: change.clone(), edit }),
+                    None => choices.push(Choice { change: change.clone(), edit, risk }),
                 }
             }
         }
@@ -84,6 +87,12 @@ impl<'c> Fixer<'_, 'c> {
         if task.is_for_lingering_hook() && edits_template {
             choices.sort_by_key(|choice| !choice.sets_own_ttl_for_all(survey));
         }
+        // The flag only adds to what the default does, so a safe choice comes first even with it.
+        choices.sort_by_key(|choice| choice.risk.is_some());
+        if let Some(refusal) = choices.first().and_then(|best| self.options.holds_back(best.risk)) {
+            return Err(refusal);
+        }
+        choices.retain(|choice| self.options.holds_back(choice.risk).is_none());
         match refusals.into_iter().next() {
             Some(refusal) if choices.is_empty() => Err(refusal),
             _ => Ok(choices),
@@ -101,7 +110,8 @@ impl<'c> Fixer<'_, 'c> {
         let own = self.own_values(task, &Change::SetTtl { seconds: task.item.least_ttl });
         let [Assignment { path, .. }] = own.concat().try_into().ok()?;
         let mut linted = survey.snapshots.iter().filter(|it| it.purpose == Purpose::Lint);
-        let is_unset = self.chart().default_value(&path).is_none_or(Value::is_null);
+        let is_off = |default: &Value| default.is_null() || *default == "" || *default == false;
+        let is_unset = self.chart().default_value(&path).is_none_or(is_off);
         let key = folder.inner_path(&path)?.join(".");
         (is_unset && linted.all(Snapshot::guarantees_ttl)).then(|| format!("not $.Values.{key}"))
     }

@@ -1,6 +1,7 @@
 //! What fix has to know about one Job or hook of one render.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt;
 use std::sync::Arc;
 
 use super::edit::builder_of;
@@ -9,7 +10,7 @@ use super::refusal::Hold;
 use crate::chart::{Chart, Section};
 use crate::fate::{Fate, Keep, Member, wish_to_keep};
 use crate::finding::location::{FileLocation, Locate};
-use crate::finding::{Change, Finding, Subject};
+use crate::finding::{Change, Finding, Risk, Subject};
 use crate::manifest::{Hook, Ttl, is_valid_name};
 use crate::rules;
 
@@ -45,6 +46,10 @@ pub struct Item<'c> {
     pub ttl_hold: Option<Hold>,
     /// Why `hook-succeeded` must not delete it.
     pub policy_hold: Option<Hold>,
+    /// What makes it unsafe to add, raise or repair its TTL.
+    pub ttl_risk: Option<Risk>,
+    /// A GitOps controller would run it again each time that a TTL deletes it.
+    pub ttl_may_loop: bool,
     pub job: Option<JobFacts>,
 }
 
@@ -54,7 +59,6 @@ pub struct JobFacts {
     pub namespace: Option<String>,
     pub due_ttl: Option<u32>,
     pub suitable_ttl: u32,
-    pub runs_again_once_deleted: bool,
     pub has_generated_name: bool,
     /// A hook can tell its name, and wait for it to finish.
     pub can_be_awaited: bool,
@@ -63,6 +67,18 @@ pub struct JobFacts {
 impl Item<'_> {
     pub fn is_plain_job(&self) -> bool {
         self.job.is_some() && self.hook.is_none()
+    }
+
+    /// Of adding the policies in `words` to those that it has.
+    pub fn policy_risk(&self, words: &str) -> Option<Risk> {
+        let hook = self.hook?;
+        Risk::of_policy(&self.identity.kind, hook, hook.with_policies(words))
+    }
+}
+
+impl fmt::Display for Item<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} `{}`", self.identity.kind, self.name)
     }
 }
 
@@ -110,6 +126,7 @@ impl<'r, 'c> ItemReader<'r, 'c> {
             && member.on_success().lingers()
             && lingering.is_none();
         let doubt = is_silenced.then_some(Hold::Silenced);
+        let by_argo_cd = member.ttl_may_loop().then_some(Hold::WrittenForArgoCd);
         let policy = member.hook.map(|hook| hook.policy_vocabulary().annotation);
         Item {
             identity,
@@ -124,16 +141,19 @@ impl<'r, 'c> ItemReader<'r, 'c> {
             stated_ttl: member.stated_ttl,
             least_ttl: rules::least_ttl(member),
             fate: member.on_success(),
-            wanted: advising.map(|(it, subject)| (it.rule, subject.changes.clone())).collect(),
+            wanted: advising
+                .map(|(finding, subject)| (finding.rule, changes_of(subject)))
+                .collect(),
             lingering_rule: lingering.map(|(finding, _)| finding.rule),
-            ttl_hold: ttl_hold(member).or(doubt.clone()),
+            ttl_hold: ttl_hold(member).or(by_argo_cd).or(doubt.clone()),
             policy_hold: policy_hold(member).or(doubt),
+            ttl_risk: rules::ttl_risk(member),
+            ttl_may_loop: member.ttl_may_loop(),
             job: member.is_job().then(|| JobFacts {
                 name: JobName::of(member, later_name),
                 namespace: member.namespace.map(Into::into),
                 due_ttl: member.due_ttl(),
                 suitable_ttl: member.suitable_ttl(),
-                runs_again_once_deleted: member.runs_again_once_deleted(),
                 has_generated_name: member.has_generated_name,
                 can_be_awaited: is_valid_name(member.name)
                     && !member.has_volatile_name()
@@ -148,6 +168,10 @@ fn ttl_hold(job: Member) -> Option<Hold> {
     let keep = job.is_job().then(|| job.reason_to_keep())??;
     // An invalid TTL is what a repair removes.
     (keep != Keep::InvalidTtl).then_some(Hold::Keep(keep))
+}
+
+fn changes_of(subject: &Subject) -> Vec<Change> {
+    subject.changes.iter().map(|rated| rated.change.clone()).collect()
 }
 
 fn policy_hold(hook: Member) -> Option<Hold> {

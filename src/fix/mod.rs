@@ -28,6 +28,7 @@ pub use repair::{Done, Made, Repair, Undone};
 
 use crate::analysis::{Analysis, Coverage, Failed, ManifestError, Renders};
 use crate::chart::{Chart, ExtraValues, RenderError};
+use crate::finding::Risk;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FixError {
@@ -57,8 +58,7 @@ pub struct Options<'o> {
     /// The rules whose findings to repair. Empty stands for all.
     pub rules: &'o [&'static str],
     pub adds_cleanup_hook: bool,
-    /// Nobody has said what deploys the chart, so its annotations may tell.
-    pub infers_gitops: bool,
+    pub allows_unsafe: bool,
     pub release: &'o str,
     pub namespace: &'o str,
     /// The renders whose findings to repair.
@@ -70,6 +70,11 @@ pub struct Options<'o> {
 impl Options<'_> {
     fn repairs(&self, rule: &str) -> bool {
         self.rules.is_empty() || self.rules.contains(&rule)
+    }
+
+    /// The refusal of an edit with that risk, if the user has not accepted it.
+    fn holds_back(&self, risk: Option<Risk>) -> Option<Refusal> {
+        risk.filter(|_| !self.allows_unsafe).map(Refusal::Unsafe)
     }
 }
 

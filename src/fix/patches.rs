@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::item::{Item, JobFacts, once_each};
 use super::name_pattern::{anchored, is_distinctive};
 use super::repair::{Done, Made, Repair, Undone};
-use super::snapshot::{Purpose, Rendered};
+use super::snapshot::Rendered;
 use super::survey::Survey;
 use super::{Fixer, Refusal};
 use crate::chart::DEFAULT_RELEASE;
@@ -34,11 +34,9 @@ struct Patch {
 
 impl<'c> Fixer<'_, 'c> {
     pub(super) fn write_patches(&self, survey: &Survey<'c>, repair: &mut Repair) {
-        let linted = survey.snapshots.iter().filter(|it| it.purpose == Purpose::Lint);
-        let objects = linted.flat_map(|snapshot| &snapshot.objects);
         let mut patches = BTreeSet::new();
         let mut seen = BTreeSet::new();
-        for (object, item, job) in objects.filter_map(job_of) {
+        for (object, item, job) in survey.reported_objects().filter_map(job_of) {
             let Some(operation) = self.operation(object).filter(|_| self.is_asked_for(object))
             else {
                 continue;
@@ -51,19 +49,20 @@ impl<'c> Fixer<'_, 'c> {
                 Operation::RemoveTtl => None,
             };
             let hold = change.as_ref().and_then(|change| survey.hold_against(item, change));
-            match hold.map_or_else(|| self.patch(item, job, operation, survey), Err) {
+            let risk = change.as_ref().and_then(|change| survey.risk_of(item, change));
+            let refusal = hold.or(self.options.holds_back(risk));
+            match refusal.map_or_else(|| self.patch(item, job, operation, survey), Err) {
                 Err(refusal) => repair.undone.push(Undone::new(item, change.as_ref(), refusal)),
                 Ok(patch) => {
                     if patch.name.contains(DEFAULT_RELEASE) {
-                        repair.tied_to_release.push(item.name.clone());
+                        repair.tied_to_release.push(item.to_string());
                     }
                     patches.insert(patch);
+                    repair.risks.extend(risk);
                     repair.done.push(Done {
                         location: item.location.clone(),
-                        objects: vec![item.name.clone()],
+                        objects: vec![item.to_string()],
                         made: change.map_or(Made::TtlRemoved, Made::Change),
-                        expires_old_job: item.stated_ttl == Ttl::Absent
-                            && job.runs_again_once_deleted,
                     });
                 }
             }
@@ -95,8 +94,7 @@ impl<'c> Fixer<'_, 'c> {
             _ => None,
         });
         match item.stated_ttl {
-            // An immutable Job is too high a price for what annotations only suggest.
-            Ttl::Seconds(_) if loops && !self.options.infers_gitops => Some(Operation::RemoveTtl),
+            Ttl::Seconds(_) if loops => Some(Operation::RemoveTtl),
             Ttl::Seconds(_) => raised.map(Operation::SetTtl),
             _ => job.due_ttl.filter(|_| item.ttl_hold.is_none()).map(Operation::SetTtl),
         }
@@ -151,7 +149,10 @@ impl<'c> Fixer<'_, 'c> {
             Operation::RemoveTtl => {
                 !matches!(item.stated_ttl, Ttl::Seconds(_)) || item.is_plain_job()
             }
-            wanted => self.operation(object) == Some(wanted),
+            wanted => {
+                self.operation(object) == Some(wanted)
+                    && self.options.holds_back(item.ttl_risk).is_none()
+            }
         };
         reached.find(|(object, item, _)| !is_spared(object, item)).map(|(_, item, _)| item)
     }

@@ -1,6 +1,7 @@
 //! Why an edit is not made.
 
 use crate::fate::Keep;
+use crate::finding::Risk;
 
 /// Why an object must not be deleted. Completes "it stays, because …".
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -13,12 +14,23 @@ pub enum Hold {
     NeededBy(String),
     #[error("it may be needed after its own event")]
     MayBeNeeded,
+    #[error(
+        "the chart has Argo CD's annotations, and Argo CD would run it in a loop once it is deleted; \
+         `--gitops=false` overrules that"
+    )]
+    WrittenForArgoCd,
 }
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Refusal {
     #[error("{0}")]
     Held(Hold),
+    #[error("the edit is unsafe, because {}", .0.text().harm)]
+    Unsafe(Risk),
+    #[error(
+        "a GitOps controller runs it in a loop, each time that its TTL deletes it; remove the TTL"
+    )]
+    Loops,
     #[error("the edit would also reach {object}, which has to stay: {hold}")]
     ReachesHeld { object: String, hold: Hold },
     #[error("the edit would also reach the Job at {0}, which no render produced")]
@@ -67,6 +79,11 @@ impl Refusal {
     /// Whether the object itself has to stay, so that no edit by hand would be sound either.
     pub fn is_hold(&self) -> bool {
         matches!(self.cause(), Self::Held(_))
+    }
+
+    /// Some if `--unsafe-fixes` would lift it.
+    pub fn risk(&self) -> Option<Risk> {
+        if let Self::Unsafe(risk) = self.cause() { Some(*risk) } else { None }
     }
 
     pub fn is_users_wish(&self) -> bool {

@@ -2,21 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use super::item::{Item, once_each};
+use super::item::Item;
+use super::snapshot::Rendered;
 use super::survey::Survey;
-use super::{HookRefusal, Options, Refusal};
+use super::{HookRefusal, Medium, Options, Refusal};
 use crate::chart::{Assignment, Overlay};
-use crate::finding::Change;
 use crate::finding::location::FileLocation;
-use crate::manifest::Ttl;
+use crate::finding::{Change, Risk};
 use crate::rules;
 
 #[derive(Default)]
 pub struct Repair {
     pub done: Vec<Done>,
     pub undone: Vec<Undone>,
-    /// The chart's annotations show that Argo CD deploys it.
-    pub is_written_for_argo_cd: bool,
+    /// What makes the edits unsafe, if any is.
+    pub risks: BTreeSet<Risk>,
     /// The workloads whose Pods hold a checksum that the edits change.
     pub restarted: BTreeSet<String>,
     /// The generated files that no longer match the values.
@@ -39,10 +39,9 @@ pub struct Repair {
 
 pub struct Done {
     pub location: FileLocation,
+    /// Each with its kind.
     pub objects: Vec<String>,
     pub made: Made,
-    /// It gives a first TTL to a plain Job that an existing release has under the same name.
-    pub expires_old_job: bool,
 }
 
 pub enum Made {
@@ -69,7 +68,7 @@ impl Undone {
     pub(super) fn new(item: &Item, change: Option<&Change>, refusal: Refusal) -> Self {
         Self {
             location: item.location.clone(),
-            object: item.name.clone(),
+            object: item.to_string(),
             is_job: item.job.is_some(),
             change: change.filter(|_| !refusal.is_hold() && !refusal.is_new_finding()).cloned(),
             refusal,
@@ -78,23 +77,19 @@ impl Undone {
 }
 
 pub(super) fn names(items: &[&Item]) -> Vec<String> {
-    items.iter().map(|item| item.name.clone()).collect()
+    items.iter().map(ToString::to_string).collect()
 }
 
 impl Repair {
     /// With no edit yet. It lists the Jobs that lint reports but has no change for.
     pub(super) fn of(survey: &Survey, options: &Options) -> Self {
-        let is_stuck = |item: &&Item| {
-            let invalid = (item.stated_ttl == Ttl::Invalid).then_some(rules::TTL_INVALID.name);
-            item.wanted.is_empty()
-                && item.lingering_rule.or(invalid).is_some_and(|rule| options.repairs(rule))
-        };
-        let undone =
-            |item: &Item| Some(Undone::new(item, None, Refusal::Held(item.ttl_hold.clone()?)));
-        let stuck = survey.reported_items().filter(is_stuck).filter(|it| it.ttl_hold.is_some());
+        let stuck = survey
+            .reported_objects()
+            .filter_map(|object| Some((object.item.as_ref()?, why_stuck(object, options)?)));
+        let mut seen = BTreeSet::new();
+        let stuck = stuck.filter(|(item, _)| seen.insert(&item.identity));
         Self {
-            undone: once_each(stuck).filter_map(undone).collect(),
-            is_written_for_argo_cd: survey.is_written_for_argo_cd,
+            undone: stuck.map(|(item, refusal)| Undone::new(item, None, refusal)).collect(),
             lingering_on_old_clusters: names(
                 &survey.lingering_on_old_clusters(survey.snapshots.iter()),
             ),
@@ -103,4 +98,19 @@ impl Repair {
             ..Self::default()
         }
     }
+}
+
+/// For a Job with a finding that fix is asked to repair, why lint advises no change.
+fn why_stuck(object: &Rendered, options: &Options) -> Option<Refusal> {
+    let item = object.item.as_ref().filter(|item| item.wanted.is_empty())?;
+    let breaks =
+        |rule: &str| options.repairs(rule) && object.findings.iter().any(|(name, _)| *name == rule);
+    let has_looping_ttl = item.ttl_may_loop
+        && (breaks(rules::TTL_RERUNS_JOB.name) || breaks(rules::TTL_TOO_SHORT.name));
+    if has_looping_ttl {
+        let is_patched = options.medium == Medium::Patches && breaks(rules::TTL_RERUNS_JOB.name);
+        return (!is_patched).then_some(Refusal::Loops);
+    }
+    let needs_edit = item.lingering_rule.is_some_and(breaks) || breaks(rules::TTL_INVALID.name);
+    item.ttl_hold.clone().filter(|_| needs_edit).map(Refusal::Held)
 }

@@ -10,8 +10,6 @@ use super::task::Task;
 use super::trial::{Failure, Proof, Trial};
 use super::{FixError, Fixer, HookRefusal, Medium, Refusal};
 use crate::chart::{Assignment, Overlay};
-use crate::finding::Change;
-use crate::manifest::Ttl;
 
 /// Edits that have passed together.
 #[derive(Default)]
@@ -63,6 +61,7 @@ impl<'c> Fixer<'_, 'c> {
             match search.prove(&search.kept.edits.clone(), &rest)? {
                 Ok(proof) => {
                     repair.restarted = &proof.restarted | &search.kept.proof.restarted;
+                    repair.risks = &proof.risks | &search.kept.proof.risks;
                     break outcomes;
                 }
                 Err(Failure { render, .. }) => {
@@ -212,7 +211,10 @@ fn record(task: &Task, outcome: &Outcome, survey: &Survey, repair: &mut Repair) 
         Outcome::Refused(refusal) => {
             let is_listed = |item: &Item, repair: &Repair| {
                 refusal.is_hold()
-                    && repair.undone.iter().any(|it| it.object == item.name && it.refusal.is_hold())
+                    && repair
+                        .undone
+                        .iter()
+                        .any(|known| known.object == item.to_string() && known.refusal.is_hold())
             };
             for item in items {
                 if !is_listed(item, repair) {
@@ -222,10 +224,8 @@ fn record(task: &Task, outcome: &Outcome, survey: &Survey, repair: &mut Repair) 
             return;
         }
         Outcome::Shared => (&task.changes[0], None),
-        Outcome::Chosen(Choice { change, edit }) => (change, Some(edit)),
+        Outcome::Chosen(Choice { change, edit, .. }) => (change, Some(edit)),
     };
-    let is_first_ttl = !matches!(change, Change::SetDeletePolicy { .. })
-        && !matches!(task.item.stated_ttl, Ttl::Seconds(_));
     repair.done.push(Done {
         location: task.item.location.clone(),
         objects: names(&items),
@@ -237,7 +237,5 @@ fn record(task: &Task, outcome: &Outcome, survey: &Survey, repair: &mut Repair) 
             },
             _ => Made::Change(change.clone()),
         },
-        expires_old_job: is_first_ttl
-            && items.iter().filter_map(|it| it.job.as_ref()).any(|job| job.runs_again_once_deleted),
     });
 }

@@ -9,9 +9,9 @@ use super::refusal::Refusal;
 use crate::analysis::{Analysis, Case, ManifestError, ManifestSource, Manifests};
 use crate::chart::{Chart, SourceFile};
 use crate::effects::Which;
-use crate::fate::{Member, Release, Target};
+use crate::fate::{Member, Release};
 use crate::finding::{Finding, ObjectName, Run, Severity, Subject};
-use crate::manifest::{Gitops, SourceTemplate};
+use crate::manifest::{SourceTemplate, TTL_KEY};
 
 /// Why a render was made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -28,7 +28,6 @@ pub enum Purpose {
 pub struct Snapshot<'c> {
     pub case: Case,
     pub purpose: Purpose,
-    pub gitops: Gitops,
     pub objects: Vec<Rendered<'c>>,
     /// How many Jobs its workloads delete by name that it does not have.
     pub missing_targets: usize,
@@ -47,12 +46,18 @@ pub struct Rendered<'c> {
     pub item: Option<Item<'c>>,
 }
 
+impl Rendered<'_> {
+    pub fn ttl_of_cron_job(&self) -> &Value {
+        &self.fields["spec"]["jobTemplate"]["spec"][TTL_KEY]
+    }
+}
+
 impl<'c> Snapshot<'c> {
     pub fn take(
         analysis: Analysis,
         chart: &'c Chart,
         case: Case,
-        (purpose, gitops): (Purpose, Gitops),
+        purpose: Purpose,
     ) -> Result<Self, ManifestError> {
         let manifests =
             Manifests { source: case.manifests.clone(), from: ManifestSource::Chart(chart) };
@@ -78,12 +83,10 @@ impl<'c> Snapshot<'c> {
             };
             (release.members().map(read).collect(), missing_targets(release))
         };
-        let analysis =
-            Analysis { target: &Target { gitops, ..analysis.target.clone() }, ..analysis };
         let (run, (objects, missing_targets)) =
             analysis.judge(&chart.shown, (&manifests, Some(&case)), None, read)?;
         let reasons = run.reasons().filter(|_| purpose == Purpose::Lint).collect();
-        Ok(Self { case, purpose, gitops, objects, missing_targets, reasons })
+        Ok(Self { case, purpose, objects, missing_targets, reasons })
     }
 
     pub fn items(&self) -> impl Iterator<Item = &Item<'c>> {

@@ -7,7 +7,7 @@ use super::refusal::{Hold, Refusal};
 use super::snapshot::{Rendered, Snapshot};
 use super::survey::Survey;
 use crate::fate::Fate;
-use crate::finding::{Change, Severity};
+use crate::finding::{Change, Risk, Severity};
 use crate::manifest::{Policy, TTL_KEY, Ttl};
 use crate::rules;
 use crate::text::difference::Path;
@@ -34,6 +34,30 @@ impl<'c> Survey<'c> {
         })
     }
 
+    /// None if the change is safe in every render of the item.
+    pub fn risk_of(&self, item: &Item, change: &Change) -> Option<Risk> {
+        match change {
+            Change::SetDeletePolicy { value, .. } => item.policy_risk(value),
+            Change::SetTtl { .. } | Change::RepairTtl { .. } => self.ttl_risk(item),
+        }
+    }
+
+    fn ttl_risk(&self, item: &Item) -> Option<Risk> {
+        // A repair leaves alone the renders that have no invalid TTL.
+        let is_reached =
+            |twin: &&Item| item.stated_ttl != Ttl::Invalid || twin.stated_ttl == Ttl::Invalid;
+        item.ttl_risk.or_else(|| self.twins(item).filter(is_reached).find_map(|twin| twin.ttl_risk))
+    }
+
+    /// The risk of what the edits have done to one object.
+    pub fn risk_taken(&self, (old, new): Pair) -> Option<Risk> {
+        let (before, after) = (old.item.as_ref()?, new.item.as_ref()?);
+        let ttl_changes =
+            before.stated_ttl != after.stated_ttl || old.ttl_of_cron_job() != new.ttl_of_cron_job();
+        let by_ttl = ttl_changes.then(|| self.ttl_risk(before)).flatten();
+        by_ttl.or_else(|| Risk::of_policy(&before.identity.kind, before.hook?, after.hook?))
+    }
+
     /// What the edited render does wrong, apart from fields that it was not meant to change.
     pub fn harm(&self, before: &Snapshot, after: &Snapshot, pairs: &[Pair]) -> Option<Refusal> {
         let mut added = after.objects.iter().filter(|it| CleanupHook::is_new(it));
@@ -50,7 +74,8 @@ impl<'c> Survey<'c> {
         let gains = |has: fn(&Item) -> bool| !has(before) && has(after);
         let gains_policy = gains(|it| it.hook.is_some_and(|hook| hook.has(Policy::Succeeded)));
         let gains_ttl = gains(|it| matches!(it.stated_ttl, Ttl::Seconds(_)))
-            || gains(|it| it.fate == Fate::CleanupJob);
+            || gains(|it| it.fate == Fate::CleanupJob)
+            || before.ttl_may_loop && before.stated_ttl != after.stated_ttl;
         let mut twins = (gains_policy || gains_ttl).then(|| self.twins(before))?;
         let hold = twins.find_map(|twin| {
             let by_policy = twin.policy_hold.clone().filter(|_| gains_policy);
@@ -77,20 +102,14 @@ impl<'c> Survey<'c> {
     }
 
     fn is_meant_policy(&self, old: &Item, new: &Item, key: &str) -> bool {
-        let hooks = old.hook.zip(new.hook);
-        match hooks.filter(|(hook, _)| hook.policy_vocabulary().annotation == key) {
-            Some((before, after)) => {
-                let is_kept = |policy| !before.has(policy) || after.has(policy);
-                is_kept(Policy::BeforeCreation)
-                    && is_kept(Policy::Succeeded)
-                    && before.has(Policy::Failed) == after.has(Policy::Failed)
-                    && self.may_get_policy(old)
-            }
-            // It may be the other deployer's policy, which is judged as that one reads the chart.
-            None => self.advice_for(old).any(|change| {
-                matches!(change, Change::SetDeletePolicy { annotation, .. } if *annotation == key)
-            }),
-        }
+        old.hook.zip(new.hook).is_some_and(|(before, after)| {
+            let is_kept = |policy| !before.has(policy) || after.has(policy);
+            before.policy_vocabulary().annotation == key
+                && is_kept(Policy::BeforeCreation)
+                && is_kept(Policy::Succeeded)
+                && before.has(Policy::Failed) == after.has(Policy::Failed)
+                && self.may_get_policy(old)
+        })
     }
 
     /// For a Job it is enough that nothing holds it. Any other hook needs lint's word.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::item::{Item, once_each};
-use super::snapshot::{Purpose, Snapshot};
+use super::snapshot::{Purpose, Rendered, Snapshot};
 use super::task::Task;
 use super::{FixError, Fixer, Medium};
 use crate::analysis::{Case, Unrendered};
@@ -11,24 +11,14 @@ use crate::chart::{ExtraValues, Variant};
 use crate::fate::Operation;
 use crate::finding::location::FileLocation;
 use crate::manifest::version::KubeVersion;
-use crate::manifest::{ARGO_HOOK, Gitops};
 use crate::parallel;
 
 /// The first scenarios hold nearly every branch: one the `if` sides, and one the `else` sides.
 const RENAMED_SCENARIOS: usize = 2;
-/// The annotations by which a chart steers Argo CD's syncs.
-const ARGO_CD_ANNOTATIONS: [&str; 5] = [
-    "argocd.argoproj.io/compare-options",
-    "argocd.argoproj.io/hook",
-    "argocd.argoproj.io/hook-delete-policy",
-    "argocd.argoproj.io/sync-options",
-    "argocd.argoproj.io/sync-wave",
-];
 
 pub struct Survey<'c> {
     /// Lint's come first.
     pub snapshots: Vec<Snapshot<'c>>,
-    pub is_written_for_argo_cd: bool,
     /// The Job templates that none of lint's renders has.
     pub unchecked: Vec<FileLocation>,
     /// Those that no render at all has.
@@ -42,17 +32,9 @@ impl<'c> Fixer<'_, 'c> {
         if let Some(failure) = matrix.failure {
             return Err(failure.into());
         }
-        let gitops = self.analysis.target.gitops;
-        let mut snapshots = self.snapshots(&matrix.cases, Purpose::Lint, gitops)?;
-        let is_written_for_argo_cd =
-            self.options.infers_gitops && snapshots.iter().any(has_argo_cd_annotation);
-        if is_written_for_argo_cd {
-            let under_argo_cd = self.snapshots(&matrix.cases, Purpose::Lint, Gitops::ArgoCd)?;
-            let under_helm = std::mem::replace(&mut snapshots, under_argo_cd);
-            snapshots.extend(under_helm.into_iter().map(|it| self.with_argo_cd_hooks_only(it)));
-        }
+        let snapshots = self.snapshots(&matrix.cases, Purpose::Lint)?;
         let unchecked = matrix.unrendered.iter().map(|(template, _)| template.location()).collect();
-        Ok(Survey { snapshots, is_written_for_argo_cd, unchecked, unrendered: matrix.unrendered })
+        Ok(Survey { snapshots, unchecked, unrendered: matrix.unrendered })
     }
 
     /// Adds the renders that lint does not make, but in which an edit has to be sound too.
@@ -77,14 +59,6 @@ impl<'c> Fixer<'_, 'c> {
         let renamed = self.renamed_variants(survey, &scenario_cases, newest);
         self.add_to(survey, &self.renders.cases(on_old_cluster)?.concat(), Purpose::OldCluster);
         self.add_to(survey, &self.renders.cases(renamed)?.concat(), Purpose::Proof);
-
-        // Somebody may deploy the chart with Helm all the same.
-        if survey.is_written_for_argo_cd {
-            let added = survey.snapshots.iter().filter(|it| it.purpose != Purpose::Lint);
-            let cases: Vec<_> = added.map(|it| it.case.clone()).collect();
-            let under_helm = self.snapshots(&cases, Purpose::Proof, self.analysis.target.gitops)?;
-            survey.snapshots.extend(under_helm);
-        }
         Ok(())
     }
 
@@ -122,38 +96,16 @@ impl<'c> Fixer<'_, 'c> {
         variants
     }
 
-    /// A hook of Argo CD's is to Helm a plain Job, or a hook by other annotations, and needs a
-    /// repair for each of them. Nothing else that only Helm would mind is repaired.
-    fn with_argo_cd_hooks_only(&self, mut snapshot: Snapshot<'c>) -> Snapshot<'c> {
-        if self.options.medium == Medium::Patches {
-            snapshot.purpose = Purpose::Proof;
-        }
-        for object in &mut snapshot.objects {
-            let is_argo_hook =
-                object.fields["metadata"]["annotations"].get(ARGO_HOOK.annotation).is_some();
-            let Some(item) = &mut object.item else { continue };
-            item.wanted.retain(|_| is_argo_hook && item.job.is_some());
-            item.lingering_rule = None;
-        }
-        snapshot
-    }
-
     /// A render that made-up values have left unreadable proves nothing, and is dropped.
     fn add_to(&self, survey: &mut Survey<'c>, cases: &[Case], purpose: Purpose) {
-        let gitops = survey.snapshots[0].gitops;
         for case in cases.chunks(1) {
-            survey.snapshots.extend(self.snapshots(case, purpose, gitops).into_iter().flatten());
+            survey.snapshots.extend(self.snapshots(case, purpose).into_iter().flatten());
         }
     }
 
-    fn snapshots(
-        &self,
-        cases: &[Case],
-        purpose: Purpose,
-        gitops: Gitops,
-    ) -> Result<Vec<Snapshot<'c>>, FixError> {
+    fn snapshots(&self, cases: &[Case], purpose: Purpose) -> Result<Vec<Snapshot<'c>>, FixError> {
         let (analysis, chart) = (self.analysis, self.chart());
-        let take = |case: &Case| Snapshot::take(analysis, chart, case.clone(), (purpose, gitops));
+        let take = |case: &Case| Snapshot::take(analysis, chart, case.clone(), purpose);
         Ok(parallel::map(cases, take).into_iter().collect::<Result<_, _>>()?)
     }
 
@@ -171,18 +123,19 @@ impl<'c> Fixer<'_, 'c> {
     }
 }
 
-fn has_argo_cd_annotation(snapshot: &Snapshot) -> bool {
-    let mut annotations = snapshot.objects.iter().map(|it| &it.fields["metadata"]["annotations"]);
-    annotations.any(|it| ARGO_CD_ANNOTATIONS.iter().any(|key| it.get(key).is_some()))
-}
-
 impl<'c> Survey<'c> {
     pub fn items(&self) -> impl Iterator<Item = &Item<'c>> {
         self.snapshots.iter().flat_map(Snapshot::items)
     }
 
+    /// The objects of lint's own renders.
+    pub fn reported_objects(&self) -> impl Iterator<Item = &Rendered<'c>> {
+        let linted = self.snapshots.iter().filter(|render| render.purpose == Purpose::Lint);
+        linted.flat_map(|render| &render.objects)
+    }
+
     pub fn reported_items(&self) -> impl Iterator<Item = &Item<'c>> {
-        self.snapshots.iter().filter(|it| it.purpose == Purpose::Lint).flat_map(Snapshot::items)
+        self.reported_objects().filter_map(|object| object.item.as_ref())
     }
 
     /// One render for each set of values that shows some Job or hook in a new state. The other

@@ -20,8 +20,19 @@ impl<'c> Fixer<'_, 'c> {
         for item in survey.reported_items() {
             for (rule, changes) in item.wanted.iter().filter(|(rule, _)| self.options.repairs(rule))
             {
-                let is_alike =
-                    |task: &&mut Task| task.is_at(item) && task.changes[0].is_like(&changes[0]);
+                // By default a safe policy must not be held back along with an unsafe one.
+                let is_held_back = |change: &Change| match change {
+                    Change::SetDeletePolicy { value, .. } => {
+                        self.options.holds_back(item.policy_risk(value)).is_some()
+                    }
+                    _ => false,
+                };
+                let is_alike = |task: &&mut Task| {
+                    let (own, other) = (&task.changes[0], &changes[0]);
+                    task.is_at(item)
+                        && own.is_like(other)
+                        && is_held_back(own) == is_held_back(other)
+                };
                 match tasks.iter_mut().find(is_alike) {
                     Some(task) => task.take_in(rule, changes),
                     None => tasks.push(Task {
@@ -37,14 +48,14 @@ impl<'c> Fixer<'_, 'c> {
 }
 
 impl<'c> Task<'c> {
-    /// Two findings may each advise a policy, and the longer one holds the other.
+    /// Two findings may each advise a policy, and one annotation has to hold both.
     fn take_in(&mut self, rule: &'static str, changes: &[Change]) {
-        let length = |changes: &[Change]| match changes {
-            [Change::SetDeletePolicy { value, .. }, ..] => value.len(),
-            _ => 0,
-        };
-        if length(changes) > length(&self.changes) {
-            self.changes = changes.into();
+        if let (Change::SetDeletePolicy { value: own, .. }, Change::SetDeletePolicy { value, .. }) =
+            (&self.changes[0], &changes[0])
+            && let Some(hook) = self.item.hook
+            && own != value
+        {
+            self.changes = vec![Change::to_policy_of(hook.with_policies(own).with_policies(value))];
         }
         if !self.rules.contains(&rule) {
             self.rules.push(rule);

@@ -10,6 +10,7 @@ use super::survey::Survey;
 use super::{FixError, Fixer};
 use crate::analysis::Case;
 use crate::chart::{Overlay, RenderError};
+use crate::finding::Risk;
 use crate::parallel;
 use crate::text::difference::Path;
 
@@ -25,6 +26,8 @@ pub struct Proof<'c> {
     /// Each render with the edits, and its place in the survey.
     pub after: Vec<(usize, Snapshot<'c>)>,
     pub restarted: BTreeSet<String>,
+    /// What makes the edits unsafe, in any of those renders.
+    pub risks: BTreeSet<Risk>,
 }
 
 pub struct Failure {
@@ -59,7 +62,7 @@ impl<'t, 'c> Trial<'t, 'c> {
         for (&render, after) in renders.iter().zip(self.retake(overlay, renders)?) {
             let before = &self.survey.snapshots[render];
             let refusal = match &after {
-                Some(after) => self.check((render, after), may_notice, &mut proof.restarted)?,
+                Some(after) => self.check((render, after), may_notice, &mut proof)?,
                 None => Some(Refusal::NoLongerRenders),
             };
             if let Some(refusal) = refusal {
@@ -90,7 +93,7 @@ impl<'t, 'c> Trial<'t, 'c> {
         let (analysis, chart) = (self.fixer.analysis, self.fixer.chart());
         Ok(parallel::map(&rendered, |(before, manifests)| {
             let case = Case { manifests: manifests.clone()?, ..before.case.clone() };
-            Snapshot::take(analysis, chart, case, (before.purpose, before.gitops)).ok()
+            Snapshot::take(analysis, chart, case, before.purpose).ok()
         }))
     }
 
@@ -98,7 +101,7 @@ impl<'t, 'c> Trial<'t, 'c> {
         &mut self,
         (render, after): (usize, &Snapshot<'c>),
         may_notice: &dyn Fn(&Rendered) -> bool,
-        restarted: &mut BTreeSet<String>,
+        proof: &mut Proof,
     ) -> Result<Option<Refusal>, FixError> {
         let before = &self.survey.snapshots[render];
         let Some(pairs) = pairs(before, after) else { return Ok(Some(Refusal::ChangesObjects)) };
@@ -106,6 +109,12 @@ impl<'t, 'c> Trial<'t, 'c> {
         if harm.is_some() {
             return Ok(harm);
         }
+        // A value or a helper can take a safe edit to an object for which it is unsafe.
+        let risks: Vec<_> = pairs.iter().filter_map(|pair| self.survey.risk_taken(*pair)).collect();
+        if let Some(refusal) = self.fixer.options.holds_back(risks.first().copied()) {
+            return Ok(Some(refusal));
+        }
+        proof.risks.extend(risks);
         for pair in
             pairs.into_iter().filter(|(old, new)| old.fields != new.fields && may_notice(old))
         {
@@ -125,7 +134,7 @@ impl<'t, 'c> Trial<'t, 'c> {
                 }
                 let is_named_as_usual = before.case.request.variant.other_release.is_none();
                 if is_in_pods && pair.0.item.is_none() && is_named_as_usual {
-                    restarted.insert(pair.0.name.to_string());
+                    proof.restarted.insert(pair.0.name.to_string());
                 }
             }
         }

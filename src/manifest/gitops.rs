@@ -2,6 +2,15 @@
 
 use super::{Object, SourceTemplate};
 
+/// The annotations by which a chart steers Argo CD's syncs.
+const ARGO_CD_ANNOTATIONS: [&str; 5] = [
+    "argocd.argoproj.io/compare-options",
+    "argocd.argoproj.io/hook",
+    "argocd.argoproj.io/hook-delete-policy",
+    "argocd.argoproj.io/sync-options",
+    "argocd.argoproj.io/sync-wave",
+];
+
 /// Which controller deploys the release, and so recreates what is deleted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Gitops {
@@ -47,6 +56,10 @@ impl Gitops {
 }
 
 impl Object<'_> {
+    pub fn steers_argo_cd(&self) -> bool {
+        ARGO_CD_ANNOTATIONS.iter().any(|key| self.annotation(key).is_some())
+    }
+
     pub fn has_sync_option(&self, option: &str) -> bool {
         let options = self.annotation_text("argocd.argoproj.io/sync-options").unwrap_or_default();
         options.split(',').any(|stated| stated.trim() == option)

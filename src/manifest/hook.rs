@@ -269,18 +269,15 @@ impl Hook {
         if self.is_argo { &ARGO_POLICY } else { &HELM_POLICY }
     }
 
-    /// The annotation's value with `added`, keeping what it has and `before-hook-creation`.
-    pub fn policies_with(self, added: Policy) -> String {
-        let wanted =
-            [Policy::BeforeCreation, Policy::Succeeded, Policy::Failed].into_iter().filter(
-                |&policy| self.has(policy) || [Policy::BeforeCreation, added].contains(&policy),
-            );
-        wanted.map(|policy| self.policy_vocabulary().spell(policy)).collect::<Vec<_>>().join(",")
+    pub fn with_policy(self, policy: Policy) -> Self {
+        Self { policies: self.policies | 1 << policy as u8, ..self }
     }
 
-    /// The whole annotation line for [`Self::policies_with`].
-    pub fn policy_line(self, added: Policy) -> String {
-        format!("{}: {}", self.policy_vocabulary().annotation, self.policies_with(added))
+    /// The value of a delete policy annotation that states its policies.
+    pub fn policy_words(self) -> String {
+        let words = self.policy_vocabulary().words.iter();
+        let own = words.filter(|(_, policy)| self.has(*policy));
+        own.map(|(word, _)| *word).collect::<Vec<_>>().join(",")
     }
 }
 

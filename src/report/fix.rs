@@ -1,23 +1,16 @@
 //! Tells what fix did, and what is left for the user.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use crate::finding::Change;
 use crate::finding::location::FileLocation;
+use crate::finding::{Change, Risk};
 use crate::fix::{CleanupHook, Done, Made, Medium, Repair, Undone};
 use crate::manifest::{ARGO_POLICY, TTL_KEY};
 use crate::text::wording::{self, printable};
 
-const RERUN: &str = "A plain Job that has been deleted loses its log, and runs again at the next upgrade; check \
-    that both are safe, that no other chart waits for it, and that no GitOps controller would \
-    create it again.";
-const EXPIRY: &str = "Warning: on an existing release, the new TTL deletes a long-finished plain Job at \
-    once, which fails an upgrade that waits, as Flux's do. Make that one upgrade without waiting \
-    (in Flux, `spec.upgrade.disableWait: true`), or delete the old Job first, which runs it again.";
 const IMMUTABLE: &str = "Warning: without its TTL the Job stays, and its Pod template is immutable, so an \
     upgrade that changes it fails. Delete the Job before such an upgrade, which runs it again.";
-const ARGO_CD: &str = "The chart's annotations show that Argo CD deploys it, so it was fixed as under \
-    `--gitops=argocd`; `--gitops=false` overrules that.";
 
 pub struct FixSummary<'s> {
     pub repair: &'s Repair,
@@ -26,16 +19,22 @@ pub struct FixSummary<'s> {
     pub medium: Medium,
     /// False if the edits are only shown.
     pub is_written: bool,
+    /// The `version` in its `Chart.yaml`.
+    pub chart_version: Option<&'s str>,
 }
 
 impl FixSummary<'_> {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut sections = vec![self.done(), self.undone(), self.old_clusters()];
+        let mut sections = vec![self.done(), self.undone(), self.held_back(), self.old_clusters()];
         if sections.iter().all(Vec::is_empty) {
-            sections
-                .push(vec!["Nothing to fix: no finding has a change that is safe to make.".into()]);
+            sections.push(vec!["Nothing to fix: no finding has an edit that fix can make.".into()]);
         }
-        sections.push(self.scope());
+        sections.extend([
+            self.unrendered(),
+            self.risks_taken(),
+            self.release_notes(),
+            self.version(),
+        ]);
         sections.retain(|section| !section.is_empty());
         let text = |lines: &Vec<String>| {
             String::from_iter(lines.iter().map(|it| format!("{}\n", printable(it))))
@@ -58,9 +57,6 @@ impl FixSummary<'_> {
     fn done(&self) -> Vec<String> {
         let repair = self.repair;
         let mut lines: Vec<_> = repair.done.iter().map(|done| self.done_line(done)).collect();
-        if repair.done.iter().any(|done| done.expires_old_job) {
-            lines.extend([RERUN, EXPIRY].map(Into::into));
-        }
         if repair.done.iter().any(|done| matches!(done.made, Made::TtlRemoved)) {
             lines.push(IMMUTABLE.into());
         }
@@ -111,8 +107,9 @@ impl FixSummary<'_> {
 
     fn undone(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        for Undone { location, object, is_job, change, refusal } in &self.repair.undone {
-            let start = format!("{}: Could not fix `{object}`: {refusal}.", place(location));
+        let undone = self.repair.undone.iter().filter(|undone| undone.refusal.risk().is_none());
+        for Undone { location, object, is_job, change, refusal } in undone {
+            let start = format!("{}: Could not fix {object}: {refusal}.", place(location));
             match change {
                 Some(Change::SetDeletePolicy { annotation, value }) => lines.extend([
                     format!("{start} It lacks this in its annotations:"),
@@ -131,6 +128,51 @@ impl FixSummary<'_> {
             }
         }
         lines
+    }
+
+    /// The unsafe edits that were not made. Those with the same risk share its explanation.
+    fn held_back(&self) -> Vec<String> {
+        let mut by_risk = BTreeMap::<Risk, Vec<String>>::new();
+        for Undone { location, object, refusal, .. } in &self.repair.undone {
+            if let Some(risk) = refusal.risk() {
+                let line = format!("{}: Held back {} for {object}.", place(location), risk.edit());
+                by_risk.entry(risk).or_default().push(line);
+            }
+        }
+        let count = by_risk.values().map(Vec::len).sum();
+        let mut lines = Vec::from_iter((count > 0).then(|| {
+            let edits = wording::count(count, "unsafe edit");
+            format!("Held back {edits}, which only `--unsafe-fixes` makes:")
+        }));
+        for (risk, edits) in by_risk {
+            lines.extend(edits);
+            lines.extend(explanation(risk));
+        }
+        lines
+    }
+
+    fn risks_taken(&self) -> Vec<String> {
+        let explained = |&risk: &Risk| {
+            [format!("This includes an unsafe edit: {}.", risk.edit())]
+                .into_iter()
+                .chain(explanation(risk))
+        };
+        self.repair.risks.iter().flat_map(explained).collect()
+    }
+
+    fn release_notes(&self) -> Vec<String> {
+        if self.medium != Medium::Chart || self.repair.risks.is_empty() {
+            return Vec::new();
+        }
+        let notes = self.repair.risks.iter().map(|risk| format!("- {}", risk.text().release_note));
+        ["For the chart's changelog:".into()].into_iter().chain(notes).collect()
+    }
+
+    fn version(&self) -> Vec<String> {
+        let edits_chart = self.medium == Medium::Chart && !self.repair.overlay.files.is_empty();
+        let now = self.chart_version.map(|version| format!(", now {version},")).unwrap_or_default();
+        let reminder = format!("Raise the chart's version{now} before you release this change.");
+        Vec::from_iter(edits_chart.then_some(reminder))
     }
 
     fn old_clusters(&self) -> Vec<String> {
@@ -154,21 +196,23 @@ impl FixSummary<'_> {
         hook.into_iter().chain(advice).collect()
     }
 
-    fn scope(&self) -> Vec<String> {
+    fn unrendered(&self) -> Vec<String> {
         let places = wording::some_of(self.repair.unrendered.iter().map(place));
-        let unrendered = (!places.is_empty())
-            .then(|| format!("No render produced the Job at {places}; `jobsweep lint` says why."));
-        self.repair
-            .is_written_for_argo_cd
-            .then(|| ARGO_CD.into())
-            .into_iter()
-            .chain(unrendered)
-            .collect()
+        let line = format!("No render produced the Job at {places}; `jobsweep lint` says why.");
+        Vec::from_iter((!places.is_empty()).then_some(line))
     }
 }
 
-fn names(names: &[String]) -> String {
-    wording::names(names.iter().map(String::as_str))
+fn explanation(risk: Risk) -> [String; 2] {
+    let text = risk.text();
+    [
+        format!("  What could go wrong: {}.", text.harm),
+        format!("  You have to know that {}.", text.precondition),
+    ]
+}
+
+fn names(objects: &[String]) -> String {
+    wording::some_of(objects.iter())
 }
 
 fn place(location: &FileLocation) -> String {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::finding::{Failure, Finding, Label, Report, Run, Subject, Verdict};
+use crate::finding::{Failure, Finding, Label, RatedChange, Report, Run, Subject, Verdict};
 use crate::manifest::version::VersionSource;
 
 #[derive(Serialize)]
@@ -84,8 +84,12 @@ fn finding(finding: &Finding) -> Value {
 }
 
 fn changes(subject: &Subject) -> impl Iterator<Item = Value> {
-    subject.changes.iter().map(|change| {
+    subject.changes.iter().map(|RatedChange { change, risk }| {
         let mut fields = json!(change);
+        fields["applicability"] = if risk.is_some() { "unsafe" } else { "safe" }.into();
+        if let Some(risk) = risk {
+            fields["risk"] = risk.text().harm.into();
+        }
         fields["object"] = json!(subject.object);
         fields
     })

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use super::rehearsal::withdraw_harmful_advice;
-use super::{ALL, Check, Draft, Preferences, Rule};
+use super::{ALL, Check, Draft, Preferences, Rule, safety};
 use crate::fate::{Member, Release};
 use crate::finding::location::Locate;
 use crate::finding::{Finding, Label, ObjectName, Severity, Subject};
@@ -105,12 +105,18 @@ impl Findings<'_> {
         else {
             return;
         };
+        let changes: Vec<_> =
+            draft.changes.into_iter().map(|change| safety::rated(member, change)).collect();
+        let help = match safety::verdict(&changes) {
+            Some(verdict) => format!("{}; {verdict}", draft.help).into(),
+            None => draft.help,
+        };
         let subject = Subject {
             object: ObjectName::of(&member),
             template: SourceTemplate::of(member.node.document).map(|origin| origin.template.into()),
             lasting_name: member.lasting_name(),
             version_in_name: member.version_in_name(&member.target().chart_versions),
-            changes: draft.changes,
+            changes,
         };
         match draft.group.map(|group| self.groups.entry((rule.name, group))) {
             Some(Entry::Occupied(group)) => return self.list[*group.get()].others.push(subject),
@@ -124,7 +130,7 @@ impl Findings<'_> {
             subject,
             others: Vec::new(),
             headline: draft.headline.into(),
-            help: draft.help,
+            help,
             label: primary,
             related: draft.related.into_iter().map(label).collect(),
         });

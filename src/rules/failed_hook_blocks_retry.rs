@@ -30,7 +30,9 @@ The rule is silent for a name that changes, or that ends in a number as a revisi
        containers: [{name: migrate, image: example/shop:1}]
 ",
     ),
-    fix: "Keep `before-hook-creation` in the policy.",
+    fix: "\
+Keep `before-hook-creation` in the policy. Adding it is an unsafe edit: if Helm times out on the hook,
+a retry then deletes the Job while it is still running.",
     checks: &[Check::Objects(check)],
     has_fix: true,
     ..Rule::BASE
@@ -46,9 +48,10 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
     {
         return None;
     }
+    let wanted = hook.with_policy(Policy::BeforeCreation);
     let draft = |headline| {
         let label = "this replaces the default, which clears the way";
-        Draft::new(headline, object.policy_span(), label).with_policy(hook, Policy::BeforeCreation)
+        Draft::new(headline, object.policy_span(), label).with_policy_of(wanted)
     };
     if !object.runs_once() {
         // `before-hook-creation` deletes, so it is no advice for what has to last.
@@ -64,8 +67,7 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
         let headline = format!(
             "{object} can stay after a failed run, and block the next one with \"already exists\""
         );
-        return may_be_replaced
-            .then(|| draft(headline).grouped_by(hook.policy_line(Policy::BeforeCreation)));
+        return may_be_replaced.then(|| draft(headline).grouped_by(wanted.policy_words()));
     }
     let headline = format!("a failed run of {object} blocks the next one with \"already exists\"");
     match object.on_failure() {

@@ -1,7 +1,6 @@
 use super::{Check, Draft, Example, Rule};
 use crate::fate::{Keep, Member};
 use crate::finding::Severity;
-use crate::manifest::Policy;
 
 pub const RULE: Rule = Rule {
     name: "job-held-by-waiter",
@@ -70,7 +69,7 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
         draft = draft.also(wait.span, format!("so can this, in {}", job.release.member(wait.by)));
     }
     if let Some(hook) = job.hook.filter(|_| job.suits_hook_succeeded()) {
-        return Some(draft.with_policy(hook, Policy::Succeeded));
+        return Some(draft.with_hook_succeeded(job, hook));
     }
     let only_hooks_wait = waits.iter().all(|wait| job.release.member(wait.by).hook.is_some());
     Some(draft.help(if only_hooks_wait {

@@ -1,7 +1,7 @@
-use super::{Check, Draft, Example, Rule};
+use super::{Check, Draft, Example, Rule, add_ttl};
 use crate::fate::{Fate, Keep, Member};
 use crate::finding::{Change, Severity};
-use crate::manifest::{Gitops, Policy, TTL_KEY, Ttl};
+use crate::manifest::{Gitops, TTL_KEY, Ttl};
 
 pub const RULE: Rule = Rule {
     name: "job-never-cleaned",
@@ -26,14 +26,19 @@ it at its next run.",
 ",
     ),
     fix: "\
-Give a plain Job a TTL, and a hook `hook-succeeded` in its delete policy; `jobsweep fix CHART` does
-both. Before Kubernetes 1.23 a plain Job needs a cleanup hook instead. A plain Job that has been
-deleted runs again at the next upgrade; if it must not, annotate it `jobsweep/ttl: never`.",
+Give a hook `hook-succeeded` in its delete policy, which deletes the Job and its log as soon as it
+succeeds. To keep the log for a while, give the hook a TTL instead. Both edits are safe.
+
+A TTL on a plain Job is an unsafe edit. Once the Job is deleted, the next upgrade runs it again, and
+Argo CD runs it in a loop. If it must not run again, annotate it `jobsweep/ttl: never`. Before
+Kubernetes 1.23 a plain Job needs a cleanup hook instead of a TTL.",
     checks: &[Check::Jobs(check)],
     has_fix: true,
     reports_lingering: true,
     ..Rule::BASE
 };
+
+const RUNS_AGAIN: &str = "; once deleted, a plain Job runs again at the next upgrade";
 
 pub(super) fn lingers(job: Member) -> bool {
     // The API server refuses a Job whose TTL has a bad value, so that one never lingers.
@@ -89,17 +94,7 @@ fn advised<'a>(job: Member<'_, 'a>, draft: Draft<'a>) -> Draft<'a> {
             "{keep}; annotate it `jobsweep/ttl: never`, or give it a TTL only if that is safe"
         ));
     }
-    let rerun = match job.runs_again_once_deleted() {
-        true => "; once deleted, a plain Job runs again at the next upgrade",
-        false => "",
-    };
-    // A value that other Jobs read too may reach one that has to stay.
-    let own_values = job.ttl_values().filter(|_| !job.shares_ttl_values());
     let ttl = job.due_ttl().map(|seconds| Change::SetTtl { seconds });
-    let add_ttl = match own_values {
-        Some(values) => format!("set {values} in the values"),
-        None => format!("add `{TTL_KEY}: {}` to its `spec`", job.suitable_ttl()),
-    };
     match job.hook {
         _ if job.is_log_pointed_to() => draft.help(format!(
             "{}, which would go with it; annotate it `jobsweep/ttl: never`",
@@ -109,17 +104,10 @@ fn advised<'a>(job: Member<'_, 'a>, draft: Draft<'a>) -> Draft<'a> {
             "{}; annotate it `jobsweep/ttl: never`, and delete it once that copy is safe",
             Keep::CredentialInLog
         )),
-        Some(hook) if job.may_go_on_success() => {
-            let draft = draft.with_policy(hook, Policy::Succeeded).changed_by(ttl);
-            match own_values {
-                Some(_) => {
-                    let help = format!("{}, or {add_ttl}", draft.help);
-                    draft.help(help)
-                }
-                None => draft,
-            }
+        Some(hook) if job.may_go_on_success() => draft.with_hook_succeeded(job, hook),
+        Some(_) if ttl.is_some() => {
+            draft.help(format!("{}, which leaves time to read its log", add_ttl(job))).changed_by(ttl)
         }
-        Some(_) if ttl.is_some() => draft.help(format!("{add_ttl}, which leaves time to read its log")).changed_by(ttl),
         Some(_) => draft.help("it has to outlast its own run, so annotate it `jobsweep/ttl: never`"),
         None if job.target().gitops == Gitops::ArgoCd => draft.help(
             "the controller would run a deleted Job again, so annotate it `jobsweep/ttl: never`, or \
@@ -132,15 +120,14 @@ fn advised<'a>(job: Member<'_, 'a>, draft: Draft<'a>) -> Draft<'a> {
             "the controller would run a deleted Job again, so annotate it `jobsweep/ttl: never`, or \
              make it a hook with `hook-succeeded` under a new name, which runs again at each upgrade",
         ),
-        None if ttl.is_some() && job.shares_ttl_values() => draft
-            .help(format!("run `jobsweep fix CHART`, which checks the other Jobs that read the same TTL value{rerun}"))
-            .changed_by(ttl),
-        None if job.target().version.guarantees_ttl() => {
-            draft.help(format!("{add_ttl}, or run `jobsweep fix CHART`{rerun}")).changed_by(ttl)
-        }
+        None if job.ttl_may_loop() => draft.help(
+            "the release has Argo CD's annotations, and Argo CD would run a deleted Job in a loop, so \
+             annotate it `jobsweep/ttl: never`; pass `--gitops=false` if Argo CD never deploys it",
+        ),
+        None if job.target().version.guarantees_ttl() => draft.help(add_ttl(job)).changed_by(ttl),
         None => draft.help(format!(
-            "before 1.23 it takes a cleanup hook, which `jobsweep fix --cleanup-hook CHART` writes, \
-             or the post-renderer, which `--post-rendered` allows for{rerun}"
+            "before 1.23 it takes a cleanup hook, or the post-renderer, which `--post-rendered` allows for{}",
+            if job.runs_again_once_deleted() { RUNS_AGAIN } else { "" }
         )),
     }
 }

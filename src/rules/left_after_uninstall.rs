@@ -3,7 +3,7 @@ use crate::effects::dealings::Made;
 use crate::fate::Member;
 use crate::fate::timeline::{Cause, Identity, Life};
 use crate::finding::Severity;
-use crate::manifest::{Event, Policy, built_in_kind, may_hold_data, resource_of};
+use crate::manifest::{Event, built_in_kind, may_hold_data, resource_of};
 use crate::text::wording;
 
 pub const RULE: Rule = Rule {
@@ -140,7 +140,7 @@ pub(super) fn leftover<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
             "data that outlives the release may depend on it, so annotate it \
              `helm.sh/resource-policy: keep`",
         ),
-        true => draft.with_policy(hook, Policy::Succeeded),
+        true => draft.with_hook_succeeded(object, hook),
         false => draft.help(help_without_policy(object)),
     };
     let events: Vec<_> = hook.events().map(Event::name).collect();

@@ -2,7 +2,7 @@ use super::{Check, Draft, Example, Rule};
 use crate::fate::timeline::{Command, Life, Step};
 use crate::fate::{Member, Release};
 use crate::finding::Severity;
-use crate::manifest::{Event, Policy, may_hold_data};
+use crate::manifest::{Event, may_hold_data};
 
 pub const RULE: Rule = Rule {
     name: "left-after-upgrade",
@@ -63,7 +63,7 @@ fn piles_up<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
         object.serves_only_its_event() && !object.may_hold_lasting_data()
     };
     Some(if may_go {
-        draft.with_policy(hook, Policy::Succeeded)
+        draft.with_hook_succeeded(object, hook)
     } else {
         draft.help("give it a fixed name")
     })

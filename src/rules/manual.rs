@@ -24,8 +24,11 @@ impl Rule {
         let previous = example
             .previous
             .map(|text| format!("With this as `old.yaml`:\n\n```yaml{text}```\n\n"));
-        let fixable =
-            if self.has_fix { " `jobsweep fix` repairs it where that is safe." } else { "" };
+        let fixable = if self.has_fix {
+            " `jobsweep fix` can repair it; an unsafe edit takes `--unsafe-fixes`."
+        } else {
+            ""
+        };
         let command = format!("jobsweep lint {}", example.flags);
         format!(
             "## {name}\n\nLevel: {level}. {what}{fixable}\n\n### Why\n\n{why}\n\n### Example\n\n\

@@ -4,6 +4,7 @@ mod engine;
 mod manual;
 mod preferences;
 mod rehearsal;
+mod safety;
 
 use std::borrow::Cow;
 
@@ -12,13 +13,14 @@ pub use job_not_checked::unrendered_template;
 pub use manual::{index, manual};
 pub use preferences::{Ignore, Preferences, check_ignore_annotation, warnings_on_unknown_rules};
 pub use rehearsal::is_price_of_ttl;
+pub use safety::ttl_risk;
 pub use ttl_invalid::RULE as TTL_INVALID;
 pub use ttl_reruns_job::RULE as TTL_RERUNS_JOB;
-pub use ttl_too_short::{LEAST_HOOK_TTL, least_ttl};
+pub use ttl_too_short::{LEAST_HOOK_TTL, RULE as TTL_TOO_SHORT, least_ttl};
 
 use crate::fate::{Member, Release};
 use crate::finding::{Change, Kin, Severity};
-use crate::manifest::{Hook, Policy};
+use crate::manifest::{Hook, Policy, TTL_KEY};
 use crate::text::wording;
 use crate::yaml::DocumentSpan;
 
@@ -195,10 +197,29 @@ impl<'a> Draft<'a> {
         self.changes.iter().chain(&self.offer)
     }
 
-    /// Advises the policy, as both the help and the change.
-    fn with_policy(self, hook: Hook, policy: Policy) -> Self {
-        self.help(format!("write `{}`", hook.policy_line(policy)))
-            .changed_by([Change::add_policy(hook, policy)])
+    /// Advises the delete policy that `wanted` has, as both the help and the change.
+    fn with_policy_of(self, wanted: Hook) -> Self {
+        let annotation = wanted.policy_vocabulary().annotation;
+        self.help(format!("write `{annotation}: {}`", wanted.policy_words()))
+            .changed_by([Change::to_policy_of(wanted)])
+    }
+
+    /// Advises `hook-succeeded`, and a TTL as the other way if the object is a Job that may get one.
+    fn with_hook_succeeded(self, object: Member, hook: Hook) -> Self {
+        let wanted = hook.with_policy(Policy::Succeeded);
+        if !object.runs_once() {
+            // Helm leaves such an object behind when it is interrupted.
+            return self.with_policy_of(wanted.with_policy(Policy::BeforeCreation));
+        }
+        let draft = self.with_policy_of(wanted);
+        let ttl = object.due_ttl();
+        let other_way = ttl.map(|_| format!("; to keep the log for a while, {}", add_ttl(object)));
+        let help = format!(
+            "{}, which deletes it and its log as soon as it succeeds{}",
+            draft.help,
+            other_way.unwrap_or_default()
+        );
+        draft.help(help).changed_by(ttl.map(|seconds| Change::SetTtl { seconds }))
     }
 
     /// Takes back advice that would bring a finding of `rule`.
@@ -217,5 +238,15 @@ impl<'a> Draft<'a> {
 
     fn grouped_by(self, group: String) -> Self {
         Self { group: Some(group), ..self }
+    }
+}
+
+/// How to give the Job a TTL by hand.
+fn add_ttl(job: Member) -> String {
+    match job.ttl_values() {
+        // A value that other Jobs read too may reach one that has to stay.
+        Some(_) if job.shares_ttl_values() => "give it a TTL value that no other Job reads".into(),
+        Some(values) => format!("set {values} in the values"),
+        None => format!("add `{TTL_KEY}: {}` to its `spec`", job.suitable_ttl()),
     }
 }

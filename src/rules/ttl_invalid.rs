@@ -74,6 +74,8 @@ fn repair(object: Member, problems: &[TtlProblem]) -> Option<Change> {
     };
     let seconds = duration::parse(value.text()?).ok()?;
     let least = ttl_too_short::least_ttl(object);
-    let is_harmless = object.reason_to_keep() == Some(Keep::InvalidTtl) && seconds >= least;
+    let is_harmless = object.reason_to_keep() == Some(Keep::InvalidTtl)
+        && seconds >= least
+        && !object.ttl_may_loop();
     (is_harmless || !object.is_job()).then_some(Change::RepairTtl { seconds })
 }

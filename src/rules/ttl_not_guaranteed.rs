@@ -1,7 +1,6 @@
 use super::{Check, Draft, Example, Rule};
 use crate::fate::{Fate, Member};
 use crate::finding::Severity;
-use crate::manifest::Policy;
 
 pub const RULE: Rule = Rule {
     name: "ttl-not-guaranteed",
@@ -45,7 +44,7 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     );
     let draft = Draft::new(headline, job.ttl_span(), "a beta feature on 1.21 and 1.22");
     Some(match job.hook.filter(|_| job.suits_hook_succeeded()) {
-        Some(hook) => draft.with_policy(hook, Policy::Succeeded),
+        Some(hook) => draft.with_hook_succeeded(job, hook),
         None => draft.help("check that the cluster's `TTLAfterFinished` feature gate is on"),
     })
 }

@@ -53,6 +53,12 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     };
     let seconds = job.suitable_ttl().max(least);
     let draft = Draft::new(headline, job.ttl_span(), label);
+    if job.ttl_may_loop() {
+        return Some(draft.help(
+            "a GitOps controller runs it in a loop with any TTL, so remove the TTL and annotate it \
+             `jobsweep/ttl: never`",
+        ));
+    }
     Some(
         draft
             .help(format!("raise the TTL to at least {least}"))

@@ -14,6 +14,9 @@ pub struct FixArgs {
     /// A chart's folder or a folder of charts; with --as, one chart's folder or archive
     #[arg(value_name = "CHART", value_hint = ValueHint::AnyPath, required = true)]
     pub paths: Vec<PathBuf>,
+    /// Also make the edits that can harm some users of the chart, such as a TTL on a plain Job
+    #[arg(long)]
+    pub unsafe_fixes: bool,
     /// Repair only the findings of this rule; repeatable
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = rule_with_fix)]
     pub rule: Vec<&'static str>,
