@@ -2,6 +2,7 @@
 
 mod actions;
 mod branches;
+mod family;
 mod helpers;
 mod hook_sources;
 mod job_readers;

@@ -1,7 +1,8 @@
 //! `jobsweep fix`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
@@ -12,7 +13,7 @@ use super::settings::Settings;
 use crate::analysis::{Analysis, Coverage, Renders};
 use crate::chart::{Chart, QuickKeys, UserValues};
 use crate::fate::Target;
-use crate::fix::{Fixer, Medium, Options, Repair, in_writing_order};
+use crate::fix::{Fixer, Medium, Options, Parent, Repair, in_writing_order};
 use crate::host::helm::Helm;
 use crate::host::inputs::{self, Input};
 use crate::host::progress::Progress;
@@ -27,11 +28,11 @@ pub fn run(args: &FixArgs, settings: &Settings) -> Result<Status> {
     let (paths, mut values) = (charts(args)?, args.chart.user_values());
     let _piped_values = store_piped_values(&mut values, args.common.max_input_size)?;
     let target = args.deployment.target(&args.common)?;
+    let run = FixRun { args, settings, target };
+    let parents = run.parents(&paths, &values);
     let repairs = Progress::during("Trying edits", paths.len(), |progress| {
         parallel::map(&paths, |path| {
-            let chart = chart_files::load(path, args.common.max_input_size);
-            let repaired =
-                chart.and_then(|it| Ok((repair(&it, &values, &target, args, settings)?, it)));
+            let repaired = run.repair(path, &values, &parents);
             progress.advance();
             repaired
         })
@@ -77,8 +78,8 @@ fn charts(args: &FixArgs) -> Result<Vec<PathBuf>> {
         }
         charts.extend(found);
     }
-    let mut seen = std::collections::HashSet::new();
-    charts.retain(|chart| seen.insert(chart.canonicalize().unwrap_or(chart.clone())));
+    let mut seen = BTreeSet::new();
+    charts.retain(|chart| seen.insert(real_path(chart)));
     if charts.is_empty() {
         terminal::say("jobsweep: --exclude leaves nothing to fix");
     } else if charts.len() > 1 && args.medium != Medium::Chart {
@@ -90,41 +91,106 @@ fn charts(args: &FixArgs) -> Result<Vec<PathBuf>> {
     Ok(charts)
 }
 
-fn repair(
-    chart: &Chart,
-    values: &UserValues,
-    target: &Target,
-    args: &FixArgs,
-    settings: &Settings,
-) -> Result<Repair> {
-    let helm = Helm::new(args.common.limits());
-    let renderer = ChartRenderer::new(&helm, chart, settings.values_for(chart, values));
-    let mut coverage = Coverage {
-        versions: vec![(KubeVersion::ASSUMED, VersionSource::Assumed)],
-        values: Vec::new(),
-        all_jobs: args.chart.all_jobs,
-    };
-    // Whoever only deploys a chart has no use for the values that its authors test with.
-    let mut other_values = Vec::new();
-    if args.medium == Medium::Chart {
-        coverage.versions = chart.default_versions();
-        coverage.values = args.chart.ci_values(chart, &renderer.values)?;
-        other_values = args.chart.ci_values(chart, &UserValues::default())?;
-        other_values.retain(|it| !coverage.values.contains(it));
+fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or(path.into())
+}
+
+/// What all the charts of one run share.
+struct FixRun<'r> {
+    args: &'r FixArgs,
+    settings: &'r Settings,
+    target: Target,
+}
+
+impl FixRun<'_> {
+    fn load(&self, path: &Path) -> Result<Chart> {
+        chart_files::load(path, self.args.common.max_input_size)
     }
-    let options = Options {
-        medium: args.medium,
-        rules: &args.rule,
-        adds_cleanup_hook: args.cleanup_hook && args.medium == Medium::Chart,
-        allows_unsafe: args.unsafe_fixes,
-        release: &args.chart.release_name,
-        namespace: &args.chart.namespace,
-        coverage,
-        other_values,
-    };
-    let quick = QuickKeys { chart, renderer: &renderer };
-    let analysis = Analysis { target, preferences: &settings.preferences, render: None };
-    Ok(Fixer { analysis, renders: &Renders::new(chart, &quick), options: &options }.repair()?)
+
+    /// The charts that depend on one of `paths`, by their real paths. Each is either among `paths`
+    /// itself, or has one of them in its `charts/` folder.
+    fn parents(&self, paths: &[PathBuf], values: &UserValues) -> BTreeMap<PathBuf, Parent> {
+        let named = BTreeSet::from_iter(paths.iter().map(|path| real_path(path)));
+        let around = paths.iter().flat_map(|path| chart_files::charts_around(path));
+        let candidates = Vec::from_iter(&named | &around.collect());
+        // Values and patches are for one release, and reach no other chart.
+        if candidates.len() < 2 || self.args.medium != Medium::Chart {
+            return BTreeMap::new();
+        }
+        let families = parallel::map(&candidates, |path| {
+            let chart = self.load(path).ok()?;
+            Some((path.clone(), chart.name().to_owned(), chart.dependency_names()))
+        });
+        let families: Vec<_> = families.into_iter().flatten().collect();
+        let is_parent = |(own, _, dependencies): &&(PathBuf, String, BTreeSet<String>)| {
+            let mut others =
+                families.iter().filter(|(path, ..)| path != own && named.contains(path));
+            others.any(|(_, name, _)| dependencies.contains(name))
+        };
+        let parents: Vec<_> = families.iter().filter(is_parent).map(|(path, ..)| path).collect();
+        let (release, namespace) = (values.release.clone(), values.namespace.clone());
+        let without_values = UserValues { release, namespace, ..UserValues::default() };
+        let surveyed = parallel::map(&parents, |&path| {
+            // The user's values are meant for the charts that the user has named.
+            let values = if named.contains(path) { values } else { &without_values };
+            let parent =
+                self.with_fixer(&self.load(path).ok()?, values, &[], |fixer| fixer.as_parent());
+            Some((path.clone(), parent.ok()?))
+        });
+        surveyed.into_iter().flatten().collect()
+    }
+
+    fn repair(
+        &self,
+        path: &Path,
+        values: &UserValues,
+        parents: &BTreeMap<PathBuf, Parent>,
+    ) -> Result<(Repair, Chart)> {
+        let (chart, own_path) = (self.load(path)?, real_path(path));
+        // A chart may wrap another of its own name.
+        let others = parents.iter().filter(|(path, _)| **path != own_path);
+        let parents: Vec<_> = others.map(|(_, parent)| parent).collect();
+        Ok((self.with_fixer(&chart, values, &parents, |fixer| fixer.repair())??, chart))
+    }
+
+    fn with_fixer<T>(
+        &self,
+        chart: &Chart,
+        values: &UserValues,
+        parents: &[&Parent],
+        work: impl FnOnce(&Fixer) -> T,
+    ) -> Result<T> {
+        let Self { args, settings, target } = self;
+        let helm = Helm::new(args.common.limits());
+        let renderer = ChartRenderer::new(&helm, chart, settings.values_for(chart, values));
+        let mut coverage = Coverage {
+            versions: vec![(KubeVersion::ASSUMED, VersionSource::Assumed)],
+            values: Vec::new(),
+            all_jobs: args.chart.all_jobs,
+        };
+        // Whoever only deploys a chart has no use for the values that its authors test with.
+        let mut other_values = Vec::new();
+        if args.medium == Medium::Chart {
+            coverage.versions = chart.default_versions();
+            coverage.values = args.chart.ci_values(chart, &renderer.values)?;
+            other_values = args.chart.ci_values(chart, &UserValues::default())?;
+            other_values.retain(|file| !coverage.values.contains(file));
+        }
+        let options = Options {
+            medium: args.medium,
+            rules: &args.rule,
+            adds_cleanup_hook: args.cleanup_hook && args.medium == Medium::Chart,
+            allows_unsafe: args.unsafe_fixes,
+            release: &args.chart.release_name,
+            namespace: &args.chart.namespace,
+            coverage: &coverage,
+            other_values,
+            parents,
+        };
+        let quick = QuickKeys { chart, renderer: &renderer };
+        let analysis = Analysis { target, preferences: &settings.preferences, render: None };
+        Ok(work(&Fixer { analysis, renders: &Renders::new(chart, &quick), options: &options }))
+    }
 }
 
 fn deliver(chart: &Chart, repair: &Repair, args: &FixArgs, is_one_of_many: bool) -> Result<()> {

@@ -10,6 +10,7 @@ mod comparison;
 mod edit;
 mod item;
 mod name_pattern;
+mod parent;
 mod patches;
 mod refusal;
 mod repair;
@@ -23,6 +24,7 @@ mod trial;
 
 pub use cleanup_hook::{CleanupHook, HookRefusal};
 pub use edit::in_writing_order;
+pub use parent::Parent;
 pub use refusal::Refusal;
 pub use repair::{Done, Made, Repair, Undone};
 
@@ -62,9 +64,11 @@ pub struct Options<'o> {
     pub release: &'o str,
     pub namespace: &'o str,
     /// The renders whose findings to repair.
-    pub coverage: Coverage,
+    pub coverage: &'o Coverage,
     /// More values under which an edit has to be sound.
     pub other_values: Vec<ExtraValues>,
+    /// The charts that may depend on this one.
+    pub parents: &'o [&'o Parent],
 }
 
 impl Options<'_> {

@@ -19,6 +19,13 @@ pub enum Hold {
          `--gitops=false` overrules that"
     )]
     WrittenForArgoCd,
+    #[error("in the chart `{0}`, which depends on this one, {1}")]
+    InParent(String, Box<Hold>),
+    #[error(
+        "the chart `{0}` depends on this one and may need it, but does not render; `jobsweep lint` on \
+         that chart says why"
+    )]
+    ParentDoesNotRender(String),
 }
 
 #[derive(Debug, Clone, thiserror::Error)]

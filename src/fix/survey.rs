@@ -28,7 +28,7 @@ pub struct Survey<'c> {
 impl<'c> Fixer<'_, 'c> {
     /// Makes lint's renders.
     pub(super) fn survey(&self) -> Result<Survey<'c>, FixError> {
-        let matrix = self.renders.matrix(&self.options.coverage);
+        let matrix = self.renders.matrix(self.options.coverage);
         if let Some(failure) = matrix.failure {
             return Err(failure.into());
         }
@@ -106,7 +106,15 @@ impl<'c> Fixer<'_, 'c> {
     fn snapshots(&self, cases: &[Case], purpose: Purpose) -> Result<Vec<Snapshot<'c>>, FixError> {
         let (analysis, chart) = (self.analysis, self.chart());
         let take = |case: &Case| Snapshot::take(analysis, chart, case.clone(), purpose);
-        Ok(parallel::map(cases, take).into_iter().collect::<Result<_, _>>()?)
+        let mut snapshots =
+            parallel::map(cases, take).into_iter().collect::<Result<Vec<_>, _>>()?;
+        let objects = snapshots.iter_mut().flat_map(|render| &mut render.objects);
+        for item in objects.filter_map(|object| object.item.as_mut()) {
+            for parent in self.options.parents {
+                parent.add_holds(item, chart);
+            }
+        }
+        Ok(snapshots)
     }
 
     /// An edit of the chart has to be sound on both sides of 1.23.

@@ -1,7 +1,7 @@
 //! Loads a chart from a folder or an archive.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use walkdir::{DirEntry, WalkDir};
@@ -27,6 +27,15 @@ pub fn load(path: &Path, limit: u64) -> Result<Chart> {
     chart.ignored_files = loader.ignored;
     chart.name_files(|file| (files::shown(file), file.is_file()));
     Ok(chart)
+}
+
+/// The charts that hold this one in their `charts/` folder, directly or through each other.
+pub fn charts_around(chart: &Path) -> Vec<PathBuf> {
+    let parent_of = |chart: &PathBuf| {
+        let parent = chart.parent().filter(|folder| folder.ends_with("charts"))?.parent()?;
+        parent.join("Chart.yaml").is_file().then(|| parent.to_owned())
+    };
+    std::iter::successors(chart.canonicalize().ok(), parent_of).skip(1).collect()
 }
 
 /// Writes all of `edited` in its order or, if one of the files cannot take its edit, none.
