@@ -1,7 +1,7 @@
 //! Lints manifests, or every render of a chart. An install and its upgrade make one run.
 
 use super::matrix::Matrix;
-use super::{Analysis, Case, Coverage, ManifestSource, Manifests, Renders};
+use super::{Analysis, Case, ManifestSource, Manifests, Renders};
 use crate::chart::{Overlay, RenderError, Request, Variant};
 use crate::fate::Operation;
 use crate::finding::{Failure, Report, Run};
@@ -55,14 +55,14 @@ impl Analysis<'_> {
     pub fn lint_chart(
         self,
         renders: &Renders,
-        coverage: &Coverage,
+        matrix: &Matrix,
         previous: Option<Previous>,
     ) -> Report {
         let name = &*renders.chart.shown;
-        let Matrix { cases, unrendered, warnings, failure } = renders.matrix(coverage);
+        let Matrix { cases, unrendered, warnings, failure } = matrix;
         let mut report = Report::default();
         report.warnings.extend(warnings.iter().map(|warning| format!("{name}: {warning}.")));
-        report.failures.extend(failure.map(|failure| Failure::new(name.into(), &failure)));
+        report.failures.extend(failure.iter().map(|failure| Failure::new(name.into(), failure)));
 
         let variants: Vec<_> =
             cases.chunk_by(|_, next| next.request.operation == Operation::Upgrade).collect();
@@ -85,7 +85,7 @@ impl Analysis<'_> {
         }
         report.runs.extend(judged.into_iter().map(|(_, run)| run));
 
-        let unchecked = unrendered.into_iter().filter_map(|(template, attempt)| {
+        let unchecked = unrendered.iter().filter_map(|(template, attempt)| {
             let place = (template.file.origin.as_str(), template.location());
             rules::unrendered_template(
                 place,

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use input::{ManifestError, ManifestSource, Manifests};
 pub use lint::Previous;
-pub use matrix::{Case, Coverage, Failed, Renders, Unrendered};
+pub use matrix::{Case, Coverage, Failed, Matrix, Renders, Unrendered};
 pub use revision::Revision;
 pub use timelines::{Names, TimelineRun, Timelines};
 

@@ -7,6 +7,7 @@ use super::{Chart, Region, Section, SourceFile, Template};
 use crate::finding::location::FileLocation;
 use crate::manifest::Object;
 
+#[derive(Clone)]
 pub struct JobTemplate<'c> {
     pub file: &'c SourceFile,
     /// Its `kind`, or the call of the helper that has that.

@@ -1,18 +1,22 @@
 //! `jobsweep lint`.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::Status;
-use super::args::LintArgs;
+use super::args::{LintArgs, ReleaseArgs};
 use super::reader::{Reader, Reading, Subject, say_failures};
 use super::settings::Settings;
 use crate::analysis::{Analysis, Previous};
-use crate::finding::{Action, Baseline, Report};
-use crate::host::{files, terminal};
+use crate::chart::Chart;
+use crate::finding::{Action, Baseline, Finding, Report};
+use crate::fix::{Fixer, Offers, Options};
+use crate::host::{chart_files, files, terminal};
 use crate::report::{self, Detail, Format, Style};
+use crate::rules;
 use crate::text::source::{BOM, Source};
 use crate::text::wording;
 
@@ -22,7 +26,7 @@ pub fn run(args: &LintArgs, settings: &Settings) -> Result<Status> {
     let mut baseline = known.map(|path| read_baseline(path, limit)).transpose()?;
 
     let reader = Reader::new(&args.inputs, args.previous.as_deref(), &args.release, settings)?;
-    let mut report = check_all(&reader);
+    let mut report = check_all(&reader, &args.release);
     terminal::say_debug(report.reasons());
 
     // A baseline of some inputs would lose the findings of the others.
@@ -75,12 +79,32 @@ fn read_baseline(path: &Path, limit: u64) -> Result<Baseline> {
     Baseline::parse(source.text().trim_start_matches(BOM)).with_context(|| files::shown(path))
 }
 
-fn check_all(reader: &Reader) -> Report {
+/// What lint found in one input.
+#[derive(Default)]
+struct Checked {
+    report: Report,
+    /// For a chart: its name, the names of its dependencies, and what fix can do about it.
+    name: String,
+    dependencies: BTreeSet<String>,
+    offers: Offers,
+}
+
+fn check_all(reader: &Reader, args: &ReleaseArgs) -> Report {
+    let readings = reader.read_all(|subject, previous| check(subject, previous, args));
+    let checked = readings.iter().flatten().filter_map(|reading| reading.result.as_ref());
+    let other_charts =
+        checked.flat_map(|chart| chart.dependencies.iter().filter(|name| **name != chart.name));
+    let dependencies: BTreeSet<_> = other_charts.cloned().collect();
+
     let mut report = Report::default();
-    for reading in reader.read_all(check) {
+    for reading in readings {
         match reading {
             Ok(Reading { result, origins, warnings }) => {
-                let mut part = result.unwrap_or_default();
+                let Checked { report: mut part, name, offers, .. } = result.unwrap_or_default();
+                // Fix also asks the charts that depend on this one, and they may need its Jobs.
+                if !dependencies.contains(&name) {
+                    offers.add_to(&mut part);
+                }
                 for location in part.locations_mut() {
                     let mut all = [&origins].into_iter().chain(reader.previous_origins());
                     if let Some(written) = all.find_map(|origins| origins.trace(location)) {
@@ -96,19 +120,42 @@ fn check_all(reader: &Reader) -> Report {
     report
 }
 
-fn check(subject: Subject, previous: Option<Previous>) -> Result<Report> {
-    Ok(match subject {
+fn check(subject: Subject, previous: Option<Previous>, args: &ReleaseArgs) -> Result<Checked> {
+    match subject {
         Subject::Chart(renders, coverage, analysis) => {
-            analysis.lint_chart(renders, coverage, previous)
+            let (chart, matrix) = (renders.chart, renders.matrix(coverage));
+            let report = analysis.lint_chart(renders, &matrix, previous);
+            let options =
+                Options::of_lint(coverage, &args.chart.release_name, &args.chart.namespace);
+            let offers = if may_point_to_fix(&report, chart, args) {
+                Fixer { analysis, renders, options: &options }.offers(&matrix)?
+            } else {
+                Offers::default()
+            };
+            Ok(Checked {
+                report,
+                name: chart.name().into(),
+                dependencies: chart.dependency_names(),
+                offers,
+            })
         }
         Subject::Manifests(name, manifests, analyses) => {
-            let judge = |it: &Analysis| it.lint_manifests(name, manifests, previous.as_ref());
-            Report {
-                runs: analyses.iter().map(judge).collect::<Result<_, _>>()?,
-                ..Report::default()
-            }
+            let judge =
+                |analysis: &Analysis| analysis.lint_manifests(name, manifests, previous.as_ref());
+            let runs = analyses.iter().map(judge).collect::<Result<_, _>>()?;
+            Ok(Checked { report: Report { runs, ..Report::default() }, ..Checked::default() })
         }
-    })
+    }
+}
+
+/// Whether fix would see these findings too, and could edit the chart without asking another.
+fn may_point_to_fix(report: &Report, chart: &Chart, args: &ReleaseArgs) -> bool {
+    let has_fix = |finding: &Finding| rules::named(finding.rule).is_ok_and(|rule| rule.has_fix);
+    report.findings().any(has_fix)
+        && report.failures.is_empty()
+        && !args.post_rendered
+        && !chart.is_archive()
+        && chart_files::charts_around(&chart.path).is_empty()
 }
 
 fn deliver(report: &Report, args: &LintArgs) -> Result<()> {

@@ -32,11 +32,7 @@ impl<'c> Fixer<'_, 'c> {
     ) -> Result<Vec<Case>, FixError> {
         let branches = self.branches(tasks);
         let mut scenarios = pack(&Vec::from_iter(&branches));
-        // Lint has rendered the defaults already, unless the user's own values were in the way.
-        let is_new = |it: &&Branch| {
-            !it.changed.is_empty() || !it.unchanged.is_empty() && self.renders.has_user_values()
-        };
-        scenarios.retain(|scenario| scenario.iter().any(is_new));
+        scenarios.retain(|scenario| scenario.iter().any(|branch| self.is_new(branch)));
         let mut rendered = self.render_scenarios(base, &scenarios)?;
         if rendered.iter().any(Vec::is_empty) {
             let (accepted, apart) = self.sift(base, &scenarios, rendered)?;
@@ -60,6 +56,17 @@ impl<'c> Fixer<'_, 'c> {
             );
         }
         Ok(rendered.concat())
+    }
+
+    /// Whether other values may bear on a Job or a hook.
+    pub(super) fn has_scenarios(&self, tasks: &[Task<'c>]) -> bool {
+        self.branches(tasks).iter().any(|branch| self.is_new(branch))
+            || !self.chart().event_values().is_empty()
+    }
+
+    /// Lint has rendered the defaults already, unless the user's own values were in the way.
+    fn is_new(&self, branch: &Branch) -> bool {
+        !branch.changed.is_empty() || !branch.unchanged.is_empty() && self.renders.has_user_values()
     }
 
     /// Halves the scenarios that the chart has refused. Returns the branches that it accepts, and

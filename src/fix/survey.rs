@@ -103,7 +103,11 @@ impl<'c> Fixer<'_, 'c> {
         }
     }
 
-    fn snapshots(&self, cases: &[Case], purpose: Purpose) -> Result<Vec<Snapshot<'c>>, FixError> {
+    pub(super) fn snapshots(
+        &self,
+        cases: &[Case],
+        purpose: Purpose,
+    ) -> Result<Vec<Snapshot<'c>>, FixError> {
         let (analysis, chart) = (self.analysis, self.chart());
         let take = |case: &Case| Snapshot::take(analysis, chart, case.clone(), purpose);
         let mut snapshots =

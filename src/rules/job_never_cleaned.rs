@@ -31,7 +31,8 @@ succeeds. To keep the log for a while, give the hook a TTL instead. Both edits a
 
 A TTL on a plain Job is an unsafe edit. Once the Job is deleted, the next upgrade runs it again, and
 Argo CD runs it in a loop. If it must not run again, annotate it `jobsweep/ttl: never`. Before
-Kubernetes 1.23 a plain Job needs a cleanup hook instead of a TTL.",
+Kubernetes 1.23 a plain Job needs a cleanup hook instead of a TTL, which
+`jobsweep fix --cleanup-hook CHART` writes.",
     checks: &[Check::Jobs(check)],
     has_fix: true,
     reports_lingering: true,
