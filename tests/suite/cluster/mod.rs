@@ -5,6 +5,7 @@ mod cleanup_job;
 mod cleanup_rights;
 mod deploys;
 mod fates;
+mod fixed_charts;
 mod leftovers;
 mod readme;
 mod reruns;

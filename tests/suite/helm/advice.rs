@@ -36,7 +36,7 @@ fn a_job_of_one_install_or_one_revision_is_not_said_to_run_again() {
     let helps = helps(&sandbox, "runs-once-by-design");
     assert_eq!(helps.len(), 2);
     assert_omits(&helps.concat(), "runs again");
-    let said = sandbox.jobsweep("fix runs-once-by-design").run().success().stdout;
+    let said = sandbox.jobsweep("fix --unsafe-fixes runs-once-by-design").run().success().stdout;
     assert_says(&said, "Set a TTL");
     assert_omits(&said, "runs again");
 }

@@ -20,7 +20,7 @@ fn assert_fixes(sandbox: &Sandbox, before: &str, after: &str) {
     sandbox.write("shop/values.yaml", "");
     sandbox.jobsweep("lint shop").run().exits(1);
     for _ in 0..2 {
-        let said = sandbox.jobsweep("fix shop").run().success().stdout;
+        let said = sandbox.jobsweep("fix --unsafe-fixes shop").run().success().stdout;
         assert_eq!(sandbox.read(TEMPLATE), after, "{said}");
     }
     sandbox.jobsweep("lint shop").run().success();
@@ -42,7 +42,7 @@ fn gates_a_ttl_unless_the_chart_requires_1_23() {
 
         sandbox.describe_chart("shop", "kubeVersion: '>=1.23.0-0'");
         sandbox.write(TEMPLATE, &template);
-        sandbox.jobsweep("fix shop").run().success();
+        sandbox.jobsweep("fix --unsafe-fixes shop").run().success();
         assert_omits(&sandbox.read(TEMPLATE), "semverCompare");
         assert_eq!(ttl_of(&rendered(sandbox, "--kube-version 1.23"), "seed"), Some(3600));
     });
@@ -58,7 +58,7 @@ fn adds_one_value_in_the_charts_style_that_takes_zero_and_null_hands_a_word_on_a
         sandbox.chart("shop", stream([job("seed"), job("other")]));
         sandbox.write("shop/values.yaml", values);
         sandbox.write("shop/values.schema.json", schema);
-        sandbox.jobsweep("fix shop").run().success();
+        sandbox.jobsweep("fix --unsafe-fixes shop").run().success();
 
         let (key, fixed) = ("job_ttl_seconds_after_finished", sandbox.read("shop/values.yaml"));
         assert!(fixed.starts_with(values) && fixed.matches(key).count() == 1, "{fixed}");
@@ -130,7 +130,7 @@ fn a_ttl_from_the_values_still_wins() {
         let optional =
             "  {{- with .Values.ttl }}\n  ttlSecondsAfterFinished: {{ . }}\n  {{- end }}\n";
         sandbox.chart("shop", with_ttl(&stream([job("seed")]), optional));
-        sandbox.jobsweep("fix shop").run().success();
+        sandbox.jobsweep("fix --unsafe-fixes shop").run().success();
         assert_eq!(ttl_of(&rendered(sandbox, "--kube-version 1.34"), "seed"), Some(3600));
         assert_eq!(ttl_of(&rendered(sandbox, "--kube-version 1.34 --set ttl=7"), "seed"), Some(7));
     });
@@ -155,11 +155,11 @@ fn lists_what_it_must_not_or_cannot_touch() {
         sandbox.describe_chart("shop/charts/db", "");
         sandbox.describe_chart("shop/charts/common", "type: library");
 
-        let said = sandbox.jobsweep("fix shop").run().success().stdout;
+        let said = sandbox.jobsweep("fix --unsafe-fixes shop").run().success().stdout;
         files.iter().for_each(|(name, content)| assert_eq!(sandbox.read(name), *content));
-        assert_says(&said, "Could not fix `migrate`: Deployment `web` waits for it");
-        assert_says(&said, "Could not fix `vendored`: it belongs to a dependency");
-        assert_says(&said, "Could not fix `built`");
+        assert_says(&said, "Could not fix Job `migrate`: Deployment `web` waits for it");
+        assert_says(&said, "Could not fix Job `vendored`: it belongs to a dependency");
+        assert_says(&said, "Could not fix Job `built`");
         assert_says(&said, "    ttlSecondsAfterFinished: 3600\n");
     });
 }
@@ -170,8 +170,8 @@ fn a_waiter_that_only_an_upgrade_has_holds_the_job() {
     under_each_helm(|sandbox, _| {
         let waiter = super::only_if(".Release.IsUpgrade", deployment("web").waiting_for("migrate"));
         sandbox.chart("shop", stream([job("migrate")]) + &waiter);
-        let said = sandbox.jobsweep("fix shop").run().success().stdout;
-        assert_says(&said, "Could not fix `migrate`: Deployment `web` waits for it");
+        let said = sandbox.jobsweep("fix --unsafe-fixes shop").run().success().stdout;
+        assert_says(&said, "Could not fix Job `migrate`: Deployment `web` waits for it");
         assert_omits(&said, TTL);
         assert_omits(&said, "cleanup");
         assert_eq!(
@@ -191,8 +191,8 @@ fn drops_an_edit_that_changes_anything_else() {
             "shop/templates/web.yaml",
             stream([deployment("web").annotated("length", length)]),
         );
-        let said = sandbox.jobsweep("fix shop").run().success().stdout;
-        assert_says(&said, "Could not fix `seed`");
+        let said = sandbox.jobsweep("fix --unsafe-fixes shop").run().success().stdout;
+        assert_says(&said, "Could not fix Job `seed`");
         assert_eq!(sandbox.read(TEMPLATE), stream([job("seed")]));
     });
 }
@@ -203,7 +203,7 @@ fn diff_writes_nothing_and_applies_as_a_patch() {
     under_each_helm(|sandbox, _| {
         let template = stream([job("seed")]);
         sandbox.chart("shop", &template);
-        let patch = sandbox.jobsweep("fix shop --diff").run().success().stdout;
+        let patch = sandbox.jobsweep("fix --unsafe-fixes shop --diff").run().success().stdout;
         assert_eq!(sandbox.read(TEMPLATE), template);
         sandbox.shell("git apply").stdin(patch).run().success();
         assert_eq!(sandbox.read(TEMPLATE), with_ttl(&template, GATED_TTL));
@@ -229,7 +229,7 @@ fn it_follows_the_settings_of_lint() {
     under_each_helm(|sandbox, _| {
         sandbox.chart("shop", stream([job("seed")]));
         sandbox.write(".jobsweep.yaml", "lint: {gitops: true}");
-        assert_says(&sandbox.jobsweep("fix shop").run().success().stdout, "GitOps");
+        assert_says(&sandbox.jobsweep("fix --unsafe-fixes shop").run().success().stdout, "GitOps");
         assert_eq!(sandbox.read(TEMPLATE), stream([job("seed")]));
     });
 }
@@ -240,7 +240,7 @@ fn each_way_that_it_prints_passes_the_gate_before_1_23() {
     under_each_helm(|sandbox, _| {
         sandbox.copy("charts-examples/plain-job");
         sandbox.describe_chart("plain-job", "kubeVersion: '>=1.20.0-0'");
-        let said = sandbox.jobsweep("fix plain-job").run().success().stdout;
+        let said = sandbox.jobsweep("fix --unsafe-fixes plain-job").run().success().stdout;
         let lint = || sandbox.jobsweep("lint plain-job --fail-on warning");
         lint().run().exits(1);
 
@@ -253,7 +253,7 @@ fn each_way_that_it_prints_passes_the_gate_before_1_23() {
 
         sandbox.describe_chart("plain-job", "kubeVersion: '>=1.20.0-0'");
         assert_says(&said, "`--cleanup-hook`");
-        sandbox.jobsweep("fix plain-job --cleanup-hook").run().success();
+        sandbox.jobsweep("fix --unsafe-fixes plain-job --cleanup-hook").run().success();
         lint().args("--release-name another -n elsewhere").run().success();
     });
 }

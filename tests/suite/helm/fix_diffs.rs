@@ -32,8 +32,8 @@ fn the_value_joins_the_block_for_jobs_its_schema_and_its_readme_and_a_helper_rea
     sandbox.write("shop/README.md", "| Parameter | Description | Default |\n|---|---|---|\n| `jobs.retries` | How often | `2` |\n| `late` | Off | `false` |\n");
     let schema = r#"{"properties": {"jobs": {"additionalProperties": false, "properties": {"retries": {}}}}}"#;
     sandbox.write("shop/values.schema.json", schema);
-    sandbox.jobsweep("fix shop").run().success();
-    sandbox.jobsweep("fix shop --all-jobs").run().success();
+    sandbox.jobsweep("fix --unsafe-fixes shop").run().success();
+    sandbox.jobsweep("fix --unsafe-fixes shop --all-jobs").run().success();
 
     let description = "Seconds after which Kubernetes deletes a finished Job; null keeps it";
     assert_says(
@@ -61,9 +61,9 @@ fn a_generated_file_is_named_and_not_edited() {
     sandbox.write("shop/templates/made.yaml", &generated);
     sandbox.write("shop/values.yaml", "# -- Big\nsize: 1\n");
     sandbox.write("shop/README.md", readme);
-    let said = sandbox.jobsweep("fix shop").run().success().stdout;
+    let said = sandbox.jobsweep("fix --unsafe-fixes shop").run().success().stdout;
     assert_says(&said, "README.md is generated from the values, so it needs renewing");
-    assert_says(&said, "Could not fix `made`: templates/made.yaml says that it is generated");
+    assert_says(&said, "Could not fix Job `made`: templates/made.yaml says that it is generated");
     assert_says(&sandbox.read("shop/values.yaml"), "\n# -- Seconds after");
     assert_eq!(
         [sandbox.read("shop/templates/made.yaml"), sandbox.read("shop/README.md")],
@@ -93,7 +93,7 @@ fn a_file_keeps_its_owner_and_mode_and_a_read_only_one_stops_every_write() {
     let (template, values) = (sandbox.path(TEMPLATE), sandbox.write("shop/values.yaml", ""));
     let set_mode = |mode| fs::set_permissions(&template, PermissionsExt::from_mode(mode)).unwrap();
     set_mode(0o444);
-    sandbox.jobsweep("fix shop").run().refused("all.yaml is read-only");
+    sandbox.jobsweep("fix --unsafe-fixes shop").run().refused("all.yaml is read-only");
     assert_eq!(fs::read_to_string(values).unwrap(), "");
 
     set_mode(0o660);
@@ -101,7 +101,7 @@ fn a_file_keeps_its_owner_and_mode_and_a_read_only_one_stops_every_write() {
     _ = chown(&template, Some(4321), Some(4321));
     let identity = || template.metadata().map(|it| (it.uid(), it.gid(), it.mode())).unwrap();
     let before = identity();
-    sandbox.jobsweep("fix shop").run().success();
+    sandbox.jobsweep("fix --unsafe-fixes shop").run().success();
     assert_says(&sandbox.read(TEMPLATE), TTL);
     assert_eq!(identity(), before);
 }
@@ -115,7 +115,8 @@ fn a_folder_has_each_chart_fixed_for_the_chosen_rule_though_one_is_broken() {
         sandbox.chart(chart, &jobs);
     }
     sandbox.chart("all/broken", "{{ fail \"no good\" }}");
-    let fix = sandbox.jobsweep("fix all --exclude legacy --rule failed-hook-blocks-retry");
+    let fix =
+        sandbox.jobsweep("fix --unsafe-fixes all --exclude legacy --rule failed-hook-blocks-retry");
     assert_says(&fix.run().exits(2).stderr, "all/broken");
     let fixed = jobs.replace("hook-succeeded", "before-hook-creation,hook-succeeded");
     let templates =
@@ -133,7 +134,7 @@ fn a_dependency_is_fixed_through_the_parents_values() {
     sandbox.copy("fixtures/charts/own-ttl-switch");
     sandbox.chart("shop", "");
     sandbox.helm("package own-ttl-switch -d shop/charts").run().success();
-    sandbox.jobsweep("fix shop").run().success();
+    sandbox.jobsweep("fix --unsafe-fixes shop").run().success();
     assert_eq!(sandbox.read("shop/values.yaml"), "larder:\n  expiry:\n    enabled: true\n");
     assert_eq!(ttl(&sandbox, "larder-count", ""), Some(3600));
 }
@@ -148,7 +149,7 @@ fn a_helper_that_builds_the_job_is_edited_with_the_context_that_it_is_handed() {
         format!("{{{{- define \"job\" }}}}\n{built}{{{{- end }}}}\n"),
     );
     sandbox.chart("shop", r#"{{ include "job" (dict "top" . "name" "seed") }}"#);
-    sandbox.jobsweep("fix shop").run().success();
+    sandbox.jobsweep("fix --unsafe-fixes shop").run().success();
     assert_eq!(ttl(&sandbox, "r-seed", ""), Some(3600));
 }
 
@@ -171,9 +172,9 @@ fn a_subchart_is_edited_only_if_it_is_developed_in_the_charts_tree() {
     let helper = format!("{{{{- define \"db.job\" }}}}\n{built}{{{{- end }}}}\n");
     sandbox.write("shop/charts/app/charts/db/templates/_job.tpl", helper);
 
-    let said = sandbox.jobsweep("fix shop").run().success().stdout;
+    let said = sandbox.jobsweep("fix --unsafe-fixes shop").run().success().stdout;
     for job in ["fetched-seed", "unlisted-seed", "packed-seed"] {
-        assert_says(&said, &format!("Could not fix `{job}`: it belongs to a dependency"));
+        assert_says(&said, &format!("Could not fix Job `{job}`: it belongs to a dependency"));
     }
     let edited = sandbox.shell("grep -rl jobTtlSeconds shop | sort").run().stdout;
     let expected = [
@@ -186,12 +187,7 @@ fn a_subchart_is_edited_only_if_it_is_developed_in_the_charts_tree() {
         ["app-seed", "twin-seed"].map(|it| ttl(&sandbox, it, flags)),
         [Some(3600), Some(900)]
     );
-    assert_eq!(sandbox.jobsweep("fix --diff shop").run().success().stdout, "");
-
-    sandbox.write("shop/charts/app/values.yaml", "jobTtlSecondsAfterFinished: null\n");
-    let again = sandbox.jobsweep("fix --diff shop").run().success();
-    assert_says(&again.stderr, "a null at charts/app/values.yaml:1");
-    assert_eq!(again.stdout, "");
+    assert_eq!(sandbox.jobsweep("fix --unsafe-fixes --diff shop").run().success().stdout, "");
 }
 
 #[test]
@@ -254,7 +250,7 @@ fn the_value_joins_a_jobs_block_unless_another_workload_takes_settings_from_it()
             format!("{{{{ if .Values.setup.{read_by_web} }}}}\n{}{{{{ end }}}}", deployment("web"));
         sandbox.write("shop/templates/web.yaml", web);
         sandbox.write("shop/values.yaml", "setup:\n  enabled: true\n  backoffLimit: 2\n");
-        let said = sandbox.jobsweep("fix --diff shop").run().success().stderr;
+        let said = sandbox.jobsweep("fix --unsafe-fixes --diff shop").run().success().stderr;
         assert_says(&said, &format!("from the value `{key}SecondsAfterFinished`"));
     }
 }
@@ -267,8 +263,34 @@ fn the_value_stays_out_of_a_block_that_holds_one_setting_of_the_jobs() {
         let limit = format!("  parallelism: {{{{ .Values.{setting}.jobs.count }}}}");
         sandbox.chart("shop", with_spec(job("seed"), &limit));
         sandbox.write("shop/values.yaml", format!("{setting}:\n  jobs:\n    count: 1\n"));
-        sandbox.jobsweep("fix shop").run().success();
+        sandbox.jobsweep("fix --unsafe-fixes shop").run().success();
         assert_says(&sandbox.read("shop/values.yaml"), "\njob");
         assert_eq!(ttl(&sandbox, "seed", ""), Some(3600));
     }
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn the_chart_renders_wherever_the_writing_stops() {
+    let sandbox = under_one_helm();
+    for chart in ["shop", "fixed/shop", "stopped/shop"] {
+        sandbox.chart(chart, stream([job("seed"), job("load")]));
+        sandbox.write(&format!("{chart}/templates/_helpers.tpl"), "");
+        sandbox.write(&format!("{chart}/values.yaml"), "size: 1\n");
+        let schema = r#"{"additionalProperties": false, "properties": {"size": {}}}"#;
+        sandbox.write(&format!("{chart}/values.schema.json"), schema);
+    }
+    sandbox.jobsweep("fix --unsafe-fixes fixed/shop").run().success();
+    // Fix names the first read-only file that it comes to, and so shows its order.
+    sandbox.shell("find shop -type f -exec chmod a-w {} +").run().success();
+    for _ in 0..4 {
+        let said = sandbox.jobsweep("fix --unsafe-fixes shop").run().exits(2).stderr;
+        let next = said.split(" is read-only").next().unwrap().rsplit(' ').next().unwrap();
+        sandbox
+            .shell(&format!("chmod u+w {next} && cp fixed/{next} stopped/{next}"))
+            .run()
+            .success();
+        sandbox.helm("template r stopped/shop").run().success();
+    }
+    sandbox.shell("diff -r fixed stopped").run().success();
 }

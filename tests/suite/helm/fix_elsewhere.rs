@@ -4,7 +4,7 @@ use super::{under_each_helm, under_one_helm};
 use crate::support::*;
 
 fn patches(sandbox: &Sandbox, chart: &str, flags: &str) -> Outcome {
-    sandbox.jobsweep("fix --as patches").arg(chart).args(flags).run().success()
+    sandbox.jobsweep("fix --unsafe-fixes --as patches").arg(chart).args(flags).run().success()
 }
 
 /// What kustomize makes of the manifests.
@@ -24,9 +24,10 @@ fn values_reach_a_dependency_in_an_archive_and_the_rest_is_listed() {
         sandbox.shell("mkdir shop/charts && mv own-ttl-switch shop/charts/larder").run().success();
         sandbox.helm("package shop").run().success();
 
-        let fixed = sandbox.jobsweep("fix --as values shop-0.1.0.tgz").run().success();
+        let fixed =
+            sandbox.jobsweep("fix --unsafe-fixes --as values shop-0.1.0.tgz").run().success();
         assert_says(&fixed.stderr, "`keyless`");
-        assert_says(&fixed.stderr, "fails an upgrade that waits");
+        assert_says(&fixed.stderr, "a deploy that waits for it can fail");
         sandbox.write("mine.yaml", &fixed.stdout);
         let rendered = sandbox.helm("template r shop -f mine.yaml").run().success().stdout;
         assert_eq!(ttl_of(&rendered, "larder-count"), Some(3600));
@@ -78,7 +79,7 @@ fn patches_match_any_release_and_revision_but_no_neighbour_and_name_what_they_sk
     let built = patched(&sandbox, &printed, &stream(names.map(job)));
     assert_eq!(names.map(|name| ttl_of(&built, name)), [Some(3600), Some(3600), None, None]);
 
-    assert_says(&patches(&sandbox, "patches-skip-a-job", "").stderr, "Could not fix `first`");
+    assert_says(&patches(&sandbox, "patches-skip-a-job", "").stderr, "Could not fix Job `first`");
 }
 
 #[test]
@@ -91,7 +92,7 @@ fn under_a_named_controller_patches_take_away_a_ttl_that_loops() {
     sandbox.chart("shop", &manifests);
     assert_eq!(patches(&sandbox, "shop", "").stdout, "patches: []\n");
 
-    let printed = patches(&sandbox, "shop", "--gitops=argocd");
+    let printed = sandbox.jobsweep("fix --as patches shop --gitops=argocd").run().success();
     assert_says(&printed.stderr, "immutable");
     // The build has to go on working once the chart drops the field.
     for manifests in [manifests, stream([job("seed"), hook()])] {
@@ -99,4 +100,22 @@ fn under_a_named_controller_patches_take_away_a_ttl_that_loops() {
         assert_eq!([ttl_of(&built, "seed"), ttl_of(&built, "setup")], [None, Some(900)]);
         assert_omits(&built, "null");
     }
+}
+
+#[test]
+#[ignore = "needs Helm and kustomize"]
+fn a_patch_for_a_random_name_needs_the_charts_label() {
+    let sandbox = under_one_helm();
+    sandbox.copy("fixtures/fix/random-name");
+    let own = sandbox.helm("template prod random-name").run().success().stdout;
+    let manifests = format!("{own}\n---\n{}", fixture("fix/unrelated-job.yaml"));
+    let built = patched(&sandbox, &patches(&sandbox, "random-name", "").stdout, &manifests);
+    let names = [name_of(&documents(&own)[0]).to_owned(), "ledger-initialize".into()];
+    assert_eq!(names.map(|name| ttl_of(&built, &name)), [Some(3600), None]);
+
+    let template = "random-name/templates/job.yaml";
+    sandbox.write(template, sandbox.read(template).replace("app.kubernetes.io/name", "team"));
+    let unlabelled = patches(&sandbox, "random-name", "");
+    assert_eq!(unlabelled.stdout, "patches: []\n");
+    assert_says(&unlabelled.stderr, "too vague");
 }

@@ -12,13 +12,13 @@ const CHARTS: &[(&str, &str, &str, &[&str])] = &[
     ("kept-job-misplaced-ttl", "", "it has `jobsweep/ttl: never`", &[]),
     ("destructive-named-by-value", "--all-jobs", "it is unsafe to rerun", &[]),
     ("event-is-a-value", "", "Job `stoke` needs it after its own event", &[]),
-    ("written-for-argo", "", "Argo CD deploys it", &[]),
+    ("written-for-argo", "", "Argo CD would run it in a loop", &[]),
     ("hook-keeps-its-log", "", "Nothing to fix", &[]),
     ("ttl-is-not-off", "", "`keepFor=3600`", &["keepFor: 3600", "hookTtl: 3600"]),
     (
         "hook-from-helper",
         "",
-        "the delete policy for `fire`",
+        "the delete policy for Job `fire`",
         &[
             r#"  {{- $a := dict "helm.sh/hook" "pre-upgrade" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}"#,
             "    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded",
@@ -32,12 +32,14 @@ fn each_chart_gets_just_the_edits_that_are_sound() {
     let sandbox = under_one_helm();
     sandbox.copy("fixtures/fix/.");
     for (chart, flags, said, added) in CHARTS {
-        let fixed = sandbox.jobsweep("fix --diff").args(flags).arg(chart).run().success();
+        let fixed =
+            sandbox.jobsweep("fix --unsafe-fixes --diff").args(flags).arg(chart).run().success();
         assert_says(&fixed.stderr, said);
         let lines = fixed.stdout.lines().filter(|line| !line.starts_with("+++"));
         assert_eq!(Vec::from_iter(lines.filter_map(|it| it.strip_prefix('+'))), *added, "{chart}");
     }
-    let overruled = sandbox.jobsweep("fix written-for-argo --gitops=false").run().success();
+    let overruled =
+        sandbox.jobsweep("fix --unsafe-fixes written-for-argo --gitops=false").run().success();
     assert_says(&overruled.stdout, "Set a TTL");
 }
 
@@ -46,7 +48,7 @@ fn each_chart_gets_just_the_edits_that_are_sound() {
 fn a_changed_checksum_restarts_a_workload_but_must_not_change_a_plain_job() {
     let (sandbox, chart) = (under_one_helm(), "checksum-under-ci-values");
     sandbox.copy(&format!("fixtures/fix/{chart}"));
-    let said = || sandbox.jobsweep("fix --diff").arg(chart).run().success().stderr;
+    let said = || sandbox.jobsweep("fix --unsafe-fixes --diff").arg(chart).run().success().stderr;
     assert_says(&said(), "Deployment `web` restarts once");
 
     let web = format!("{chart}/templates/web.yaml");
@@ -73,7 +75,7 @@ fn the_order_of_a_map_never_decides() {
         .success();
     for _ in 0..3 {
         let fixed = sandbox.jobsweep("fix --diff random-map-order").run().success();
-        assert_says(&fixed.stderr, "Would set the delete policy for `fire`");
+        assert_says(&fixed.stderr, "Would set the delete policy for Job `fire`");
     }
 }
 
@@ -96,7 +98,7 @@ fn a_waiter_holds_the_job_under_whichever_name_revision_or_values_it_shows() {
     ] {
         sandbox.chart("shop", stream([job("{{ .Release.Name }}-migrate")]));
         sandbox.write("shop/templates/web.yaml", &waiting);
-        let fixed = sandbox.jobsweep("fix --diff shop").args(flags).run().success();
+        let fixed = sandbox.jobsweep("fix --unsafe-fixes --diff shop").args(flags).run().success();
         assert_eq!(fixed.stdout, "", "{waiting}");
         assert_says(&fixed.stderr, "Deployment `web` waits for it");
     }
@@ -111,7 +113,8 @@ fn a_value_stays_if_a_job_that_never_renders_reads_it_too() {
     let hidden =
         sandbox.read(migrate).replace(".Values.migrate", r#".Capabilities.APIVersions.Has "x/v1""#);
     sandbox.write(migrate, hidden);
-    let fixed = sandbox.jobsweep("fix --diff value-shared-with-held-job").run().success();
+    let fixed =
+        sandbox.jobsweep("fix --unsafe-fixes --diff value-shared-with-held-job").run().success();
     assert_eq!(fixed.stdout, "");
     assert_says(&fixed.stderr, "migrate.yaml:4, which no render produced");
 }
@@ -152,7 +155,11 @@ fn each_ci_file_costs_one_more_render_than_in_lint() {
     let counting = sandbox.script("counting", "echo >> calls; exec helm \"$@\"");
     let renders = || {
         sandbox.write("calls", "");
-        sandbox.jobsweep("fix --diff shop").env("HELM_BIN", &counting).run().success();
+        sandbox
+            .jobsweep("fix --unsafe-fixes --diff shop")
+            .env("HELM_BIN", &counting)
+            .run()
+            .success();
         sandbox.read("calls").len()
     };
     let without = renders();
@@ -182,7 +189,7 @@ fn a_policy_goes_inside_the_condition_that_makes_the_job_a_hook() {
 fn a_job_whose_log_may_hold_the_only_copy_of_a_token_stays() {
     let sandbox = under_one_helm();
     sandbox.chart("shop", stream([job("tokengen").hook("post-install"), job("generate-password")]));
-    let fixed = sandbox.jobsweep("fix --diff shop").run().success();
+    let fixed = sandbox.jobsweep("fix --unsafe-fixes --diff shop").run().success();
     assert_eq!(fixed.stdout, "");
     assert_eq!(fixed.stderr.matches("its log may be the only copy").count(), 2);
 }
@@ -206,8 +213,6 @@ spec:
 ";
     sandbox.chart("shop", template);
     let fix = || sandbox.jobsweep("fix shop").run().success().stdout;
-    sandbox.write("shop/values.yaml", "# Do not set this: we read the logs.\nttl: -1\n");
-    assert_says(&fix(), "`ttl` is off on purpose");
     sandbox.write("shop/values.yaml", "ttl: -1\n");
     assert_says(&fix(), "`ttl=3600`");
     assert_says(&fix(), "Nothing to fix");
@@ -224,35 +229,9 @@ spec:
 fn a_hook_of_argo_cd_alone_is_repaired_for_helm_too() {
     let sandbox = under_one_helm();
     sandbox.chart("shop", stream([job("seed").annotated("argocd.argoproj.io/hook", "Sync")]));
-    assert_says(&sandbox.jobsweep("fix shop").run().success().stdout, "Set a TTL");
+    assert_says(&sandbox.jobsweep("fix --unsafe-fixes shop").run().success().stdout, "Set a TTL");
     for lint in ["lint shop", "lint shop --gitops=argocd"] {
         assert_omits(&sandbox.jobsweep(lint).run().success().stdout, "job-never-cleaned");
-    }
-}
-
-#[test]
-#[ignore = "needs Helm"]
-fn a_dependencys_ttl_stays_off_if_its_comment_says_so() {
-    let sandbox = under_one_helm();
-    sandbox.describe_chart("shop", "");
-    sandbox.describe_chart("shop/charts/db", "");
-    let template = "\
-apiVersion: batch/v1
-kind: Job
-metadata: {name: seed}
-spec:
-  {{- with .Values.ttl }}
-  ttlSecondsAfterFinished: {{ . }}
-  {{- end }}
-  template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}
-";
-    sandbox.write("shop/charts/db/templates/seed.yaml", template);
-    for (values, said) in [
-        ("# Off on purpose: a second run seeds twice.\nttl:\n", "charts/db/values.yaml:2 shows"),
-        ("ttl:\n", "`db.ttl=3600`"),
-    ] {
-        sandbox.write("shop/charts/db/values.yaml", values);
-        assert_says(&sandbox.jobsweep("fix --diff shop").run().success().stderr, said);
     }
 }
 
@@ -283,11 +262,11 @@ fn a_job_that_is_the_releases_main_work_stays_and_a_chore_does_not() {
     ] {
         sandbox.chart("shop", stream(objects));
         sandbox.write("shop/templates/NOTES.txt", notes);
-        let fixed = sandbox.jobsweep("fix --diff shop").run().success();
+        let fixed = sandbox.jobsweep("fix --unsafe-fixes --diff shop").run().success();
         assert_says(&fixed.stderr, said);
         assert_eq!(fixed.stdout.contains(TTL), said == goes, "{said}");
         if notes.is_empty() {
-            let help = if said == goes { "run `jobsweep fix CHART`" } else { said };
+            let help = if said == goes { "run `jobsweep fix --unsafe-fixes CHART`" } else { said };
             assert_says(&sandbox.jobsweep("lint shop").run().stdout, help);
         }
     }

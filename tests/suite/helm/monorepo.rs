@@ -116,7 +116,7 @@ fn fix_clears_its_own_leftovers_and_nothing_that_looks_like_them() {
         let plant =
             "cd shop && touch -t 202001010000 .jobsweep-config .jobsweep-half-written-a1B2c3";
         sandbox.shell(plant).run().success();
-        sandbox.jobsweep("fix shop").run().success();
+        sandbox.jobsweep("fix --unsafe-fixes shop").run().success();
         assert_eq!(sandbox.shell("cd shop && ls -d .job*").run().stdout, ".jobsweep-config\n");
     });
 }
@@ -213,7 +213,9 @@ fn fix_passes_over_ignored_files_and_keeps_its_scratch_private_and_short_lived()
         sandbox.shell("mkfifo shop/pipe && mkdir scratch && dd if=/dev/null of=shop/big.iso bs=1M seek=900").run().success();
         // The first render of an edited copy ends the run.
         let fatal = "case \"$*\" in *scratch/*) ls -ld scratch/* >> mode; kill $PPID; sleep 2;; esac; exec helm \"$@\"";
-        let fix = |folder: &str| sandbox.shell(&format!("TMPDIR=$PWD/{folder} jobsweep fix shop"));
+        let fix = |folder: &str| {
+            sandbox.shell(&format!("TMPDIR=$PWD/{folder} jobsweep fix --unsafe-fixes shop"))
+        };
         assert_ne!(
             fix("scratch").env("HELM_BIN", sandbox.script("fatal", fatal)).run().status,
             Some(0)

@@ -31,7 +31,7 @@ const TRAPS: &[(&str, &[&str], &str, &[&str])] = &[
     ("output-in-logs", &["job-never-cleaned"], "NOTES.txt tells users to read its log", &[]),
     ("own-ttl-switch", &["job-never-cleaned"], "Set `expiry.enabled=true`", &["values.yaml"]),
     ("required-value", &[], "Nothing to fix", &[]),
-    ("ttl-opt-out", &["job-never-cleaned"], "off on purpose", &[]),
+    ("ttl-opt-out", &["job-never-cleaned"], "Set `ttl=3600`", &["values.yaml"]),
 ];
 
 #[test]
@@ -46,7 +46,13 @@ fn each_gets_its_findings_and_its_fix_and_a_second_fix_changes_nothing() {
             assert_eq!(Vec::from_iter(broken), *rules, "{chart}");
 
             let fix = |flags| {
-                sandbox.jobsweep("fix --cleanup-hook").args(flags).arg(chart).run().success().stdout
+                sandbox
+                    .jobsweep("fix --unsafe-fixes --cleanup-hook")
+                    .args(flags)
+                    .arg(chart)
+                    .run()
+                    .success()
+                    .stdout
             };
             let (diff, start) = (fix("--diff"), format!("+++ b/{chart}/"));
             let files: Vec<_> = diff.lines().filter_map(|it| it.strip_prefix(&start)).collect();
@@ -71,7 +77,7 @@ fn all_jobs_switches_a_job_on_and_names_one_that_it_cannot() {
             BTreeSet::from_iter(report.findings().map(|it| text(&it["rule"]).to_owned()))
         };
         assert_eq!(Vec::from_iter(rules(lint())), ["job-never-cleaned", "job-not-checked"]);
-        sandbox.jobsweep("fix --all-jobs job-off-by-default").run().success();
+        sandbox.jobsweep("fix --unsafe-fixes --all-jobs job-off-by-default").run().success();
         assert_eq!(Vec::from_iter(rules(lint())), ["job-not-checked"]);
     });
 }

@@ -170,3 +170,39 @@ fn a_job_whose_log_may_hold_the_only_copy_of_a_token_is_not_advised_to_go() {
         }
     }
 }
+
+#[test]
+fn help_and_json_say_whether_each_change_is_safe() {
+    let hook = || job("setup").hook("pre-install");
+    let user = || hook().ttl(600).pod("serviceAccountName", "setup");
+    let argo_hook = job("setup").annotated("argocd.argoproj.io/hook", "Sync");
+    let ttl_as_text = job("seed").set(&["spec", TTL], "600");
+    for (flags, rule, manifests, classes, said) in [
+        ("", "job-never-cleaned", vec![hook()], "safe safe", "its log as soon as it succeeds"),
+        ("", "job-never-cleaned", vec![hook()], "safe safe", "add `ttlSecondsAfterFinished"),
+        ("", "job-never-cleaned", vec![job("seed")], "unsafe", "this edit is unsafe"),
+        ("--gitops=argocd", "job-never-cleaned", vec![argo_hook], "safe unsafe", "TTL is unsafe"),
+        ("", "ttl-too-short", vec![hook().ttl(0)], "safe", "this edit is safe"),
+        ("", "ttl-too-short", vec![job("seed").ttl(0)], "unsafe", "this edit is unsafe"),
+        ("--gitops", "ttl-too-short", vec![job("seed").ttl(0)], "", "in a loop"),
+        ("", "ttl-invalid", vec![ttl_as_text], "safe", "this edit is safe"),
+        ("", "ttl-invalid", vec![job("seed").pod(TTL, 600)], "unsafe", "runs again"),
+        ("", "failed-hook-blocks-retry", vec![hook().policy("hook-succeeded")], "unsafe", "retry"),
+        (
+            "",
+            "left-after-uninstall",
+            vec![account("setup").hook("pre-install"), user()],
+            "unsafe",
+            "state",
+        ),
+    ] {
+        let finding = lint(flags, stream(manifests)).finding(rule).clone();
+        assert_eq!(
+            fields(items(&finding["changes"]), "applicability").join(" "),
+            classes,
+            "{finding}"
+        );
+        assert_says(text(&finding["help"]), said);
+        assert_omits(text(&finding["help"]), "jobsweep fix");
+    }
+}

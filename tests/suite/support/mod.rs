@@ -5,6 +5,7 @@ mod call;
 mod manifests;
 mod pages;
 mod process;
+pub mod random_chart;
 mod report;
 mod rows;
 mod sandbox;
