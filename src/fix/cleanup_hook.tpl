@@ -19,50 +19,26 @@ It reads their names from their own templates, and so follows every value and re
 {{- if $jobs }}
 {{- $names := keys $jobs | sortAlpha }}
 {{- $name := printf "%s-%s" .Release.Name .Chart.Name | lower | trunc 51 | trimSuffix "-" | printf "%s-job-cleanup" }}
-{{- $hook := dict "helm.sh/hook" "post-install,post-upgrade,post-rollback" "helm.sh/hook-weight" "1000" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded,hook-failed" }}
-{{- $metadata := dict "name" $name "namespace" .Release.Namespace "annotations" $hook | toYaml | nindent 2 }}
-apiVersion: v1
-kind: ServiceAccount
-metadata: {{- $metadata }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata: {{- $metadata }}
-rules:
-  - {apiGroups: [batch], resources: [jobs], resourceNames: {{ toJson $names }}, verbs: [get, list, watch, delete]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {{- $metadata }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
-subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace }}}
+{{- $pod := (get $jobs (first $names)).template.spec }}
+{{- $metadata := dict "name" $name "namespace" .Release.Namespace "annotations" (dict <annotations>) }}
+<rights>
 ---
 apiVersion: batch/v1
 kind: Job
-metadata: {{- $metadata }}
+metadata: {{ toJson $metadata }}
 spec:
-  backoffLimit: 2
+  backoffLimit: <retries>
   template:
     metadata:
-      annotations: {sidecar.istio.io/inject: "false", linkerd.io/inject: disabled}
+      <pod-metadata>
     spec:
-      restartPolicy: Never
-      serviceAccountName: {{ $name }}
-      securityContext: {runAsNonRoot: true, runAsUser: {{ toJson $cleanup.user }}}
-      {{- with pick (get $jobs (first $names)).template.spec "imagePullSecrets" "nodeSelector" "tolerations" }}
-      {{- toYaml . | nindent 6 }}
-      {{- end }}
+      <pod-spec>
       initContainers:
-        # A Job that has ended, well or badly, has a true first condition. Helm's timeout limits the wait.
-        - name: wait
-          image: {{ quote $cleanup.image }}
-          command: [kubectl, wait, "--for=jsonpath={.status.conditions[0].status}=True", --timeout=168h{{ range $names }}, job/{{ . }}{{ end }}]
+        # Helm's timeout limits this wait.
+        - <wait>
       containers:
         {{- range $index, $job := $names }}
         {{- $spec := get $jobs $job }}
-        - name: delete-{{ $index }}
-          image: {{ quote $cleanup.image }}
-          command: [kubectl, delete, jobs, --wait=false, "--field-selector=metadata.name={{ $job }},status.successful={{ coalesce $spec.completions $spec.parallelism 1 }}"]
+        - <delete>
         {{- end }}
 {{- end }}

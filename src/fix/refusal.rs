@@ -93,9 +93,14 @@ impl Refusal {
         if let Self::Unsafe(risk) = self.cause() { Some(*risk) } else { None }
     }
 
-    pub fn is_users_wish(&self) -> bool {
+    /// Whether the object has to stay for good, and the user has not asked for that yet.
+    pub fn is_lasting_hold(&self) -> bool {
         let wishes = [Keep::Named, Keep::ResourcePolicy, Keep::NeverAnnotation];
-        matches!(self, Self::Held(Hold::Keep(keep)) if wishes.contains(keep))
+        match self.cause() {
+            Self::Held(Hold::Keep(keep)) => !wishes.contains(keep),
+            Self::Held(Hold::ParentDoesNotRender(_)) => false,
+            cause => cause.is_hold(),
+        }
     }
 
     fn cause(&self) -> &Self {

@@ -20,7 +20,7 @@ mod watched;
 
 use globset::GlobMatcher;
 
-pub use cleanup::{CleanupOptions, DEFAULT_IMAGE, DEFAULT_USER, Form};
+pub use cleanup::{CleanupOptions, DEFAULT_IMAGE, DEFAULT_USER, Form, blueprint};
 pub use history::{Course, History, MadeBy, Reached, Standing, StoredRevision, base_revision};
 pub use live_job::{Address, LiveJob, LiveJobs};
 pub use past_revision::PastRevision;

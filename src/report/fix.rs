@@ -119,7 +119,7 @@ impl FixSummary<'_> {
                     format!("{start} It lacks this in its `spec`:"),
                     format!("    {TTL_KEY}: {seconds}"),
                 ]),
-                None if *is_job && refusal.is_hold() && !refusal.is_users_wish() => {
+                None if *is_job && refusal.is_lasting_hold() => {
                     lines.push(format!(
                         "{start} To accept that, annotate it `jobsweep/ttl: never`."
                     ));
@@ -185,7 +185,10 @@ impl FixSummary<'_> {
             ),
             Err(refusal) => format!("Added no cleanup hook, because {refusal}."),
         });
-        let jobs = names(&self.repair.lingering_on_old_clusters);
+        // Without its TTL, a Job stays on newer clusters too, and the summary has said so.
+        let mut jobs = self.repair.lingering_on_old_clusters.clone();
+        jobs.retain(|job| !self.repair.undone.iter().any(|undone| undone.object == *job));
+        let jobs = names(&jobs);
         let first_way = if hook.is_none() { "pass `--cleanup-hook`, " } else { "" };
         let advice = (!jobs.is_empty()).then(|| {
             format!(

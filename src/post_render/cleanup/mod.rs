@@ -1,5 +1,6 @@
 //! Before Kubernetes 1.23: decides which Jobs need a cleanup Job, and adds one per namespace.
 
+pub mod blueprint;
 mod earlier;
 mod form;
 mod objects;

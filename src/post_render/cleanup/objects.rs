@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::blueprint::{self, BY_NAME, FINISHED, HOOK_TRIES, LEAST_WEIGHT, present};
 use super::earlier::Earlier;
 use super::form::Choice;
 use super::{CleanupOptions, Form};
 use crate::fate::{Member, Release};
-use crate::manifest::{CLEANUP_NAME, HELM_HOOK, HELM_POLICY, Object};
+use crate::manifest::{CLEANUP_NAME, Object};
 use crate::post_render::Planner;
 use crate::text::{duration, fingerprint, wording};
 use crate::yaml::{self, Node};
@@ -14,15 +15,11 @@ use crate::yaml::{self, Node};
 /// Out of reach, so that the plain form ends by its deadline. Helm 3 fails a wait on a Job that has
 /// used up its retries.
 pub const BACKOFF_LIMIT: u32 = 1000;
-/// Leaves room for hooks that a wrapping chart adds.
-const LEAST_WEIGHT: i64 = 1000;
 /// The plain form tries again while a target is still there, for about this many tries.
 const TRIES: u32 = 9;
-const HOOK_TRIES: u32 = 3;
 /// Seconds for which a hook that does not wait lets its targets run. Every deploy takes this much
 /// longer, and it has to fit into any --timeout.
 pub const BRIEF_PAUSE: u32 = 5;
-const BY_NAME: &str = "--field-selector=metadata.name=";
 /// Seconds allowed for each try beyond its own wait: scheduling, the image, and Kubernetes'
 /// back-off, which grows to six minutes.
 const TRY_OVERHEAD: u64 = 600;
@@ -85,11 +82,7 @@ impl<'b> Basis<'b> {
     }
 
     fn metadata(&self, name: &str, weight: i64) -> Value {
-        let annotations = json!({
-            HELM_HOOK.annotation: "post-install,post-upgrade,post-rollback",
-            "helm.sh/hook-weight": weight.to_string(),
-            HELM_POLICY.annotation: "before-hook-creation,hook-succeeded,hook-failed",
-        });
+        let annotations = blueprint::hook_annotations(weight);
         present(json!({
             "name": name,
             "namespace": self.namespace,
@@ -100,23 +93,8 @@ impl<'b> Basis<'b> {
 
     /// A ServiceAccount that may read and delete just those Jobs.
     fn rights(&self, name: &str, jobs: Vec<&str>) -> String {
-        const RBAC: &str = "rbac.authorization.k8s.io";
         let metadata = self.metadata(name, self.weight);
-        let objects = [
-            json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}),
-            json!({
-                "apiVersion": format!("{RBAC}/v1"), "kind": "Role", "metadata": metadata,
-                "rules": [{
-                    "apiGroups": ["batch"], "resources": ["jobs"], "resourceNames": jobs,
-                    "verbs": ["get", "list", "watch", "delete"],
-                }],
-            }),
-            json!({
-                "apiVersion": format!("{RBAC}/v1"), "kind": "RoleBinding", "metadata": metadata,
-                "roleRef": {"apiGroup": RBAC, "kind": "Role", "name": name},
-                "subjects": [present(json!({"kind": "ServiceAccount", "name": name, "namespace": self.namespace}))],
-            }),
-        ];
+        let objects = blueprint::rights(&metadata, name, self.namespace, jobs.into());
         objects.iter().map(|object| format!("---\n{}", yaml::to_yaml(object))).collect()
     }
 }
@@ -223,26 +201,12 @@ impl<'c> Cleanup<'c> {
     fn job_spec(&self) -> Value {
         let mut containers = self.containers();
         let last = containers.pop();
-        let mut pod = json!({
-            "restartPolicy": "Never",
-            "serviceAccountName": self.account,
-            "imagePullSecrets": self.pull_secrets,
-            "tolerations": self.tolerations,
-            "nodeSelector": self.basis.options.node_selector,
-            "securityContext": present(json!({
-                "runAsNonRoot": true, "runAsUser": self.basis.options.user, "seccompProfile": {"type": "RuntimeDefault"},
-            })),
-        });
+        let options = self.basis.options;
+        let placement =
+            [json!(self.pull_secrets), json!(self.tolerations), json!(options.node_selector)];
+        let mut pod = blueprint::pod_spec(&self.account, placement, json!(options.user));
         // `json!` would copy the containers again at each level.
         (pod["initContainers"], pod["containers"]) = (containers.into(), Value::from_iter(last));
-        let metadata = json!({
-            "labels": {"sidecar.istio.io/inject": "false", "kuma.io/sidecar-injection": "disabled"},
-            "annotations": {
-                "sidecar.istio.io/inject": "false",
-                "linkerd.io/inject": "disabled",
-                "consul.hashicorp.com/connect-inject": "false",
-            },
-        });
         let (tries, retries, wait) = match self.form() {
             Form::Hook if self.basis.choice.waits => {
                 (HOOK_TRIES, HOOK_TRIES - 1, self.basis.timeout)
@@ -256,7 +220,7 @@ impl<'c> Cleanup<'c> {
             "backoffLimit": retries,
             // Otherwise a Pod that can never start, for want of its image, would stay for good.
             "activeDeadlineSeconds": u64::from(tries) * (u64::from(wait) + TRY_OVERHEAD),
-            "template": {"metadata": metadata},
+            "template": {"metadata": blueprint::pod_metadata()},
         });
         spec["template"]["spec"] = present(pod);
         spec
@@ -264,10 +228,7 @@ impl<'c> Cleanup<'c> {
 
     fn containers(&self) -> Vec<Value> {
         let wait = |name: &str, condition: &str, seconds: u32| {
-            let options =
-                ["wait".into(), format!("--for={condition}"), format!("--timeout={seconds}s")];
-            let jobs = self.target_names().map(|name| format!("job/{name}"));
-            let arguments = options.into_iter().chain(jobs).collect();
+            let arguments = blueprint::wait_for(condition, seconds, self.target_names());
             (!self.targets.is_empty()).then(|| self.container(name, arguments))
         };
         let retire = (!self.retired.is_empty()).then(|| {
@@ -275,10 +236,9 @@ impl<'c> Cleanup<'c> {
             self.container("retire", options.iter().chain(&self.retired).copied().collect())
         });
         let deletions = self.targets.iter().enumerate().map(|(index, (name, successes))| {
-            let selector = format!("{BY_NAME}{name},status.successful={successes}");
             self.container(
                 &format!("delete-{}", index + 1),
-                json!(["delete", "jobs", selector, "--wait=false"]),
+                blueprint::delete_if_succeeded(name, successes),
             )
         });
         match self.form() {
@@ -287,9 +247,7 @@ impl<'c> Cleanup<'c> {
                 retire.into_iter().chain(pause).chain(deletions).collect()
             }
             Form::Hook => {
-                // A finished Job has a true first condition, whether it succeeded or failed.
-                let finished = "jsonpath={.status.conditions[0].status}=True";
-                let wait = wait("wait", finished, self.basis.timeout.max(1));
+                let wait = wait("wait", FINISHED, self.basis.timeout.max(1));
                 retire.into_iter().chain(wait).chain(deletions).collect()
             }
             Form::Job => {
@@ -315,16 +273,7 @@ impl<'c> Cleanup<'c> {
     }
 
     fn container(&self, name: &str, arguments: Value) -> Value {
-        json!({
-            "name": name,
-            "image": self.basis.options.image,
-            "command": ["kubectl"],
-            "args": arguments,
-            "resources": {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"cpu": "200m", "memory": "256Mi"}},
-            "securityContext": {
-                "allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]},
-            },
-        })
+        blueprint::container(name, &self.basis.options.image, arguments)
     }
 }
 
@@ -348,12 +297,4 @@ fn inherited(jobs: &[Member], field: &str) -> Vec<Value> {
     items.sort_by_cached_key(Value::to_string);
     items.dedup();
     items
-}
-
-/// The object without its null and empty fields.
-fn present(mut object: Value) -> Value {
-    if let Some(fields) = object.as_object_mut() {
-        fields.retain(|_, value| !value.is_null() && *value != json!([]) && *value != json!({}));
-    }
-    object
 }

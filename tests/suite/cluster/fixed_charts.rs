@@ -146,3 +146,21 @@ fn take(deployer: &Deployer, step: &Step) -> (Ending, String) {
     let (history, still_running) = (deployer.history(), deployer.running_jobs());
     (Ending { succeeded: outcome.status == Some(0), history, runs, still_running }, outcome.stderr)
 }
+
+#[test]
+#[ignore = "needs a control plane"]
+fn the_cleanup_hook_that_fix_writes_meets_the_restricted_profile() {
+    let cluster = ControlPlane::start("1.34");
+    let deployer = Deployer::new(&cluster, &cluster.helms[0], "restricted");
+    let label = format!("label namespace {} pod-security.kubernetes.io/warn=restricted", deployer.name);
+    deployer.kubectl(&label).run().success();
+    deployer.chart("shop", stream([job("seed")]));
+    deployer.jobsweep("fix --cleanup-hook shop").run().success();
+    let warnings = |template: &str| {
+        let helm = deployer.helm("template r shop --kube-version 1.22 --show-only").arg(template);
+        let create = deployer.kubectl("create --dry-run=server -f -");
+        create.stdin(helm.run().success().stdout).run().success().stderr
+    };
+    assert_says(&warnings("templates/all.yaml"), "would violate PodSecurity");
+    assert_eq!(warnings("templates/jobsweep-cleanup.yaml"), "");
+}

@@ -63,7 +63,7 @@ fn check_chart(sandbox: &Sandbox, seed: u64) -> [usize; 2] {
 #[ignore = "needs Helm"]
 fn under_every_setting_what_must_stay_stays_nothing_is_worse_and_a_second_run_changes_nothing() {
     let number = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
-    let (first, [mut held, mut fixed]) = (number("FIX_SEED", 4), [0, 0]);
+    let (first, [mut held, mut fixed]) = (number("FIX_SEED", 0), [0, 0]);
     for seed in first..first + number("FIX_CHARTS", 2) {
         let counts = check_chart(&Sandbox::with(&helms()[seed as usize % 2]), seed);
         (held, fixed) = (held + counts[0], fixed + counts[1]);
