@@ -97,6 +97,10 @@ impl<'c> Survey<'c> {
                 self.advice_for(old).any(|change| matches!(change, Change::RepairTtl { .. }))
             }
             (["metadata", "annotations", key], ..) => self.is_meant_policy(old, new, key),
+            // A chart may give a Job's annotations to its Pods too, where a policy does nothing.
+            (["spec", "template", "metadata", "annotations", key], ..) => {
+                old.job.is_some() && self.is_meant_policy(old, new, key)
+            }
             _ => false,
         }
     }
