@@ -102,14 +102,20 @@ impl CleanupHook {
     pub(super) fn text(&self) -> String {
         let has_patterns = self.files.values().any(|pattern| !pattern.is_empty());
         let (files, filter) = if has_patterns {
-            let pairs = self.files.iter().map(|(file, pattern)| format!(" {} {}", json!(file), json!(pattern)));
+            let pairs = self
+                .files
+                .iter()
+                .map(|(file, pattern)| format!(" {} {}", json!(file), json!(pattern)));
             let files = format!("$file, $pattern := dict{}", String::from_iter(pairs));
             (files, " (regexMatch $pattern (toString $metadata.name))")
         } else {
             let files = self.files.keys().map(|file| format!(" {}", json!(file)));
             (format!("$file := list{}", String::from_iter(files)), "")
         };
-        with_objects(TEMPLATE).replace("<key>", &self.key).replace("<filter>", filter).replace("<files>", &files)
+        with_objects(TEMPLATE)
+            .replace("<key>", &self.key)
+            .replace("<filter>", filter)
+            .replace("<files>", &files)
     }
 
     pub(super) fn values(&self) -> Vec<NewValue> {
@@ -163,7 +169,10 @@ fn with_objects(template: &str) -> String {
         .replace("<pod-metadata>", &block(&blueprint::pod_metadata(), 6))
         .replace("<pod-spec>", &block(&pod_spec, 6))
         .replace("<wait>", &block(&blueprint::container("wait", image, wait), 10))
-        .replace("<delete>", &block(&blueprint::container("delete-{{ $index }}", image, delete), 10))
+        .replace(
+            "<delete>",
+            &block(&blueprint::container("delete-{{ $index }}", image, delete), 10),
+        )
         .replace(r#", "job/{{ . }}""#, r#"{{ range $names }}, "job/{{ . }}"{{ end }}"#)
 }
 

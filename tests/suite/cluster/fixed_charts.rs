@@ -8,9 +8,10 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use fastrand::Rng;
+use serde_json::{Value, json};
 
 use super::rig::*;
-use crate::support::random_chart::{self, SETTINGS};
+use crate::support::random_chart::{self, RUN_COUNTER, SETTINGS};
 use crate::support::*;
 
 const LIVES_AT_ONCE: usize = 3;
@@ -47,7 +48,7 @@ struct Tally {
 #[ignore = "needs a control plane"]
 fn with_the_default_edits_a_release_lives_as_its_unfixed_twin_does() {
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (first, count) = (number("FIX_SEED", 0), number("FIX_CHARTS", 2));
+    let (first, count) = (number("FIX_SEED", 3), number("FIX_CHARTS", 2));
     let cluster = ControlPlane::start("1.34");
     let (seeds, tally) = (Mutex::new(first..first + count), Mutex::new(Tally::default()));
     let next_seed = || seeds.lock().unwrap().next();
@@ -91,6 +92,7 @@ fn live(cluster: &ControlPlane, seed: u64, tally: &Mutex<Tally>) {
             println!("life {seed}, {step:?}\n  fixed: {with:?}\nunfixed: {without:?}\n{said}");
             return tally.disagreements.push(seed);
         }
+        println!("life {seed}, {step:?}: {with:?}");
         tally.failed_steps += usize::from(!with.succeeded);
         tally.timeouts += usize::from(step.may_hang && !with.succeeded);
     }
@@ -100,7 +102,7 @@ fn live(cluster: &ControlPlane, seed: u64, tally: &Mutex<Tally>) {
 /// An install, two upgrades and a rollback. In each upgrade, one hook may fail or never end.
 fn draw_steps(deployer: &Deployer, setting: &str, rng: &mut Rng) -> Vec<Step> {
     let rendered = deployer.helm("template r shop").arg(setting).run().success().stdout;
-    let runs_at_upgrades = |object: &&serde_json::Value| {
+    let runs_at_upgrades = |object: &&Value| {
         let events = object["metadata"]["annotations"]["helm.sh/hook"].as_str();
         events.is_some_and(|events| events.contains("upgrade"))
     };
@@ -139,12 +141,22 @@ fn take(deployer: &Deployer, step: &Step) -> (Ending, String) {
     }
     let timeout = if step.may_hang { "--timeout=20s" } else { "--timeout=120s" };
     let outcome = deployer.helm(&step.command).args("--wait --wait-for-jobs").arg(timeout).run();
-    let mut runs = BTreeMap::new();
-    for pod in deployer.list("pods").iter().filter(|pod| name_of(pod).starts_with("task")) {
-        *runs.entry(text(&pod["metadata"]["labels"]["job-name"]).into()).or_default() += 1;
-    }
+    let runs = count_new_runs(deployer);
     let (history, still_running) = (deployer.history(), deployer.running_jobs());
     (Ending { succeeded: outcome.status == Some(0), history, runs, still_running }, outcome.stderr)
+}
+
+/// For each Job, its Pods since the last count. This lets go of them, so that a TTL can work.
+fn count_new_runs(deployer: &Deployer) -> BTreeMap<String, usize> {
+    let mut runs = BTreeMap::new();
+    for pod in deployer.list("pods") {
+        if items(&pod["metadata"]["finalizers"]).any(|finalizer| finalizer == RUN_COUNTER) {
+            *runs.entry(text(&pod["metadata"]["labels"]["job-name"]).into()).or_default() += 1;
+            let path = deployer.path_of(&format!("pods/{}", name_of(&pod)));
+            deployer.cluster.api.patch(&path, json!({"metadata": {"finalizers": null}})).unwrap();
+        }
+    }
+    runs
 }
 
 #[test]
@@ -152,12 +164,14 @@ fn take(deployer: &Deployer, step: &Step) -> (Ending, String) {
 fn the_cleanup_hook_that_fix_writes_meets_the_restricted_profile() {
     let cluster = ControlPlane::start("1.34");
     let deployer = Deployer::new(&cluster, &cluster.helms[0], "restricted");
-    let label = format!("label namespace {} pod-security.kubernetes.io/warn=restricted", deployer.name);
+    let label =
+        format!("label namespace {} pod-security.kubernetes.io/warn=restricted", deployer.name);
     deployer.kubectl(&label).run().success();
     deployer.chart("shop", stream([job("seed")]));
     deployer.jobsweep("fix --cleanup-hook shop").run().success();
     let warnings = |template: &str| {
-        let helm = deployer.helm("template r shop --kube-version 1.22 --show-only").arg(template);
+        let helm =
+            deployer.helm("template r shop --kube-version 1.22").arg("--show-only").arg(template);
         let create = deployer.kubectl("create --dry-run=server -f -");
         create.stdin(helm.run().success().stdout).run().success().stderr
     };

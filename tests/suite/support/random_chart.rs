@@ -8,7 +8,7 @@ use super::*;
 
 const SWITCHES: usize = 3;
 /// Keeps each Pod after its Job has gone, so that a test can count the runs.
-const RUN_COUNTER: &str = "example.test/counted";
+pub const RUN_COUNTER: &str = "example.test/counted";
 
 /// For each switch that it names, the setting that it needs.
 #[derive(Clone)]
@@ -57,14 +57,16 @@ impl RandomJob {
     }
 }
 
-fn write_job(sandbox: &Sandbox, name: String, rng: &mut Rng) -> RandomJob {
+/// The first is always a hook that fix should repair.
+fn write_job(sandbox: &Sandbox, number: usize, rng: &mut Rng) -> RandomJob {
+    let (name, is_first) = (format!("task{number}"), number == 0);
     // The value `phases.NAME` tells the tests' node how the Job's Pod ends.
     let phase = format!("{{{{ get .Values.phases \"{name}\" | default \"Succeeded\" }}}}");
     let pod = json!({"annotations": {"stand-in/phase": phase}, "finalizers": [RUN_COUNTER]});
     let mut manifest =
         job(&name).set(&["spec", "backoffLimit"], 0).set(&["spec", "template", "metadata"], pod);
     let mut stays_if = Vec::new();
-    let is_hook = rng.usize(..3) > 0;
+    let is_hook = is_first || rng.bool();
     let policy = rng
         .choice([
             None,
@@ -74,7 +76,7 @@ fn write_job(sandbox: &Sandbox, name: String, rng: &mut Rng) -> RandomJob {
             Some("hook-succeeded"),
         ])
         .unwrap()
-        .filter(|_| is_hook);
+        .filter(|_| is_hook && !is_first);
     if is_hook {
         let events = [
             "pre-install,pre-upgrade",
@@ -94,6 +96,7 @@ fn write_job(sandbox: &Sandbox, name: String, rng: &mut Rng) -> RandomJob {
     ]);
     let mut last_lines = String::new();
     match rng.usize(..8) {
+        _ if is_first => {}
         0 => {
             manifest = manifest.annotated("jobsweep/ttl", "never");
             stays_if.push(Condition(Vec::new()));
@@ -119,10 +122,10 @@ fn write_job(sandbox: &Sandbox, name: String, rng: &mut Rng) -> RandomJob {
             text.lines().find(|line| line.contains("helm.sh/hook:")).unwrap().to_owned() + "\n";
         text = text.replace(&hook, &Condition::random(rng, 1).around(&hook, rng));
     }
-    sandbox.write(
-        &format!("shop/templates/{name}.yaml"),
-        Condition::random(rng, 0).around(&text, rng),
-    );
+    if !is_first {
+        text = Condition::random(rng, 0).around(&text, rng);
+    }
+    sandbox.write(&format!("shop/templates/{name}.yaml"), text);
     RandomJob { name, stays_if }
 }
 
@@ -146,8 +149,7 @@ pub fn write(sandbox: &Sandbox, rng: &mut Rng) -> Vec<RandomJob> {
     let others = "jobs:\n  ttl: ''\nexpiry:\n  enabled: false\n  seconds: 900\nphases: {}\n";
     sandbox.write("shop/values.yaml", String::from_iter(switches) + others);
     let count = rng.usize(3..=5);
-    let mut jobs: Vec<_> =
-        (0..count).map(|number| write_job(sandbox, format!("task{number}"), rng)).collect();
+    let mut jobs: Vec<_> = (0..count).map(|number| write_job(sandbox, number, rng)).collect();
     if rng.bool() {
         jobs.push(RandomJob { name: "setup".into(), stays_if: vec![write_account(sandbox, rng)] });
     }
