@@ -4,10 +4,10 @@ use super::choices::Choice;
 use super::edit::{Edit, Reach, edited_files};
 use super::item::{Item, once_each};
 use super::repair::{Done, Made, Repair, Undone, names};
-use super::snapshot::{Rendered, Snapshot};
+use super::snapshot::Rendered;
 use super::survey::Survey;
 use super::task::Task;
-use super::trial::{Failure, Proof, Trial};
+use super::trial::{Proof, Trial};
 use super::{FixError, Fixer, HookRefusal, Medium, Refusal};
 use crate::chart::{Assignment, Overlay};
 
@@ -31,47 +31,20 @@ struct Search<'s, 'c> {
     fixer: &'s Fixer<'s, 'c>,
     survey: &'s Survey<'c>,
     trial: Trial<'s, 'c>,
-    /// The renders in which edits are tried while there is still a choice.
-    sample: Vec<usize>,
     kept: Kept<'c>,
 }
 
 impl<'c> Fixer<'_, 'c> {
-    /// Chooses on a sample of the renders, and tries only the result on the rest. A render that
-    /// refutes it joins the sample, and the choice is made again.
     pub(super) fn make_edits(
         &self,
         survey: &Survey<'c>,
         tasks: &[Task<'c>],
         repair: &mut Repair,
     ) -> Result<(), FixError> {
-        let (samples, all) = (survey.samples(), 0..survey.snapshots.len());
-        let has_values_of = |others: &[&Snapshot], render: usize| {
-            others.iter().any(|it| it.has_values_of(&survey.snapshots[render]))
-        };
-        let sample = all.clone().filter(|&it| has_values_of(&samples, it)).collect();
         let trial = Trial::new(self, survey);
-        let mut search = Search { fixer: self, survey, trial, sample, kept: Kept::default() };
-        let outcomes = loop {
-            search.kept = Kept::default();
-            let outcomes = search.choose(tasks)?;
-            repair.cleanup_hook = search.add_cleanup_hook()?;
-
-            let rest: Vec<_> = all.clone().filter(|it| !search.sample.contains(it)).collect();
-            match search.prove(&search.kept.edits.clone(), &rest)? {
-                Ok(proof) => {
-                    repair.restarted = &proof.restarted | &search.kept.proof.restarted;
-                    repair.risks = &proof.risks | &search.kept.proof.risks;
-                    break outcomes;
-                }
-                Err(Failure { render, .. }) => {
-                    let refuting = [&survey.snapshots[render]];
-                    search
-                        .sample
-                        .extend(rest.into_iter().filter(|&it| has_values_of(&refuting, it)));
-                }
-            }
-        };
+        let mut search = Search { fixer: self, survey, trial, kept: Kept::default() };
+        let outcomes = search.choose(tasks)?;
+        repair.cleanup_hook = search.add_cleanup_hook()?;
         for (task, outcome) in tasks.iter().zip(&outcomes) {
             record(task, outcome, survey, repair);
         }
@@ -79,6 +52,7 @@ impl<'c> Fixer<'_, 'c> {
         repair.overlay = search.overlay(&search.kept.edits).unwrap_or_default();
         repair.outdated =
             super::edit::outdated_files(self.chart(), &search.kept.edits, &repair.overlay.files);
+        (repair.restarted, repair.risks) = (search.kept.proof.restarted, search.kept.proof.risks);
         Ok(())
     }
 }
@@ -150,7 +124,7 @@ impl<'c> Search<'_, 'c> {
     fn lingering(&self) -> Vec<&Item<'c>> {
         match &self.kept.proof.after[..] {
             [] => self.survey.lingering_on_old_clusters(self.survey.snapshots.iter()),
-            after => self.survey.lingering_on_old_clusters(after.iter().map(|(_, render)| render)),
+            after => self.survey.lingering_on_old_clusters(after.iter()),
         }
     }
 
@@ -161,11 +135,12 @@ impl<'c> Search<'_, 'c> {
         tasks: &[&Task<'c>],
     ) -> Result<Result<(), Refusal>, FixError> {
         let edits = [self.kept.edits.clone(), edits].concat();
-        if self.overlay(&edits).is_none() {
-            return Ok(Err(Refusal::NoPlaceInValues));
-        }
-        Ok(match self.prove(&edits, &self.sample.clone())? {
-            Err(failure) => Err(failure.refusal),
+        let Some(overlay) = self.overlay(&edits) else { return Ok(Err(Refusal::NoPlaceInValues)) };
+        let reach = Reach::of(&edits, self.fixer.chart());
+        let may_notice =
+            |object: &Rendered| object.template.is_none_or(|file| reach.includes(file));
+        Ok(match self.trial.run(&overlay, &may_notice)? {
+            Err(refusal) => Err(refusal),
             Ok(proof) if !tasks.iter().all(|task| self.is_done(task, &proof)) => {
                 Err(Refusal::HasNoEffect)
             }
@@ -176,23 +151,8 @@ impl<'c> Search<'_, 'c> {
         })
     }
 
-    fn prove(
-        &mut self,
-        edits: &[Edit<'c>],
-        renders: &[usize],
-    ) -> Result<Result<Proof<'c>, Failure>, FixError> {
-        let Some(overlay) = self.overlay(edits).filter(|_| !edits.is_empty()) else {
-            return Ok(Ok(Proof::default()));
-        };
-        let reach = Reach::of(edits, self.fixer.chart());
-        let may_notice = |object: &Rendered| object.template.is_none_or(|it| reach.includes(it));
-        self.trial.run(&overlay, &may_notice, renders)
-    }
-
     fn is_done(&self, task: &Task<'c>, proof: &Proof<'c>) -> bool {
-        task.is_done(
-            proof.after.iter().map(|(render, after)| (&self.survey.snapshots[*render], after)),
-        )
+        task.is_done(self.survey.snapshots.iter().zip(&proof.after))
     }
 
     /// None if the chart's values cannot take the edits.

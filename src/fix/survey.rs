@@ -152,7 +152,7 @@ impl<'c> Survey<'c> {
 
     /// One render for each set of values that shows some Job or hook in a new state. The other
     /// values mostly concern the rest of the chart.
-    pub fn samples<'s>(&'s self) -> Vec<&'s Snapshot<'c>> {
+    fn samples<'s>(&'s self) -> Vec<&'s Snapshot<'c>> {
         let (mut states, mut samples) = (HashSet::new(), Vec::<&Snapshot>::new());
         for snapshot in &self.snapshots {
             let state = |it: &'s Item| {

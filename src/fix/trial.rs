@@ -20,20 +20,14 @@ const MAX_REPEATS: usize = 4;
 /// A template, a kind, and a field of such an object.
 type Field = (String, Box<str>, Path);
 
-/// What edits come to in some of the survey's renders.
+/// What edits come to in the survey's renders.
 #[derive(Default)]
 pub struct Proof<'c> {
-    /// Each render with the edits, and its place in the survey.
-    pub after: Vec<(usize, Snapshot<'c>)>,
+    /// Each of the survey's renders, with the edits.
+    pub after: Vec<Snapshot<'c>>,
     pub restarted: BTreeSet<String>,
     /// What makes the edits unsafe, in any of those renders.
     pub risks: BTreeSet<Risk>,
-}
-
-pub struct Failure {
-    /// Its place in the survey.
-    pub render: usize,
-    pub refusal: Refusal,
 }
 
 pub struct Trial<'t, 'c> {
@@ -50,25 +44,23 @@ impl<'t, 'c> Trial<'t, 'c> {
         Self { fixer, survey, noise: HashSet::new(), steady: HashSet::new() }
     }
 
-    /// Tries `overlay` in those renders of the survey. `may_notice` tells whether an object's
-    /// template could show any of it.
+    /// Tries `overlay` in every render of the survey. `may_notice` tells whether an object's template
+    /// could show any of it.
     pub fn run(
         &mut self,
         overlay: &Overlay,
         may_notice: &dyn Fn(&Rendered) -> bool,
-        renders: &[usize],
-    ) -> Result<Result<Proof<'c>, Failure>, FixError> {
-        let mut proof = Proof::default();
-        for (&render, after) in renders.iter().zip(self.retake(overlay, renders)?) {
-            let before = &self.survey.snapshots[render];
+    ) -> Result<Result<Proof<'c>, Refusal>, FixError> {
+        let (mut proof, snapshots) = (Proof::default(), &self.survey.snapshots);
+        for (before, after) in snapshots.iter().zip(self.retake(overlay, snapshots)?) {
             let refusal = match &after {
-                Some(after) => self.check((render, after), may_notice, &mut proof)?,
+                Some(after) => self.check((before, after), may_notice, &mut proof)?,
                 None => Some(Refusal::NoLongerRenders),
             };
             if let Some(refusal) = refusal {
-                return Ok(Err(Failure { render, refusal: before.explain(refusal) }));
+                return Ok(Err(before.explain(refusal)));
             }
-            proof.after.extend(after.map(|after| (render, after)));
+            proof.after.extend(after);
         }
         Ok(Ok(proof))
     }
@@ -77,14 +69,11 @@ impl<'t, 'c> Trial<'t, 'c> {
     fn retake(
         &self,
         overlay: &Overlay,
-        renders: &[usize],
+        before: &[Snapshot<'c>],
     ) -> Result<Vec<Option<Snapshot<'c>>>, FixError> {
-        let before: Vec<_> = renders.iter().map(|&it| &self.survey.snapshots[it]).collect();
         let requests: Vec<_> = before.iter().map(|it| &it.case.request).collect();
         let mut rendered = Vec::new();
-        for (before, result) in
-            before.into_iter().zip(self.fixer.renders.render(overlay, &requests))
-        {
+        for (before, result) in before.iter().zip(self.fixer.renders.render(overlay, &requests)) {
             match result {
                 Err(error @ RenderError::Machine(_)) => return Err(error.into()),
                 result => rendered.push((before, result.ok())),
@@ -99,11 +88,10 @@ impl<'t, 'c> Trial<'t, 'c> {
 
     fn check(
         &mut self,
-        (render, after): (usize, &Snapshot<'c>),
+        (before, after): (&Snapshot<'c>, &Snapshot<'c>),
         may_notice: &dyn Fn(&Rendered) -> bool,
         proof: &mut Proof,
     ) -> Result<Option<Refusal>, FixError> {
-        let before = &self.survey.snapshots[render];
         let Some(pairs) = pairs(before, after) else { return Ok(Some(Refusal::ChangesObjects)) };
         let harm = self.survey.harm(before, after, &pairs);
         if harm.is_some() {
@@ -120,7 +108,7 @@ impl<'t, 'c> Trial<'t, 'c> {
         {
             for path in differences(pair) {
                 if self.survey.is_meant(pair, &path)
-                    || self.is_noise(render, field(pair.0, &path))?
+                    || self.is_noise(before, field(pair.0, &path))?
                 {
                     continue;
                 }
@@ -142,13 +130,15 @@ impl<'t, 'c> Trial<'t, 'c> {
     }
 
     /// The repeats come after the edited render, so that a clock which has ticked shows in both.
-    fn is_noise(&mut self, render: usize, wanted: Field) -> Result<bool, FixError> {
+    fn is_noise(&mut self, render: &Snapshot<'c>, wanted: Field) -> Result<bool, FixError> {
         for _ in 0..MAX_REPEATS {
             if self.noise.contains(&wanted) || self.steady.contains(&wanted) {
                 break;
             }
-            for again in self.retake(&Overlay::default(), &[render])?.iter().flatten() {
-                for pair in pairs(&self.survey.snapshots[render], again).into_iter().flatten() {
+            for again in
+                self.retake(&Overlay::default(), std::slice::from_ref(render))?.iter().flatten()
+            {
+                for pair in pairs(render, again).into_iter().flatten() {
                     self.noise.extend(differences(pair).iter().map(|path| field(pair.0, path)));
                 }
             }
