@@ -39,29 +39,10 @@ impl Choice<'_> {
 type Edits<'c> = Result<Vec<Edit<'c>>, Refusal>;
 
 impl<'c> Fixer<'_, 'c> {
-    /// For each task at least one choice, or why there is none.
+    /// At least one choice, or why there is none.
     pub(super) fn choices(
         &self,
-        tasks: &[Task<'c>],
-        survey: &Survey<'c>,
-    ) -> Vec<Result<Vec<Choice<'c>>, Refusal>> {
-        // A hook gets a TTL only if its policy cannot be set, so it has no say in where the value goes.
-        let needs_value = |task: &&Task| {
-            matches!(task.changes[0], Change::SetTtl { .. })
-                && task.item.stated_ttl == Ttl::Absent
-                && survey.hold_against(&task.item, &task.changes[0]).is_none()
-                && self.options.holds_back(survey.risk_of(&task.item, &task.changes[0])).is_none()
-        };
-        let sections = tasks.iter().filter(needs_value).filter_map(|task| self.own_section(task));
-        let sections: Vec<_> = sections.filter(|it| !it.may_write(TTL_KEY, self.chart())).collect();
-        tasks.iter().map(|task| self.choices_for(task, &sections, survey)).collect()
-    }
-
-    /// `readers` are the sections that are to read a new TTL value.
-    fn choices_for(
-        &self,
         task: &Task<'c>,
-        readers: &[&Section<'c>],
         survey: &Survey<'c>,
     ) -> Result<Vec<Choice<'c>>, Refusal> {
         let (mut choices, mut refusals) = (Vec::new(), Vec::new());
@@ -70,7 +51,7 @@ impl<'c> Fixer<'_, 'c> {
             let edits = match survey.hold_against(&task.item, change) {
                 Some(refusal) => Err(refusal),
                 None if self.options.medium == Medium::Values => self.in_values(task, change),
-                None => self.in_chart(task, change, readers),
+                None => self.in_chart(task, change),
             };
             let edits = edits.map_err(|refusal| refusals.push(refusal)).unwrap_or_default();
             let risk = survey.risk_of(&task.item, change);
@@ -133,9 +114,9 @@ impl<'c> Fixer<'_, 'c> {
     }
 
     /// In the chart's own files.
-    fn in_chart(&self, task: &Task<'c>, change: &Change, readers: &[&Section<'c>]) -> Edits<'c> {
+    fn in_chart(&self, task: &Task<'c>, change: &Change) -> Edits<'c> {
         let in_template = match self.own_section(task).or(task.item.section.as_ref()) {
-            Some(section) => self.in_template(task, change, section, readers),
+            Some(section) => self.in_template(task, change, section),
             None => Err(Refusal::BuiltByHelper),
         };
         let mut defaults = self.own_values(task, change);
@@ -155,13 +136,7 @@ impl<'c> Fixer<'_, 'c> {
         }
     }
 
-    fn in_template(
-        &self,
-        task: &Task<'c>,
-        change: &Change,
-        section: &Section<'c>,
-        readers: &[&Section<'c>],
-    ) -> Edits<'c> {
+    fn in_template(&self, task: &Task<'c>, change: &Change, section: &Section<'c>) -> Edits<'c> {
         let editor = || Editor::new(section).ok_or(Refusal::BuiltByHelper);
         let (file, folder) = (section.file, self.folder_of(section).ok_or(Refusal::InDependency)?);
         let spliced = |splices| Edit::Template { file, splices };
@@ -172,16 +147,13 @@ impl<'c> Fixer<'_, 'c> {
             // A second key would be a duplicate whenever the chart's own is switched on.
             (Change::SetTtl { .. }, _) if section.may_write(TTL_KEY, self.chart()) => Vec::new(),
             (Change::SetTtl { seconds }, _) => {
-                let neighbours = readers.iter().copied().filter(|it| folder.holds(it.file));
-                let readers =
-                    if readers.contains(&section) { neighbours.collect() } else { vec![section] };
                 let place = editor()?.top_of_spec().ok_or(Refusal::NoPlaceInTemplate)?;
                 let maps = section.maps_copied_into("spec", self.chart());
                 self.new_ttl(
                     place.unless_set_in(&maps, TTL_KEY, &folder),
                     *seconds,
                     &folder,
-                    &readers,
+                    section,
                 )
             }
             (Change::RepairTtl { seconds }, _) => {
@@ -205,7 +177,7 @@ impl<'c> Fixer<'_, 'c> {
         place: Place<'c>,
         seconds: u32,
         folder: &ChartFolder<'c>,
-        readers: &[&Section<'c>],
+        section: &Section<'c>,
     ) -> Vec<Edit<'c>> {
         let splices = vec![place.insert(&TtlValue::literal_lines(self.chart(), &place, seconds))];
         let literal = Edit::Template { file: place.file, splices };
@@ -214,7 +186,7 @@ impl<'c> Fixer<'_, 'c> {
         {
             return vec![literal];
         }
-        let values = TtlValue::choices(folder, readers, seconds);
+        let values = TtlValue::choices(folder, section, seconds);
         // A number would get round a value that has been switched off.
         let is_off =
             values.iter().any(|it| folder.default_value(&it.path).is_some_and(Value::is_null));

@@ -60,7 +60,8 @@ impl<'c> Fixer<'_, 'c> {
 impl<'c> Search<'_, 'c> {
     /// One outcome for each task.
     fn choose(&mut self, tasks: &[Task<'c>]) -> Result<Vec<Outcome<'c>>, FixError> {
-        let choices = self.fixer.choices(tasks, self.survey);
+        let choices =
+            Vec::from_iter(tasks.iter().map(|task| self.fixer.choices(task, self.survey)));
         let plans: Vec<_> = tasks.iter().zip(&choices).collect();
 
         // Nearly always every first choice is good, which one round of renders shows.

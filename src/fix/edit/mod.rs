@@ -124,8 +124,7 @@ fn edited_values(folder: &ChartFolder, edits: &[&Edit]) -> Option<Vec<(&'static 
 
     let mut values = folder.text_of(VALUES_FILE).unwrap_or_default().to_owned();
     for assignment in &assignments {
-        let comment = new_value::comment_on_assignment(&values, assignment);
-        values = values_file::with(&values, assignment, comment.as_deref())?;
+        values = values_file::with(&values, assignment, None)?;
     }
     for value in &new_values {
         values = value.added_to(&values)?;

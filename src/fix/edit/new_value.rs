@@ -37,22 +37,6 @@ impl NewValue {
     }
 }
 
-/// The comment for a key that the templates read, but that the file may lack, such as a dependency's.
-/// Bitnami's README generator refuses a file with a key that has none.
-pub(super) fn comment_on_assignment(
-    values: &str,
-    Assignment { path, .. }: &Assignment,
-) -> Option<String> {
-    let key = path.join(".");
-    let is_mentioned = values.split_whitespace().any(|word| word == key);
-    let marker = param_marker(values).filter(|_| !is_mentioned)?;
-    // The generator would take the dots in an annotation's name for levels.
-    if path.iter().any(|part| part.contains('.')) {
-        return Some(format!("{marker} @skip {key}"));
-    }
-    Some(format!("{marker} @param {key} Set so that Jobs are deleted once they finish"))
-}
-
 fn count_lines(values: &str, start: &str) -> usize {
     values.lines().filter(|it| it.trim_start().starts_with(start)).count()
 }
@@ -78,24 +62,4 @@ pub fn key_in_style(folder: &ChartFolder, key: &str) -> String {
         false => c.into(),
     };
     key.chars().map(spell).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_dependencys_key_gets_a_comment_only_where_the_readme_generator_needs_one() {
-        let documented = "## @param db.size Big\n##\ndb:\n  size: 1\n";
-        for (values, key, start) in [
-            (documented, "ttl", Some("## @param db.ttl Set")),
-            (documented, "helm.sh/hook", Some("## @skip db.helm.sh/hook")),
-            (documented, "size", None),
-            ("# Big\ndb: {}\n", "ttl", None),
-        ] {
-            let assignment = Assignment { path: vec!["db".into(), key.into()], value: 5.into() };
-            let comment = comment_on_assignment(values, &assignment).unwrap_or_default();
-            assert!(start.map_or(comment.is_empty(), |it| comment.starts_with(it)), "{comment}");
-        }
-    }
 }

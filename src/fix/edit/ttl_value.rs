@@ -1,9 +1,5 @@
 //! The one value that fix adds to a chart with no TTL value of its own, and the lines that read it.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::template::guarded;
 use super::{ChartFolder, Edit, NewValue, Place, key_in_style, says_it_is_generated};
 use crate::chart::{Chart, Section, ValuePath};
@@ -14,20 +10,12 @@ const DESCRIPTION: &str = "Seconds after which Kubernetes deletes a finished Job
 pub(super) const HELPERS_FILE: &str = "templates/_helpers.tpl";
 /// For a chart whose own file of helpers cannot be edited.
 pub(super) const OWN_HELPERS_FILE: &str = "templates/_job-ttl.tpl";
-/// The fields of a Job's `spec` that mark the block which holds them as a Job's.
-const JOB_FIELDS: [&str; 3] = ["backoffLimit", "activeDeadlineSeconds", "restartPolicy"];
 /// A block below one of these holds just that setting of a Job, as `resources.jobs` does.
 const SINGLE_SETTINGS: &[&str] = &[
     "affinity", "annotations", "dependencies", "env", "image", "images", "labels", "mounts",
     "nodeselector", "probes", "resources", "securitycontext", "serviceaccount", "serviceaccounts",
     "tolerations",
 ];
-
-/// The line that fix writes, with the value's keys.
-static SNIPPET: LazyLock<Regex> = LazyLock::new(|| {
-    let line = format!(r"{TTL_KEY}: \{{\{{ toJson [$\w.]*\.Values\.([\w.]+) \}}\}}");
-    Regex::new(&line).expect("a fixed pattern")
-});
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct TtlValue<'c> {
@@ -38,21 +26,16 @@ pub struct TtlValue<'c> {
 }
 
 impl<'c> TtlValue<'c> {
-    /// Where the value for those sections could stand, the best place first.
-    pub fn choices(folder: &ChartFolder<'c>, readers: &[&Section], seconds: u32) -> Vec<Self> {
-        let in_block = block_for_jobs(folder, readers)
+    /// Where the value for that Job could stand, the best place first.
+    pub fn choices(folder: &ChartFolder<'c>, job: &Section, seconds: u32) -> Vec<Self> {
+        let in_block = block_for(job, folder)
             .map(|block| [block, vec![key_in_style(folder, TTL_KEY)]].concat());
-        let paths = match written_earlier(folder) {
-            Some(path) => vec![path],
-            None => {
-                in_block.into_iter().chain([vec![key_in_style(folder, TOP_LEVEL_KEY)]]).collect()
-            }
-        };
+        let paths = in_block.into_iter().chain([vec![key_in_style(folder, TOP_LEVEL_KEY)]]);
         let value = |path: ValuePath| {
             let stated = folder.default_value(&path).and_then(|it| it.as_u64()?.try_into().ok());
             Self { folder: folder.clone(), path, seconds: stated.unwrap_or(seconds) }
         };
-        paths.into_iter().map(value).collect()
+        paths.map(value).collect()
     }
 
     pub(super) fn new_value(&self) -> NewValue {
@@ -77,10 +60,6 @@ impl<'c> TtlValue<'c> {
     }
 }
 
-fn is_top_level_key(key: &str) -> bool {
-    key.replace('_', "").eq_ignore_ascii_case(TOP_LEVEL_KEY)
-}
-
 /// None if the chart requires 1.23 anyway. `-0` admits vendors' suffixes.
 fn version_gate(chart: &Chart, root: &str) -> Option<String> {
     let is_required = chart.oldest_version().is_some_and(|oldest| oldest.guarantees_ttl());
@@ -88,47 +67,13 @@ fn version_gate(chart: &Chart, root: &str) -> Option<String> {
         .then(|| format!(r#"semverCompare ">=1.23.0-0" {root}.Capabilities.KubeVersion.Version"#))
 }
 
-/// The value for all Jobs that an earlier run has added.
-fn written_earlier(folder: &ChartFolder) -> Option<ValuePath> {
-    let snippets = folder.templates().flat_map(|file| SNIPPET.captures_iter(&file.text));
-    let mut paths = snippets.map(|found| ValuePath::from_iter(found[1].split('.').map(Into::into)));
-    paths.find(|path| match &path[..] {
-        [key] => is_top_level_key(key),
-        [block @ .., _] => is_for_all_jobs(block),
-        [] => false,
-    })
-}
-
-fn is_for_all_jobs(block: &[String]) -> bool {
-    matches!(block, [only] if only == "job" || only == "jobs")
-}
-
-/// A block of the values that is about those Jobs. It has to be one that a Job's template reads
-/// already, or a user who has left it out could no longer render the chart.
-fn block_for_jobs(folder: &ChartFolder, readers: &[&Section]) -> Option<ValuePath> {
-    let blocks_of = |section: &Section| {
-        let read = section.values_read();
-        let blocks = read
-            .iter()
-            .filter_map(|path| folder.inner_path(path))
-            .flat_map(|path| (1..path.len()).map(|length| path[..length].to_vec()));
-        let mut blocks: Vec<_> =
-            blocks.filter(|block| is_for_job(folder, section, block)).collect();
-        blocks.sort_by_key(|block| {
-            let says_job = block.iter().any(|key| key.to_lowercase().contains("job"));
-            (!JOB_FIELDS.iter().any(|it| has_key(folder, block, it)), !says_job)
-        });
-        blocks
-    };
-    let each: Vec<_> = readers.iter().map(|section| blocks_of(section)).collect();
-    let is_shared = |block: &&ValuePath| {
-        is_for_all_jobs(block) || each.iter().all(|blocks| blocks.contains(block))
-    };
-    each.iter().flatten().find(is_shared).cloned()
-}
-
-fn has_key(folder: &ChartFolder, block: &[String], key: &str) -> bool {
-    folder.default_value(block).is_some_and(|it| it.get(key).is_some())
+/// A block of the values that is about the Job. It has to be one that its template reads already, or
+/// a user who has left it out could no longer render the chart.
+fn block_for(job: &Section, folder: &ChartFolder) -> Option<ValuePath> {
+    let values = job.values_read();
+    let paths = values.iter().filter_map(|path| folder.inner_path(path));
+    let mut blocks = paths.flat_map(|path| (1..path.len()).map(|length| &path[..length]));
+    blocks.find(|block| is_for_job(folder, job, block)).map(Into::into)
 }
 
 fn is_for_job(folder: &ChartFolder, section: &Section, block: &[String]) -> bool {
@@ -142,13 +87,14 @@ fn is_for_job(folder: &ChartFolder, section: &Section, block: &[String]) -> bool
         ["Deployment", "StatefulSet", "DaemonSet", "CronJob"].into_iter().any(has_kind)
             && file.text.split(&read_as).skip(1).any(|key| !key.starts_with("enabled"))
     });
+    let defaults = folder.default_value(block).filter(|value| value.is_object());
     let is_named_for_it = name.contains("job") && !name.contains("cron")
         || !serves_other_workload
-            && (has_key(folder, block, JOB_FIELDS[0])
+            && (defaults.is_some_and(|block| block.get("backoffLimit").is_some())
                 || name.len() > 3 && letters(&section.file.name).contains(&name));
     is_named_for_it
         && block.iter().all(|key| is_plain(key) && !SINGLE_SETTINGS.contains(&&*letters(key)))
-        && folder.default_value(block).is_some_and(|it| it.is_object())
+        && defaults.is_some()
 }
 
 /// The named template that holds the lines once, where several Jobs need them.
@@ -169,7 +115,7 @@ impl<'c> TtlHelper<'c> {
         let readers: Vec<_> = readers.collect();
         let (first_place, value) = *readers.first()?;
         let folder = &value.folder;
-        let name = format!("{}.jobTtl", helper_prefix(folder));
+        let name = format!("{}.jobTtl", folder.name());
         let opening = format!(r#"define "{name}""#);
         if let Some(file) = folder.chart.templates().find(|file| file.text.contains(&opening)) {
             let is_ours = folder.holds(file) && file.text.contains(&value.lines("")[1]);
@@ -206,11 +152,4 @@ impl<'c> TtlHelper<'c> {
             place.indent.len()
         )
     }
-}
-
-/// What the names of the chart's own helpers start with.
-fn helper_prefix<'f>(folder: &'f ChartFolder) -> &'f str {
-    let names = folder.templates().flat_map(|file| file.text.split("define \"").skip(1));
-    let mut prefixes = names.filter_map(|rest| rest.split('"').next()?.strip_suffix(".fullname"));
-    prefixes.find(|it| !it.contains('.')).unwrap_or(folder.name())
 }
