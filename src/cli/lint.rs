@@ -12,8 +12,8 @@ use super::reader::{Reader, Reading, Subject, say_failures};
 use super::settings::Settings;
 use crate::analysis::{Analysis, Previous};
 use crate::chart::Chart;
-use crate::finding::{Action, Baseline, Finding, Report};
-use crate::fix::{Fixer, Offers, Options};
+use crate::finding::{Action, Baseline, Finding, Offers, Report};
+use crate::fix::{Fixer, Medium, Options};
 use crate::host::{chart_files, files, terminal};
 use crate::report::{self, Detail, Format, Style};
 use crate::rules;
@@ -125,8 +125,17 @@ fn check(subject: Subject, previous: Option<Previous>, args: &ReleaseArgs) -> Re
         Subject::Chart(renders, coverage, analysis) => {
             let (chart, matrix) = (renders.chart, renders.matrix(coverage));
             let report = analysis.lint_chart(renders, &matrix, previous);
-            let options =
-                Options::of_lint(coverage, &args.chart.release_name, &args.chart.namespace);
+            let options = Options {
+                medium: Medium::Chart,
+                rules: &[],
+                adds_cleanup_hook: true,
+                allows_unsafe: true,
+                release: &args.chart.release_name,
+                namespace: &args.chart.namespace,
+                coverage,
+                other_values: Vec::new(),
+                parents: &[],
+            };
             let offers = if may_point_to_fix(&report, chart, args) {
                 Fixer { analysis, renders, options: &options }.offers(&matrix)?
             } else {

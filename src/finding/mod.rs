@@ -4,6 +4,7 @@ mod baseline;
 mod change;
 mod excerpt;
 pub mod location;
+mod offers;
 mod risk;
 mod run;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use baseline::Baseline;
 pub use change::{Change, RatedChange};
+pub use offers::{FixCall, Offers};
 pub use risk::Risk;
 pub use run::{Action, Failure, Report, Run, UpgradeStep, Verdict};
 

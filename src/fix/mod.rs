@@ -25,7 +25,6 @@ mod trial;
 
 pub use cleanup_hook::{CleanupHook, HookRefusal};
 pub use edit::in_writing_order;
-pub use offers::Offers;
 pub use parent::Parent;
 pub use refusal::Refusal;
 pub use repair::{Done, Made, Repair, Undone};
@@ -73,22 +72,7 @@ pub struct Options<'o> {
     pub parents: &'o [&'o Parent],
 }
 
-impl<'o> Options<'o> {
-    /// With these, fix considers every edit for the findings of a lint run.
-    pub fn of_lint(coverage: &'o Coverage, release: &'o str, namespace: &'o str) -> Self {
-        Self {
-            medium: Medium::Chart,
-            rules: &[],
-            adds_cleanup_hook: true,
-            allows_unsafe: true,
-            release,
-            namespace,
-            coverage,
-            other_values: Vec::new(),
-            parents: &[],
-        }
-    }
-
+impl Options<'_> {
     fn repairs(&self, rule: &str) -> bool {
         self.rules.is_empty() || self.rules.contains(&rule)
     }

@@ -5,25 +5,13 @@
 
 use std::collections::HashMap;
 
-use super::choices::Choice;
 use super::edit::Edit;
 use super::snapshot::{Purpose, Snapshot};
 use super::survey::Survey;
 use super::task::Task;
 use super::{FixError, Fixer};
 use crate::analysis::Matrix;
-use crate::finding::{Finding, ObjectName, Report};
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum FixCall {
-    Plain,
-    Unsafe,
-    CleanupHook,
-}
-
-/// For a rule, an object and whether TTLs are guaranteed, the call that repairs that finding.
-#[derive(Default)]
-pub struct Offers(HashMap<(&'static str, ObjectName, bool), FixCall>);
+use crate::finding::{FixCall, Offers};
 
 impl<'c> Fixer<'_, 'c> {
     /// `matrix` holds lint's renders. No other is made.
@@ -45,15 +33,8 @@ impl<'c> Fixer<'_, 'c> {
             return Ok(Offers::default());
         }
 
-        let best_choices = self
-            .choices(&tasks, &survey)
-            .into_iter()
-            .map(|choices| choices.ok()?.into_iter().next());
-        let calls = tasks.iter().zip(best_choices).filter_map(|(task, choice)| {
-            let choice = choice.filter(|choice| self.reaches_only(task, choice, &survey))?;
-            Some((task, if choice.risk.is_some() { FixCall::Unsafe } else { FixCall::Plain }))
-        });
-        let calls: Vec<_> = calls.collect();
+        let calls: Vec<_> =
+            tasks.iter().filter_map(|task| Some((task, self.call_for(task, &survey)?))).collect();
         let lingering = survey.lingering_on_old_clusters(survey.snapshots.iter());
         let mut offers = HashMap::new();
         for render in &survey.snapshots {
@@ -78,41 +59,17 @@ impl<'c> Fixer<'_, 'c> {
         Ok(Offers(offers))
     }
 
-    fn reaches_only(&self, task: &Task<'c>, choice: &Choice<'c>, survey: &Survey<'c>) -> bool {
-        let mut from_same_lines = survey.items().filter(|item| item.section == task.item.section);
-        let is_shared = match &choice.edit {
+    /// None if fix has no edit, or if the best one may reach another object too.
+    fn call_for(&self, task: &Task<'c>, survey: &Survey<'c>) -> Option<FixCall> {
+        let best = self.choices(task, survey).ok()?.into_iter().next()?;
+        let is_shared = match &best.edit {
             Edit::Values(values) => self.chart().job_templates_reading(values) > 1,
             edit => edit.template().is_none_or(|file| file.is_partial()),
         };
-        !is_shared
-            && from_same_lines.all(|item| task.is_for(item) || item.identity == task.item.identity)
-    }
-}
-
-impl Offers {
-    /// Ends the help of each finding that fix repairs with the command for that.
-    pub fn add_to(&self, report: &mut Report) {
-        for run in &mut report.runs {
-            for finding in &mut run.findings {
-                let advice = match self.call_for(finding, run.version.guarantees_ttl()) {
-                    None => continue,
-                    Some(FixCall::Plain) => "run `jobsweep fix CHART`",
-                    Some(FixCall::Unsafe) => {
-                        "to make it anyway, run `jobsweep fix --unsafe-fixes CHART`"
-                    }
-                    Some(FixCall::CleanupHook) => {
-                        "to write the hook, run `jobsweep fix --cleanup-hook CHART`"
-                    }
-                };
-                finding.help = format!("{}; {advice}", finding.help).into();
-            }
-        }
-    }
-
-    /// None unless fix repairs every object that the finding covers.
-    fn call_for(&self, finding: &Finding, guarantees_ttl: bool) -> Option<FixCall> {
-        let keys = finding.objects().map(|object| (finding.rule, object.clone(), guarantees_ttl));
-        let calls: Option<Vec<_>> = keys.map(|key| self.0.get(&key).copied()).collect();
-        calls?.into_iter().max()
+        let mut from_same_lines = survey.items().filter(|item| item.section == task.item.section);
+        let is_alone =
+            from_same_lines.all(|item| task.is_for(item) || item.identity == task.item.identity);
+        let call = if best.risk.is_some() { FixCall::Unsafe } else { FixCall::Plain };
+        (is_alone && !is_shared).then_some(call)
     }
 }
