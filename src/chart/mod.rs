@@ -27,6 +27,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use actions::blocks_at;
 pub use branches::Branch;
+pub use family::ObjectSource;
 pub use job_templates::JobTemplate;
 pub use metadata::ChartError;
 pub use own_keys::Section;

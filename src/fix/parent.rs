@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::item::Item;
 use super::refusal::Hold;
 use super::{FixError, Fixer};
-use crate::chart::Chart;
+use crate::chart::{Chart, ObjectSource};
 
 pub struct Parent {
     name: String,
@@ -21,31 +21,8 @@ struct HeldObject {
     policy_hold: Option<Hold>,
 }
 
-/// Where an object is written, in terms that do not depend on the chart around it.
-struct ObjectSource {
-    /// The chart's name, and the template's path in it.
-    home: (String, String),
-    kind: String,
-    template_text: String,
-    kind_line: Option<usize>,
-}
-
-impl ObjectSource {
-    fn of(item: &Item, chart: &Chart) -> Option<Self> {
-        let section = item.section.as_ref()?;
-        Some(Self {
-            home: chart.home_of(section.file)?,
-            kind: item.identity.kind.clone(),
-            template_text: section.file.text.clone(),
-            kind_line: section.region.as_ref().map(|region| region.kind_line),
-        })
-    }
-
-    /// A parent may have packed an older version of the template, whose lines tell nothing.
-    fn may_be(&self, other: &Self) -> bool {
-        (&self.home, &self.kind) == (&other.home, &other.kind)
-            && (self.template_text != other.template_text || self.kind_line == other.kind_line)
-    }
+fn source_of(item: &Item, chart: &Chart) -> Option<ObjectSource> {
+    chart.source_of(item.section.as_ref()?, &item.identity.kind)
 }
 
 impl Fixer<'_, '_> {
@@ -64,11 +41,7 @@ impl Fixer<'_, '_> {
             survey.items().filter(|item| item.ttl_hold.is_some() || item.policy_hold.is_some());
         let describe = |item: &Item| {
             let (ttl_hold, policy_hold) = (item.ttl_hold.clone(), item.policy_hold.clone());
-            Some(HeldObject {
-                source: ObjectSource::of(item, self.chart())?,
-                ttl_hold,
-                policy_hold,
-            })
+            Some(HeldObject { source: source_of(item, self.chart())?, ttl_hold, policy_hold })
         };
         Ok(held.filter_map(describe).collect())
     }
@@ -82,7 +55,7 @@ impl Parent {
         }
         let holds = match &self.held {
             Some(held) => {
-                let Some(source) = ObjectSource::of(item, chart) else { return };
+                let Some(source) = source_of(item, chart) else { return };
                 let copies = || held.iter().filter(|object| object.source.may_be(&source));
                 let by_ttl = copies().find_map(|object| object.ttl_hold.clone());
                 let by_policy = copies().find_map(|object| object.policy_hold.clone());

@@ -74,7 +74,7 @@ impl<'c> Survey<'c> {
         let gains = |has: fn(&Item) -> bool| !has(before) && has(after);
         let gains_policy = gains(|it| it.hook.is_some_and(|hook| hook.has(Policy::Succeeded)));
         let gains_ttl = gains(|it| matches!(it.stated_ttl, Ttl::Seconds(_)))
-            || gains(|it| it.fate == Fate::CleanupJob)
+            || gains(|item| item.fate == Fate::CleanupJob)
             || before.ttl_may_loop && before.stated_ttl != after.stated_ttl;
         let mut twins = (gains_policy || gains_ttl).then(|| self.twins(before))?;
         let hold = twins.find_map(|twin| {

@@ -134,7 +134,7 @@ fn in_block(text: &Template, head: usize, entry: &NewEntry) -> Splice {
     match lines.iter().find(is_its_example) {
         Some(&line) => Splice { span: text.span(line), text: new },
         None => {
-            let is_spaced = entry.comment.is_some() && (head..last).any(|it| is_blank(&it));
+            let is_spaced = entry.comment.is_some() && (head..last).any(|line| is_blank(&line));
             let gap = newline.repeat(1 + usize::from(is_spaced));
             Splice::insert(text.span(last).end, gap + &new)
         }
