@@ -3,6 +3,7 @@
 //! `survey` renders the chart in every way that we know, and `task` lists what lint wants changed.
 //! For each task, `choices` gives the possible edits, and `search` keeps the first that passes a
 //! `trial`, which `soundness` judges. Patches touch no chart, so `patches` needs the survey only.
+//! A `parent` adds to the survey what another chart needs, and `offers` tells lint what fix would do.
 
 mod choices;
 mod cleanup_hook;
