@@ -26,7 +26,8 @@ impl<'a> Release<'a> {
     /// Whether its annotations show that Argo CD deploys it, where the user has not said what does.
     fn is_written_for_argo_cd(&self) -> bool {
         let has_annotation = || self.members().any(|object| object.steers_argo_cd());
-        self.target.infers_argo_cd && *self.steers_argo_cd.get_or_init(has_annotation)
+        let is_unstated = self.target.infers_argo_cd && !self.target.is_gitops();
+        is_unstated && *self.steers_argo_cd.get_or_init(has_annotation)
     }
 
     /// Some of the workloads that have an init container which polls for something.

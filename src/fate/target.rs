@@ -58,7 +58,7 @@ impl Default for Target {
             ttl: None,
             failed_ttl: None,
             gitops: Gitops::Off,
-            infers_argo_cd: false,
+            infers_argo_cd: true,
             namespace: None,
             keep: GlobSet::empty(),
             hooks_hidden: false,
