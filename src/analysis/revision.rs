@@ -62,6 +62,7 @@ impl<'a> Revision<'a> {
         for (job, facts) in self.objects.iter_mut().filter(|(object, _)| object.is_job()) {
             facts.is_log_pointed_to = readers.read_log_of(job);
             facts.is_looked_up = readers.look_up(job);
+            facts.is_looked_up_by_name = readers.look_up_by_name(job);
         }
     }
 

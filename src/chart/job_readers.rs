@@ -33,6 +33,10 @@ impl JobReaders<'_> {
         self.is_only_log_read && job.hook.is_none() || self.chart.notes_point_to_log_of(job)
     }
 
+    pub fn look_up_by_name(&self, job: &Object) -> bool {
+        self.lookups.iter().any(|lookup| lookup.names(job.name))
+    }
+
     /// Whether a template may read the Job with `lookup`.
     pub fn look_up(&self, job: &Object) -> bool {
         let origin = SourceTemplate::of(job.node.document).map(|source| source.template);

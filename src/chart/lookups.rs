@@ -14,6 +14,10 @@ pub(super) struct JobLookup {
 }
 
 impl JobLookup {
+    pub fn names(&self, job: &str) -> bool {
+        self.name.is_some() && self.may_find(job, None)
+    }
+
     /// `origin` is the Job's template, if that is known.
     pub fn may_find(&self, job: &str, origin: Option<&str>) -> bool {
         match &self.name {
@@ -56,7 +60,7 @@ fn lookups_in(text: &str, caller: &str) -> Vec<JobLookup> {
     for (_, code) in actions(text).filter(|(_, code)| code.contains("lookup")) {
         for term in Term::parse(code).all() {
             let Term::Call(terms) = term else { continue };
-            let mut after_lookup = terms.split(|term| *term == Term::Word("lookup")).skip(1);
+            let mut after_lookup = terms.split(is_lookup).skip(1);
             if let Some([api_version, kind, _namespace, name, ..]) = after_lookup.next()
                 && may_be(api_version, "batch/v1")
                 && may_be(kind, "Job")
@@ -66,6 +70,11 @@ fn lookups_in(text: &str, caller: &str) -> Vec<JobLookup> {
         }
     }
     lookups
+}
+
+/// A template may write `$job:=lookup` without spaces.
+fn is_lookup(term: &Term) -> bool {
+    matches!(term, Term::Word(word) if word.rsplit('=').next() == Some("lookup"))
 }
 
 fn may_be(argument: &Term, wanted: &str) -> bool {

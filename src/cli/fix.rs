@@ -195,6 +195,9 @@ impl FixRun<'_> {
 
 fn deliver(chart: &Chart, repair: &Repair, args: &FixArgs, is_one_of_many: bool) -> Result<()> {
     terminal::say_debug(repair.reasons.iter().cloned());
+    for warning in &repair.warnings {
+        terminal::say(&format!("jobsweep: {}: {warning}", chart.shown));
+    }
     let heading = is_one_of_many.then_some(&*chart.shown);
     let summary = FixSummary {
         repair,

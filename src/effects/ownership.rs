@@ -31,14 +31,18 @@ fn sets_job_as_owner(text: &str) -> bool {
     mentions.any(|rest| is_assignment(rest) && may_name_job_or_pod(rest))
 }
 
-/// `rest` follows the field's name. A script that only reads the field goes on with `[` or `}`.
+/// `rest` follows the field's name, in a manifest, a JSON patch, a jq or yq filter, or Python.
 fn is_assignment(rest: &str) -> bool {
-    let after_name = rest.trim_start_matches(['"', '\'', '\\', ']', ' ']);
+    let is_quote = |c: char| "\"'\\".contains(c);
+    let after_name =
+        rest.trim_start_matches(|c: char| is_quote(c) || c.is_ascii_digit() || "[] ".contains(c));
     let is_patch_path =
-        rest.starts_with(['"', '\'', '\\', '/']) && after_name.starts_with([',', '/']);
-    let value = after_name.trim_start_matches([':', '=', '+']).trim_start();
-    let takes_owners_away = value.starts_with("null") || value.starts_with("[]");
-    (after_name.starts_with([':', '=', '+']) || is_patch_path) && !takes_owners_away
+        rest.starts_with('/') || rest.starts_with(is_quote) && after_name.starts_with(',');
+    let operators = [":", "=", "+=", "|=", ".append(", ".push("];
+    let value = operators.iter().find_map(|operator| after_name.strip_prefix(operator));
+    let sets_none =
+        |value: &str| ["=", "null", "[]"].iter().any(|start| value.trim_start().starts_with(start));
+    is_patch_path || value.is_some_and(|value| !sets_none(value))
 }
 
 /// An owner whose kind is not written out may be either.

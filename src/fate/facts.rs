@@ -27,6 +27,8 @@ pub struct Facts {
     pub is_log_pointed_to: bool,
     /// A template may read it with `lookup`.
     pub is_looked_up: bool,
+    /// That call names it.
+    pub is_looked_up_by_name: bool,
     /// Its name changes between renders, but a value can give it a fixed one.
     pub may_have_fixed_name: bool,
     /// The values that would give it a TTL, where its chart has such.

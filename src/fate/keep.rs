@@ -148,9 +148,15 @@ impl Member<'_, '_> {
         self.reason_to_keep().is_none()
     }
 
-    /// Whether the release would miss the Job itself, and not only its log, if it were gone.
+    /// Whether the release may miss the Job itself, and not only its log, if it were gone.
     pub fn is_relied_on_by_its_chart(self) -> bool {
         (self.is_looked_up() || self.owns_an_object()) && self.wanted_ttl().is_none()
+    }
+
+    /// The same, but on more than a guess, so that it is a reason to run the Job again.
+    pub fn is_surely_relied_on(self) -> bool {
+        let is_named = self.release.facts[self.id].is_looked_up_by_name;
+        (is_named || self.owns_an_object()) && self.is_relied_on_by_its_chart()
     }
 
     fn owns_an_object(self) -> bool {

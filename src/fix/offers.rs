@@ -26,8 +26,12 @@ impl<'c> Fixer<'_, 'c> {
         {
             render.purpose = Purpose::OldCluster;
         }
-        let survey =
-            Survey { snapshots, unchecked: Vec::new(), unrendered: matrix.unrendered.clone() };
+        let survey = Survey {
+            warnings: Default::default(),
+            snapshots,
+            unchecked: Vec::new(),
+            unrendered: matrix.unrendered.clone(),
+        };
         let tasks = self.tasks(&survey);
         if self.has_scenarios(&tasks) {
             return Ok(Offers::default());

@@ -15,6 +15,7 @@ use crate::rules;
 pub struct Repair {
     pub done: Vec<Done>,
     pub undone: Vec<Undone>,
+    pub warnings: BTreeSet<String>,
     /// What makes the edits unsafe, if any is.
     pub risks: BTreeSet<Risk>,
     /// The workloads whose Pods hold a checksum that the edits change.
@@ -89,6 +90,7 @@ impl Repair {
         let mut seen = BTreeSet::new();
         let stuck = stuck.filter(|(item, _)| seen.insert(&item.identity));
         Self {
+            warnings: survey.warnings.clone(),
             undone: stuck.map(|(item, refusal)| Undone::new(item, None, refusal)).collect(),
             lingering_on_old_clusters: names(
                 &survey.lingering_on_old_clusters(survey.snapshots.iter()),

@@ -1,5 +1,7 @@
 //! Every render of the chart that we know, before any edit.
 
+use std::collections::BTreeSet;
+
 use std::collections::HashSet;
 
 use super::item::{Item, once_each};
@@ -12,11 +14,14 @@ use crate::fate::Operation;
 use crate::finding::location::FileLocation;
 use crate::manifest::version::KubeVersion;
 use crate::parallel;
+use crate::rules;
 
 /// The first scenarios hold nearly every branch: one the `if` sides, and one the `else` sides.
 const RENAMED_SCENARIOS: usize = 2;
 
 pub struct Survey<'c> {
+    /// About rules that the chart names and we do not know.
+    pub warnings: BTreeSet<String>,
     /// Lint's come first.
     pub snapshots: Vec<Snapshot<'c>>,
     /// The Job templates that none of lint's renders has.
@@ -34,7 +39,14 @@ impl<'c> Fixer<'_, 'c> {
         }
         let snapshots = self.snapshots(&matrix.cases, Purpose::Lint)?;
         let unchecked = matrix.unrendered.iter().map(|(template, _)| template.location()).collect();
-        Ok(Survey { snapshots, unchecked, unrendered: matrix.unrendered })
+        let warnings =
+            matrix.cases.iter().flat_map(|case| rules::warnings_on_unknown_rules(&case.manifests));
+        Ok(Survey {
+            warnings: warnings.collect(),
+            snapshots,
+            unchecked,
+            unrendered: matrix.unrendered,
+        })
     }
 
     /// Adds the renders that lint does not make, but in which an edit has to be sound too.

@@ -22,6 +22,8 @@ pub struct StoredRevision {
     pub course: Course,
     /// Seconds since Helm began it.
     pub age: Watched<u64>,
+    /// If Helm's error lists all that its wait failed on, the words of the lines about Jobs.
+    pub blamed: Option<Vec<String>>,
     pub contents: Arc<PastRevision>,
 }
 

@@ -18,6 +18,8 @@ pub struct LastRun<'h> {
     pub ending: Ending,
     /// Without jobsweep the chart's hook would have deleted it, and the next upgrade run it again.
     pub owes_a_run: bool,
+    /// A ConfigMap that it reads changed while it was still in the cluster.
+    pub is_outdated: bool,
     /// For how many more seconds nothing of ours deletes it. None if we never set it to go.
     pub time_left: Option<u64>,
 }
@@ -57,13 +59,16 @@ impl History {
         let times_left = since
             .iter()
             .filter_map(|(stored, past)| time_left(stored, past.filter(reaches_run)?, job));
-        let is_installs_run = stored.course.made_by == MadeBy::Install
+        // Without a mark, today's chart has to stand in for the one that was installed.
+        let is_installs_run = run.mark.is_none()
+            && stored.course.made_by == MadeBy::Install
             && job.deletion_by_chart() == ChartDeletion::AfterInstall;
         Some(LastRun {
             revision: &stored.contents,
             was_left_out: run.was_left_out(),
             ending,
             owes_a_run: is_installs_run || run.mark.is_some_and(|mark| mark.owes_a_run),
+            is_outdated: run.mark.is_some_and(|mark| mark.is_outdated),
             time_left: times_left.min(),
         })
     }
@@ -71,7 +76,10 @@ impl History {
 
 /// Whether Helm surely applied the revision, and did not fail on this Job.
 fn is_conclusive(stored: &StoredRevision, past: Option<Predecessor>) -> bool {
+    let is_blameless =
+        |blamed: &Vec<String>| past.is_none_or(|past| blamed.iter().all(|word| word != past.name));
     match stored.course.reached {
+        _ if stored.blamed.as_ref().is_some_and(is_blameless) => true,
         Reached::Nothing => false,
         Reached::Wait => past.is_none_or(|past| past.ending() != Ending::Awaited),
         Reached::End => true,

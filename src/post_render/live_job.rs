@@ -28,6 +28,8 @@ pub struct LiveJob {
     pub(super) has_foreign_ttl: bool,
     /// It is suspended and has never started, so its scheduling may still be changed.
     pub(super) is_unstarted: bool,
+    /// Helm refuses to take over a Job that lacks its marks, such as one that was made by hand.
+    pub(super) is_helms: bool,
 }
 
 impl LiveJob {
@@ -47,6 +49,7 @@ impl LiveJob {
                 .node
                 .items_at(&["metadata", "managedFields"])
                 .any(|it| owns_ttl(&it)),
+            is_helms: job.annotation("meta.helm.sh/release-name").is_some(),
             is_unstarted: job.spec("suspend").is_some_and(Node::is_true)
                 && job.node.at(&["status", "startTime"]).is_none(),
         }

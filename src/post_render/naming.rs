@@ -88,9 +88,13 @@ impl<'p, 'a> Situation<'p, 'a> {
         let is_deleted_first = job.target().runs_hooks
             && seen.purpose() != Purpose::Takeover
             && job.deleters().any(|by| by.runs_on(Event::PreUpgrade));
+        let deployed = history.deployed().and_then(|past| past.predecessor(&job, &spec));
+        // Somebody may have run a left-out Job by hand, and that copy is none of the release's.
+        let stays_out = deployed.is_some_and(|past| past.was_left_out() && past.is_unchanged);
         let names = history.names_of(&job, &spec);
         let copies = (names.iter().filter(|name| !is_deleted_first || *name != job.name))
-            .filter_map(|name| seen.live_job(job.namespace, name));
+            .filter_map(|name| seen.live_job(job.namespace, name))
+            .filter(|live| live.is_helms || !stays_out);
         let (outdated, fitting) = copies.partition(|live| history.conflicts(live, &job, &spec));
         let is_over =
             |by: &Member| seen.purpose() != Purpose::Takeover && by.runs_only_at_install();
@@ -102,12 +106,12 @@ impl<'p, 'a> Situation<'p, 'a> {
             planner,
             job,
             left_alone: draft.left_alone,
-            deployed: history.deployed().and_then(|past| past.predecessor(&job, &spec)),
+            deployed,
             spec,
             fitting,
             outdated,
             seeker: seeker.map(|seeker| seeker.to_string()),
-            is_needed: job.waiters().any(|by| counts(&by)) || job.is_relied_on_by_its_chart(),
+            is_needed: job.waiters().any(|by| counts(&by)) || job.is_surely_relied_on(),
             has_lost_its_cleanup: job.deleters().any(|by| removed.contains(&by.id)),
         }
     }

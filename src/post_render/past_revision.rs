@@ -25,7 +25,8 @@ pub struct PastRevision {
     config_maps: ByName<String>,
     /// The plain objects that render added.
     pub(super) added: Vec<AddedObject>,
-    pub(super) has_mark_carrier: bool,
+    /// Of the object that render added to carry its marks.
+    pub(super) carrier_kind: Option<&'static str>,
 }
 
 #[derive(Debug)]
@@ -93,7 +94,7 @@ impl PastRevision {
             cleanup_targets: all_objects().flat_map(targets_named_in).map(Into::into).collect(),
             config_maps: config_maps.map(|map| (map.name.into(), content_of(map))).collect(),
             added: objects.iter().filter_map(AddedObject::read).collect(),
-            has_mark_carrier: objects.iter().any(marks::is_carrier),
+            carrier_kind: objects.iter().find_map(marks::carrier_kind),
         })
     }
 

@@ -7,7 +7,7 @@ use super::last_run::LastRun;
 use super::marks::{Ending, Mark};
 use super::naming::Placement;
 use super::past_revision::Predecessor;
-use super::{Draft, HelmMajor, Plan, Planner, Purpose, Refusal, Waiting, splice};
+use super::{Draft, Plan, Planner, Purpose, Refusal, Waiting, splice};
 use crate::fate::{ChartDeletion, Member};
 use crate::finding::Action;
 use crate::manifest::Progress;
@@ -51,27 +51,41 @@ pub fn leave_out(planner: &Planner, drafts: &mut [Draft], plan: &mut Plan) -> Re
         if expired.is_some() && planner.settings.is_strict {
             refuse_in_doubt(planner, job)?;
         }
-        let expired = expired.filter(|_| splice::removal(&job).is_some());
-        placement.has_run = expired.is_some();
+        placement.has_run = expired.is_some() && splice::removal(&job).is_some();
 
-        let (is_left_out, has_failed) = match as_deployed(planner, job, placement) {
-            Some(deployed) => (deployed.was_left_out(), deployed.ending() == Ending::Failed),
-            None => {
-                plan.warnings.extend(expired.into_iter().flat_map(|run| warnings(job, run)));
-                let has_failed = !placement.conflicts
-                    && placement.live.is_some_and(|live| live.progress == Progress::Failed);
-                (placement.has_run, has_failed && job.deletion_by_chart() != ChartDeletion::Always)
+        match (as_deployed(planner, job, placement), expired) {
+            (Some(deployed), _) if deployed.was_left_out() => draft.leave_out(),
+            (Some(deployed), _) if deployed.ending() == Ending::Failed => draft.keep_as_failed(),
+            (Some(_), _) => {}
+            (None, Some(run)) if placement.has_run => {
+                plan.warnings.extend(warnings(job, run));
+                draft.leave_out();
             }
-        };
-        if is_left_out {
-            (draft.action, draft.ttl) = (Action::LeftOut, None);
-        } else if has_failed && job.may_go() && draft.left_alone.is_none() {
-            (draft.action, draft.ttl, draft.has_failed) = (Action::None, None, true);
-            draft.left_alone =
-                Some("it has failed; delete it to have the next upgrade run it again");
+            (None, _) if ending(planner, job, placement) == Ending::Failed => {
+                draft.keep_as_failed()
+            }
+            (None, _) => {}
         }
     }
     Ok(())
+}
+
+impl Draft<'_, '_> {
+    fn leave_out(&mut self) {
+        (self.action, self.ttl) = (Action::LeftOut, None);
+    }
+
+    /// Without jobsweep a failed Job stays until a person deletes it, unless the chart does.
+    fn keep_as_failed(&mut self) {
+        let would_go_through_us = self.job.may_go()
+            && self.left_alone.is_none()
+            && self.job.deletion_by_chart() != ChartDeletion::Always;
+        if would_go_through_us {
+            (self.action, self.ttl, self.has_failed) = (Action::None, None, true);
+            self.left_alone =
+                Some("it has failed; delete it to have the next upgrade run it again");
+        }
+    }
 }
 
 /// Whether the Job is gone through us, and nothing calls for another run.
@@ -121,22 +135,28 @@ fn as_deployed<'p>(
 
 /// What the user has to know about a Job that is left out.
 fn warnings(job: Member, run: LastRun) -> Vec<String> {
-    let way_back = format!("`--rerun {}` runs it", job.name);
+    let flag = format!("`--post-renderer-args=--rerun={}`", job.name);
     let mut warnings = Vec::new();
     if !run.was_left_out && run.ending != Ending::Succeeded {
         warnings.push(format!(
-            "{job} has expired and is left out, but its success was never seen. If it failed, {way_back}."
+            "{job} is gone and is left out, but its success was never seen. If it failed, upgrade with {flag}."
         ));
     }
-    let references = job.pods().into_iter().flat_map(|pod| pod.references());
-    let read = references.filter(|reference| reference.kind == "ConfigMap");
-    let mut config_maps = read.flat_map(|map| job.release.find(map.kind, map.name, job.namespace));
-    if let Some(changed) = config_maps.find(|map| run.revision.has_other_content_in(map)) {
+    let changed = changed_config_map(job, run).map(|config_map| config_map.to_string());
+    if let Some(changed) = changed.or(run.is_outdated.then(|| "a ConfigMap".into())) {
         warnings.push(format!(
-            "{job} has run and is left out, but it reads {changed}, which has changed. {way_back} again."
+            "{job} has run and is left out, but it reads {changed}, which has changed. To run it again, upgrade with {flag}."
         ));
     }
     warnings
+}
+
+/// One that the Job reads, and that this deploy changes.
+fn changed_config_map<'r, 'a>(job: Member<'r, 'a>, run: LastRun) -> Option<Member<'r, 'a>> {
+    let references = job.pods().into_iter().flat_map(|pod| pod.references());
+    let read = references.filter(|reference| reference.kind == "ConfigMap");
+    let mut config_maps = read.flat_map(|map| job.release.find(map.kind, map.name, job.namespace));
+    config_maps.find(|map| run.revision.has_other_content_in(map))
 }
 
 /// What the next render has to know about the Job, once all else about it is decided.
@@ -162,16 +182,18 @@ pub fn mark(planner: &Planner, draft: &Draft) -> Option<Mark> {
     mark.is_left_out = draft.action == Action::LeftOut;
     mark.ending = ending(planner, job, placement);
     mark.lasts = draft.ttl.as_ref().map(|(ttl, _)| ttl.saturating_sub(age)).or(draft.cleanup_pause);
-    mark.owes_a_run = is_install && deletion == ChartDeletion::AfterInstall
-        || placement.live.and(placement.last_run).is_some_and(|run| run.owes_a_run);
+    mark.owes_a_run = is_install && deletion == ChartDeletion::AfterInstall;
+    if let Some(run) = placement.last_run.filter(|_| placement.live.is_some()) {
+        mark.owes_a_run |= run.owes_a_run;
+        mark.is_outdated = run.is_outdated || changed_config_map(job, run).is_some();
+    }
     Some(mark)
 }
 
 fn ending(Planner { seen, .. }: &Planner, job: Member, placement: &Placement) -> Ending {
-    // Helm 3 takes a Job that has a `parallelism` and no `completions` for ready at once.
-    let can_be_awaited = seen.major() == Some(HelmMajor::Four)
-        || job.spec("completions").is_some()
-        || job.spec("parallelism").is_none();
+    // Helm 3, and Helm 4 under `--wait=legacy`, take a Job that has a `parallelism` and no
+    // `completions` for ready at once.
+    let can_be_awaited = job.spec("completions").is_some() || job.spec("parallelism").is_none();
     match placement.live.filter(|_| !placement.conflicts).map(|live| live.progress) {
         Some(Progress::Succeeded) => Ending::Succeeded,
         Some(Progress::Failed) => Ending::Failed,

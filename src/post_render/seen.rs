@@ -47,8 +47,9 @@ pub struct Seen {
     /// None in a pipe, under `--hermetic`, and under a program that embeds Helm.
     pub helm: Option<Invocation>,
     pub history: Result<History, String>,
+    pub has_records_in_secrets: bool,
     pub live: Result<LiveJobs, String>,
-    /// Why the release may have hooks that are unknown, and what the user can do about that.
+    /// Why the release may have hooks or templates that are unknown, and what the user can do about that.
     pub unseen_hooks: Option<String>,
     /// The namespaces, as manifests state them, in which the deployer may not manage Roles.
     pub without_roles: Vec<Option<String>>,
@@ -59,6 +60,7 @@ impl Default for Seen {
         Self {
             helm: None,
             history: Ok(History::default()),
+            has_records_in_secrets: true,
             live: Ok(LiveJobs::default()),
             unseen_hooks: None,
             without_roles: Vec::new(),

@@ -101,6 +101,7 @@ fn analyse(
     let mut wanted = Default::default();
     if let Some(survey) = survey {
         (seen.helm, seen.history) = (Some(survey.invocation.clone()), survey.history());
+        seen.has_records_in_secrets = survey.caller.keeps_records_in_secrets();
         wanted = seen.past().jobs_to_look_for(revision.objects());
         if let Some(answers) = survey.ask_cluster(version.is_none(), &wanted) {
             version = version.or(Some(target::cluster_version(answers.version)));

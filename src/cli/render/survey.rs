@@ -76,7 +76,12 @@ impl<'c> Survey<'c> {
         };
         let stored = |record: &Record| {
             let age = record.began.elapsed().map_or(0, |age| age.as_secs()).into();
-            Ok(StoredRevision { course: record.course, age, contents: contents(record)? })
+            Ok(StoredRevision {
+                course: record.course,
+                age,
+                blamed: record.blamed.clone(),
+                contents: contents(record)?,
+            })
         };
         let Records { revisions, rolled_back } = self.records.map_err(|cause| cause.to_string())?;
         Ok(History {

@@ -85,6 +85,11 @@ impl Caller {
         !self.is_parent || self.runs_us_as_plugin()
     }
 
+    pub fn keeps_records_in_secrets(&self) -> bool {
+        let driver = self.variables().find(|(name, _)| *name == "HELM_DRIVER");
+        driver.is_none_or(|(_, driver)| matches!(driver, "" | "secret" | "secrets"))
+    }
+
     /// From its flag, its variable or its kubeconfig.
     pub fn namespace(&self, limits: Limits) -> Option<String> {
         self.args.namespace().map(Into::into).or_else(|| self.setting("HELM_NAMESPACE", limits))

@@ -30,6 +30,7 @@ pub struct Records {
 pub struct Record {
     pub course: Course,
     pub began: SystemTime,
+    pub blamed: Option<Vec<String>>,
     pub namespace: String,
     pub manifest: Source,
     pub hooks: Source,
@@ -124,6 +125,7 @@ impl Record {
         Self {
             course: Course { made_by: made_by(revision, &description), reached, standing },
             began: SystemTime::UNIX_EPOCH + Duration::from_secs(began.try_into().unwrap_or(0)),
+            blamed: blamed(&description),
             namespace: printed.namespace,
             manifest: Source::new(printed.manifest),
             hooks: Source::new(hooks.iter().map(hook).collect()),
@@ -150,7 +152,8 @@ fn made_by(revision: u32, description: &str) -> MadeBy {
     if revision == 1 || description == "Install complete" {
         MadeBy::Install
     } else if description.starts_with("Rollback ") || description.starts_with("Release \"") {
-        // The second is how Helm describes a rollback that failed in its wait.
+        // The second is a rollback that failed in its wait, or a failed install over an old history.
+        // Of neither do we know when its Jobs were due.
         MadeBy::Rollback
     } else {
         MadeBy::Upgrade
@@ -168,10 +171,9 @@ fn reached(description: &str) -> Reached {
         "jobs.batch \"",
         "pods \"",
     ];
-    let Some((_, cause)) = description.split_once("\" failed: ") else { return Reached::Nothing };
+    let cause = cause_in(description);
     let starts_with_any = |starts: &[&str]| starts.iter().any(|start| cause.starts_with(start));
-    // Helm 4 lists each object that it was still waiting for.
-    let lists_unready = cause.starts_with("resource ") && cause.contains("not ready");
+    let lists_unready = lists_unready_objects(cause);
     if starts_with_any(AFTER_THE_WAIT) || lists_unready && !cause.contains("Job") {
         Reached::End
     } else if starts_with_any(IN_HELM_3S_WAIT) || lists_unready && !cause.contains("Job Failed") {
@@ -179,6 +181,24 @@ fn reached(description: &str) -> Reached {
     } else {
         Reached::Nothing
     }
+}
+
+fn blamed(description: &str) -> Option<Vec<String>> {
+    let cause = Some(cause_in(description)).filter(|cause| lists_unready_objects(cause))?;
+    let words = cause
+        .lines()
+        .filter(|line| line.contains("Job"))
+        .flat_map(|line| line.split([' ', '/', ',']));
+    Some(words.map(Into::into).collect())
+}
+
+fn cause_in(description: &str) -> &str {
+    description.split_once("\" failed: ").map_or("", |(_, cause)| cause)
+}
+
+/// Helm 4 gives a line to each object that it was still waiting for.
+fn lists_unready_objects(cause: &str) -> bool {
+    cause.starts_with("resource ") && cause.contains("not ready")
 }
 
 #[cfg(test)]

@@ -151,7 +151,7 @@ fn caveat(choice: Choice, release: &Release) -> Option<String> {
     let shown = duration::show(timeout.into());
     match choice.form {
         Form::Hook if !choice.waits => Some(
-            "A Job that is still running then stays until the next deploy. `--cleanup hook` makes \
+            "A Job that outlasts the cleanup hook stays until the next deploy. `--cleanup hook` makes \
              Helm wait for it instead."
                 .into(),
         ),

@@ -7,7 +7,7 @@ mod writing;
 
 use std::fmt;
 
-pub use writing::{is_carrier, write};
+pub use writing::{carrier_kind, write};
 
 use crate::manifest::Object;
 
@@ -40,6 +40,8 @@ pub struct Mark {
     pub lasts: Option<u32>,
     /// The chart's own hook would have deleted this run, so an upgrade has to run the Job again.
     pub owes_a_run: bool,
+    /// A ConfigMap that the Job reads has changed since its run, and no warning has said so yet.
+    pub is_outdated: bool,
 }
 
 impl Mark {
@@ -71,6 +73,7 @@ impl Mark {
                 ("failed", _) => mark.ending = Ending::Failed,
                 ("lasts", seconds) => mark.lasts = seconds.parse().ok(),
                 ("owes-a-run", _) => mark.owes_a_run = true,
+                ("outdated", _) => mark.is_outdated = true,
                 _ => {}
             }
         }
@@ -134,6 +137,7 @@ impl fmt::Display for Mark {
             self.is_left_out.then_some("left-out"),
             ending,
             self.owes_a_run.then_some("owes-a-run"),
+            self.is_outdated.then_some("outdated"),
         ];
         words.iter().flatten().try_for_each(|word| write!(formatter, " {word}"))
     }

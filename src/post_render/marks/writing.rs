@@ -18,8 +18,10 @@ const HOST_KINDS: &[&str] = &[
 /// Kubernetes limits the size of an object's annotations.
 const MAX_MARKS_PER_HOST: usize = 1000;
 
-pub fn is_carrier(object: &Object) -> bool {
-    object.kind == "ConfigMap" && object.label("app.kubernetes.io/name") == Some(CARRIER)
+/// The object's kind, if it is a carrier.
+pub fn carrier_kind(object: &Object) -> Option<&'static str> {
+    let kind = ["ConfigMap", "Secret"].into_iter().find(|kind| *kind == object.kind)?;
+    (object.label("app.kubernetes.io/name") == Some(CARRIER)).then_some(kind)
 }
 
 pub fn write(seen: &Seen, release: &Release, drafts: &[Draft], plan: &mut Plan) {
@@ -43,12 +45,16 @@ pub fn write(seen: &Seen, release: &Release, drafts: &[Draft], plan: &mut Plan) 
     }
     // Once the carrier is live it stays, since Helm 3 cannot roll back to a live object that the
     // failed revision lacks.
-    let had_carrier = match seen.purpose() {
-        Purpose::Preview => seen.past().deployed().is_some_and(|past| past.has_mark_carrier),
-        _ => seen.past().all().any(|past| past.has_mark_carrier),
+    let earlier_kind = match seen.purpose() {
+        Purpose::Preview => seen.past().deployed().and_then(|past| past.carrier_kind),
+        _ => seen.past().all().find_map(|past| past.carrier_kind),
     };
-    if had_carrier || !for_carrier.is_empty() {
-        plan.added += &carrier(seen, &for_carrier);
+    // Whoever runs Helm may write the kind that it keeps its own records in.
+    let new_kind = if seen.has_records_in_secrets { "Secret" } else { "ConfigMap" };
+    if let Some(kind) = earlier_kind.or((!for_carrier.is_empty()).then_some(new_kind)) {
+        plan.added += &carrier(seen, kind, &for_carrier);
+        plan.notes
+            .push(format!("Added an empty {kind}, which records the Jobs that are left out."));
     }
 }
 
@@ -66,15 +72,15 @@ fn hosts<'r, 'a>(release: &'r Release<'a>) -> Vec<Member<'r, 'a>> {
     hosts
 }
 
-/// An empty ConfigMap, for a release with nothing else to put the marks on.
-fn carrier(seen: &Seen, marks: &[&Mark]) -> String {
+/// An empty object, for a release with nothing else to put the marks on.
+fn carrier(seen: &Seen, kind: &str, marks: &[&Mark]) -> String {
     let release = seen.helm.as_ref().and_then(|helm| helm.release.as_deref());
     let name = format!("{CARRIER}-{}", fingerprint::of(release.unwrap_or_default()));
     let mut metadata = json!({"name": name, "labels": {"app.kubernetes.io/name": CARRIER}});
     if !marks.is_empty() {
         metadata["annotations"] = json!({ANNOTATION: joined(marks)});
     }
-    let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
+    let object = json!({"apiVersion": "v1", "kind": kind, "metadata": metadata});
     format!("---\n{}", yaml::to_yaml(&object))
 }
 

@@ -11,7 +11,7 @@ use std::io::{self, Write};
 use annotate_snippets::{Group, Level, Renderer};
 
 use super::{Detail, Sighting, Style, deploy, distinct, inputs, sightings};
-use crate::finding::{Action, Report, Run};
+use crate::finding::{Action, Report, Run, Verdict};
 use crate::text::wording::{self, printable};
 use deploy_findings::DeployFindings;
 
@@ -106,7 +106,8 @@ fn versions(runs: &[Run]) -> String {
 fn write_changes(runs: &[Run], out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "jobsweep: Kubernetes {}", versions(runs))?;
     for run in runs {
-        let is_idle = run.jobs.iter().all(|job| job.action == Action::None) && run.notes.is_empty();
+        let is_untouched = |job: &Verdict| job.action == Action::None && job.upgrade.is_none();
+        let is_idle = run.jobs.iter().all(is_untouched) && run.notes.is_empty();
         let idleness = is_idle.then(|| "Changed nothing.".into());
         for line in deploy::sentences(&run.jobs).chain(idleness).chain(run.notes.iter().cloned()) {
             writeln!(out, "  {}", printable(&line))?;

@@ -25,17 +25,27 @@ pub fn leaves_an_expired_job_out_and_warns_once(deployer: &Deployer) {
     deploy("one").run().success();
     deployer.expire("seed");
     assert_no_diff(deployer, "--quiet");
-    assert_says(&warnings_of(deploy("one")), "never seen. If it failed, `--rerun seed` runs it");
+    assert_says(
+        &warnings_of(deploy("one")),
+        "If it failed, upgrade with `--post-renderer-args=--rerun=seed`",
+    );
     assert_eq!(warnings_of(deploy("one").args(WAITING)), "");
     assert_no_diff(deployer, "--run-once");
-    assert_says(&warnings_of(deploy("two")), "ConfigMap `sql`, which has changed. `--rerun seed`");
+    assert_says(&warnings_of(deploy("two")), "ConfigMap `sql`, which has changed");
 
     let blind = "--post-renderer-args=--hermetic --post-renderer-args=--run-once";
     assert_says(&deploy("two").args(blind).run().exits(1).stderr, "has to read the release");
 
-    deploy("two").env("JOBSWEEP_RERUN", "seed").args(WAITING).run().success();
+    deploy("two").arg("--post-renderer-args=--rerun=seed").args(WAITING).run().success();
+    deploy("three").run().success();
     deployer.expire("seed");
-    assert_eq!(warnings_of(deploy("two")), "", "Helm saw it succeed");
+    let warnings = warnings_of(deploy("three"));
+    assert_says(&warnings, "a ConfigMap, which has changed");
+    assert_omits(&warnings, "never seen");
+
+    deployer.apply([seed(1)]);
+    deploy("three").run().success();
+    deployer.kubectl("delete job seed").run().success();
     deployer.uninstall();
     eventually([""; 0], || deployer.contents());
 }

@@ -44,7 +44,7 @@ fn a_lookup_holds_the_jobs_that_it_may_find() {
     sandbox.write("shop/templates/_helpers.tpl", helper);
     for (chart, action, expected) in [
         ("shop", r#"lookup "v1" "Secret" "" .Release.Name"#, [false; 3]),
-        ("shop", r#"$job := lookup "batch/v1" "Job" "" "warm""#, [false, false, true]),
+        ("shop", r#"$job:=lookup "batch/v1" "Job" "" "warm""#, [false, false, true]),
         (
             "shop",
             r#"(lookup "batch/v1" "Job" "" (printf "%s-seed" "shop")).status"#,
@@ -83,4 +83,15 @@ fn helm_3s_hook_is_flagged_in_a_release_without_a_plain_job() {
     let sandbox = super::under_one_helm();
     sandbox.copy("fixtures/render/only-a-hook");
     assert_says(&rendered(&sandbox, "only-a-hook").1, "Job `migrate`: it stays");
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_rule_of_a_later_version_is_a_warning_in_each_command_on_a_chart() {
+    let sandbox = super::under_one_helm();
+    sandbox.chart("shop", fixture("render/newer-rule.yaml"));
+    for command in ["lint --fail-on never", "timeline", "snapshot --update", "fix --diff"] {
+        let outcome = sandbox.jobsweep(command).arg("shop").run().success();
+        assert_says(&(outcome.stdout + &outcome.stderr), "a-rule-of-a-later-version");
+    }
 }

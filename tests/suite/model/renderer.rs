@@ -221,6 +221,7 @@ impl Renderer<'_> {
             |(((course, _), record), age): ((&(Course, _), &Kept<Record>), &u32)| StoredRevision {
                 course: *course,
                 age: u64::from(*age).into(),
+                blamed: None,
                 contents: record.0.read(),
             };
         let revisions: Vec<_> =
@@ -280,6 +281,7 @@ fn as_fetched(live: &Live) -> LiveJob {
     let fields = json!([{"manager": manager, "fieldsV1": {"f:spec": {format!("f:{TTL}"): {}}}}]);
     let job = live.object.work().map_or_else(|| support::job("cleanup"), Work::job);
     let job = (job.set(&["metadata", "name"], live.object.name()))
+        .annotated("meta.helm.sh/release-name", "shop")
         .set(&["metadata", "managedFields"], fields)
         .set(&["spec", TTL], live.object.ttl())
         .set(&["status", "conditions"], conditions);

@@ -189,3 +189,36 @@ fn rerunning_all_adds_the_ttl_and_nothing_else() {
     assert_says(&report(""), "applying this output again runs it again");
     assert_eq!(report("--rerun * --ttl 600").lines().count(), 2);
 }
+
+#[test]
+fn a_wait_that_failed_on_another_job_has_run_this_one() {
+    for (blamed, runs) in [("other", false), ("seed", true)] {
+        let mut case = upgrade(&expired());
+        let failed = &mut case.planner.seen.history.as_mut().unwrap().revisions[0];
+        (failed.course.standing, failed.course.reached) = (Standing::Failed, Reached::Nothing);
+        failed.blamed = Some(vec![blamed.into()]);
+        assert_eq!(runs_seed(&case, [job("seed")]), runs, "{blamed}");
+    }
+}
+
+#[test]
+fn a_cleanup_hook_that_the_install_did_not_have_is_owed_no_run() {
+    let installed =
+        upgrade("").with(|_, helm| helm.purpose = Purpose::Install).render([job("seed")]);
+    for (deployed, runs) in [(installed, false), (expired(), true)] {
+        let mut case = upgrade(&deployed);
+        case.planner.seen.history.as_mut().unwrap().revisions[0].course.made_by = MadeBy::Install;
+        assert_eq!(runs_seed(&case, [job("seed"), tidy("post-install")]), runs, "{deployed}");
+    }
+}
+
+#[test]
+fn the_carrier_is_of_the_kind_that_helm_keeps_its_own_records_in() {
+    for (has_records_in_secrets, kind) in [(true, "Secret"), (false, "ConfigMap")] {
+        let mut case = upgrade(&expired());
+        case.planner.seen.has_records_in_secrets = has_records_in_secrets;
+        let output = case.render([job("seed")]);
+        assert_eq!(documents(&output)[0]["kind"], kind);
+        assert_eq!(upgrade(&output).render([job("seed")]), output, "it keeps its kind");
+    }
+}

@@ -157,12 +157,12 @@ fn a_typed_flag_that_has_no_effect_gets_a_warning() {
         ("lint --set a=b", "--set has no effect here, since no input is a chart"),
         ("lint --format json -v", "--verbose has no effect with this --format"),
         ("lint --baseline a --write-baseline b", "--baseline has no effect"),
-        ("render --rerun a", "--rerun has no effect without --run-once"),
+        ("render --kube-version 1.20 --drop-cleanup-hook", "--drop-cleanup-hook has no effect"),
     ] {
         assert_says(&said(arguments), warning);
     }
     assert_eq!(said("lint --post-rendered --helm 3 --cleanup-image a -n shop"), "");
-    assert!(said("render --rerun a --format json").starts_with('{'));
+    assert!(said("render --kube-version 1.20 --drop-cleanup-hook --format json").starts_with('{'));
     sandbox.write(".jobsweep.yaml", "cleanup-image: a\nset: a=b");
     assert_eq!(said("lint"), "");
 }

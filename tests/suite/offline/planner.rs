@@ -35,6 +35,7 @@ pub(super) fn revision(manifest: &str) -> StoredRevision {
     StoredRevision {
         course,
         age: DAY.into(),
+        blamed: None,
         contents: Arc::new(read_revision(manifest, "").unwrap()),
     }
 }

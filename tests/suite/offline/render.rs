@@ -164,6 +164,10 @@ fn a_job_that_makes_itself_an_owner_stays_unless_it_asks_for_a_ttl() {
         (patch(r#"{"metadata":{"ownerReferences":'"$OWNERS"'}}"#), true),
         ("python -c 'meta.owner_references = [V1OwnerReference(kind=\"Job\")]'".into(), true),
         (patch(r#"{"metadata":{"ownerReferences":[{"kind":"Deployment"}]}}"#), false),
+        (r#"jq '.metadata.ownerReferences |= [{kind: "Job"}]'"#.into(), true),
+        (r#"yq '.metadata.ownerReferences[0] = {"kind": "Job"}'"#.into(), true),
+        ("python -c 'meta.owner_references.append(me)'".into(), true),
+        ("jq 'select(.metadata.ownerReferences == null)'".into(), false),
         (patch(r#"{"metadata":{"ownerReferences":null}}"#), false),
         ("kubectl get secret key -o jsonpath='{.metadata.ownerReferences[0].name}'".into(), false),
     ] {
