@@ -23,6 +23,7 @@ use globset::GlobMatcher;
 pub use cleanup::{CleanupOptions, DEFAULT_IMAGE, DEFAULT_USER, Form, blueprint};
 pub use history::{Course, History, MadeBy, Reached, Standing, StoredRevision, base_revision};
 pub use live_job::{Address, LiveJob, LiveJobs};
+pub use marks::Mark;
 pub use past_revision::PastRevision;
 pub use seen::{HelmMajor, Invocation, Purpose, Seen, Waiting};
 pub use watched::Watched;
@@ -31,7 +32,6 @@ use crate::fate::{Member, Only, Provenance, Release, Target, wish_to_keep};
 use crate::finding::{Action, UpgradeStep};
 use crate::manifest::{Id, Object, Ttl};
 use crate::text::source::Splice;
-use marks::Mark;
 use naming::Placement;
 
 #[derive(Debug, Clone, Default)]
@@ -149,6 +149,7 @@ impl Planner {
         for draft in &mut drafts {
             draft.mark = run_once::mark(self, draft);
         }
+        run_once::note_awaited_jobs(release, &mut drafts);
         marks::write(&self.seen, release, &drafts, &mut plan);
 
         for draft in drafts {

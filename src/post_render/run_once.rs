@@ -8,9 +8,9 @@ use super::marks::{Ending, Mark};
 use super::naming::Placement;
 use super::past_revision::Predecessor;
 use super::{Draft, Plan, Planner, Purpose, Refusal, Waiting, splice};
-use crate::fate::{ChartDeletion, Member};
+use crate::fate::{ChartDeletion, Member, Release};
 use crate::finding::Action;
-use crate::manifest::Progress;
+use crate::manifest::{Progress, is_valid_name};
 use crate::text::wording;
 
 /// Why the plain Job must not be set to go: a later upgrade could not leave it out.
@@ -188,6 +188,23 @@ pub fn mark(planner: &Planner, draft: &Draft) -> Option<Mark> {
         mark.is_outdated = run.is_outdated || changed_config_map(job, run).is_some();
     }
     Some(mark)
+}
+
+/// Helm's record of a revision lacks the text of a Job that is left out, and so its waits.
+pub fn note_awaited_jobs(release: &Release, drafts: &mut [Draft]) {
+    for awaited in release.jobs().filter(|job| is_valid_name(job.name)) {
+        for waiter in awaited.waiters() {
+            let Ok(place) = drafts.binary_search_by_key(&waiter.id, |draft| draft.job.id) else {
+                continue;
+            };
+            let mark = drafts[place].mark.as_mut().filter(|mark| mark.is_left_out);
+            if let Some(mark) =
+                mark.filter(|mark| mark.awaits.iter().all(|name| name != awaited.name))
+            {
+                mark.awaits.push(awaited.name.into());
+            }
+        }
+    }
 }
 
 fn ending(Planner { seen, .. }: &Planner, job: Member, placement: &Placement) -> Ending {

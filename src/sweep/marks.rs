@@ -11,12 +11,8 @@ const GITOPS_MARKS: &[&str] = &[
 /// Flux's helm-controller puts this on hooks too, but never creates a deleted hook again.
 const HELM_CONTROLLER_MARK: &str = "helm.toolkit.fluxcd.io/name";
 const MANAGER_MARKS: &[&str] = &[
-    "app.kubernetes.io/instance",
-    "app.kubernetes.io/managed-by",
-    "heritage",
-    "managed-by",
-    "kubectl.kubernetes.io/last-applied-configuration",
-    ARGO_HOOK.annotation,
+    "app.kubernetes.io/instance", "app.kubernetes.io/managed-by", "heritage", "managed-by",
+    LAST_APPLIED, ARGO_HOOK.annotation,
 ];
 /// Whatever its value, such a mark shows that somebody has thought about the object's deletion.
 const PRUNING_MARKS: &[&str] = &[
@@ -29,6 +25,9 @@ const PRUNING_MARKS: &[&str] = &[
     "kustomize.toolkit.fluxcd.io/prune",
     "kustomize.toolkit.fluxcd.io/reconcile",
 ];
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// The field managers of a server-side apply by kubectl and by Argo CD.
+const APPLIERS: &[&str] = &["kubectl", "argocd-controller"];
 const JOB_CONTROLLER: &str = "kubernetes.io/job-controller";
 
 /// The name and namespace that Helm stamps on what it applies.
@@ -42,6 +41,15 @@ pub fn owning_release<'a>(object: &Object<'a>) -> Option<(&'a str, Option<&'a st
 pub fn is_tracked_by_gitops(object: &Object) -> bool {
     let is_hook_job = object.is_job() && object.hook.is_some();
     has_any(object, GITOPS_MARKS) || !is_hook_job && has_any(object, &[HELM_CONTROLLER_MARK])
+}
+
+/// Whether it came from something like `helm template | kubectl apply`, which keeps a hook's
+/// annotation and creates the object again once it is gone.
+pub fn is_applied_without_helm(object: &Object) -> bool {
+    let mut entries = object.node.items_at(&["metadata", "managedFields"]);
+    has_any(object, &[LAST_APPLIED])
+        || entries
+            .any(|entry| entry.text_at(&["manager"]).is_some_and(|name| APPLIERS.contains(&name)))
 }
 
 /// Whether `kubectl create` alone has written the Job's spec, and nothing has laid claim to it.

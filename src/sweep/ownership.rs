@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::Scope;
 use super::future::{Future, Prospect};
-use super::marks::{is_made_by_hand, owning_release};
+use super::marks::{is_applied_without_helm, is_made_by_hand, owning_release};
 use super::records::History;
 use super::snapshot::View;
 use crate::manifest::{Binding, Id, Object};
@@ -56,10 +56,14 @@ impl<'a> Owners<'a> {
     /// None without evidence, or outside the scope.
     pub fn of(&self, id: Id) -> Option<Ownership<'a>> {
         let object = self.view.object(id);
-        let ownership = (self.by_records(id))
-            .or_else(|| self.by_marks(object))
-            .or_else(|| self.by_age(object))
-            .or_else(|| self.unmanaged(id))?;
+        let inferred = || {
+            let mut ownership = self.by_marks(object).or_else(|| self.by_age(object))?;
+            if owning_release(object).is_none() && is_applied_without_helm(object) {
+                ownership.standing = Standing::Unrecorded;
+            }
+            Some(ownership)
+        };
+        let ownership = (self.by_records(id)).or_else(inferred).or_else(|| self.unmanaged(id))?;
         let is_wanted = ownership.standing == Standing::Unmanaged
             || self.scope.release().is_none_or(|name| ownership.release == Some(name));
         (is_wanted && self.is_in_namespace(object, ownership)).then_some(ownership)

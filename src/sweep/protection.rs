@@ -1,7 +1,7 @@
 //! The reasons to keep a leftover, whatever else is proven of it.
 
 use super::future::Prospect;
-use super::marks::is_tracked_by_gitops;
+use super::marks::{is_tracked_by_gitops, owning_release};
 use super::ownership::{Ownership, Standing};
 use super::records::History;
 use super::{Cause, Judge, Stay};
@@ -85,7 +85,9 @@ impl<'a> Judge<'a> {
 
     /// Helm creates a plain Job again if it is missing when a revision that holds it is applied.
     pub(super) fn check_rerun(&self, job: &Object) -> Result<(), Stay> {
-        if !job.is_job() || job.hook.is_some() || self.scope.rerun.is_match(job.name) {
+        // Helm stamps only plain objects. One in a `List` is plain even with a hook's annotation.
+        let is_plain = job.hook.is_none() || owning_release(job).is_some();
+        if !job.is_job() || !is_plain || self.scope.rerun.is_match(job.name) {
             return Ok(());
         }
         match self.future.mentions_of(job).first().map(|mention| mention.prospect) {

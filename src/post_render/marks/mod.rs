@@ -42,6 +42,8 @@ pub struct Mark {
     pub owes_a_run: bool,
     /// A ConfigMap that the Job reads has changed since its run, and no warning has said so yet.
     pub is_outdated: bool,
+    /// The Jobs that a left-out Job waits for. It needs them if it comes back, so sweep spares them.
+    pub awaits: Vec<String>,
 }
 
 impl Mark {
@@ -73,6 +75,7 @@ impl Mark {
                 ("failed", _) => mark.ending = Ending::Failed,
                 ("lasts", seconds) => mark.lasts = seconds.parse().ok(),
                 ("owes-a-run", _) => mark.owes_a_run = true,
+                ("awaits", name) => mark.awaits.push(name.into()),
                 ("outdated", _) => mark.is_outdated = true,
                 _ => {}
             }
@@ -132,6 +135,9 @@ impl fmt::Display for Mark {
         }
         if let Some(seconds) = self.lasts {
             write!(formatter, " lasts={seconds}")?;
+        }
+        for name in &self.awaits {
+            write!(formatter, " awaits={name}")?;
         }
         let words = [
             self.is_left_out.then_some("left-out"),

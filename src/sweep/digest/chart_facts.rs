@@ -40,7 +40,7 @@ impl RecordReader<'_> {
         for (place, job) in objects.iter().enumerate().filter(|(_, object)| object.is_job()) {
             own_jobs.extend(self.live_copies(job).into_iter().map(|copy| (place, copy)));
         }
-        // A template may also look for a Job of an earlier revision.
+        // A template or the notes may also name a Job of an earlier revision.
         let marked = self.jobs_marked_for(&revision.release, &revision.namespace);
         if own_jobs.is_empty() && marked.is_empty() {
             return Some(Vec::new());
@@ -61,11 +61,12 @@ impl RecordReader<'_> {
             }
         }
         let is_own = |live: &Object| objects.iter().any(|recorded| recorded.is_same(live));
-        for job in marked.into_iter().filter(|job| readers.look_up(job) && !is_own(job)) {
-            found.push((
-                job.uid().into(),
-                Surroundings { is_looked_up: true, ..Default::default() },
-            ));
+        for job in marked.into_iter().filter(|job| !is_own(job)) {
+            let (is_looked_up, is_log_read) = (readers.look_up(job), readers.read_log_of(job));
+            if is_looked_up || is_log_read {
+                let facts = Surroundings { is_looked_up, is_log_read, ..Surroundings::default() };
+                found.push((job.uid().into(), facts));
+            }
         }
         Some(found)
     }

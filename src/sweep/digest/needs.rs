@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::RecordReader;
+use crate::effects::{Selection, Which};
 use crate::fate::{self, Reliance};
 use crate::manifest::{Event, Id, Index, Object};
+use crate::post_render::Mark;
 use crate::sweep::references::{references, words};
 use crate::sweep::stay::placed;
 
@@ -66,10 +68,14 @@ impl<'a> RecordReader<'a> {
                     made_anew: made_anew.map(|job| self.view.object(job).uid().into()).collect(),
                 }
             };
+            let mut waits: Vec<_> = waits.map(wait).collect();
+            if outlook != Outlook::Earlier {
+                waits.extend(waits_of_left_out_jobs(objects));
+            }
             Needs {
                 names: names.intersection(&self.watched_names).map(|&name| name.into()).collect(),
                 users: self.users_among(objects.iter().filter(|object| outlook.starts(object))),
-                waits: waits.map(wait).collect(),
+                waits,
             }
         })
     }
@@ -166,6 +172,30 @@ impl Outlook {
         };
         !waiter.is_long_lived() && self.starts_of(waiter).into_iter().all(is_made_by)
     }
+}
+
+/// Render leaves a Job out of the release until it changes, and notes what that Job waits for.
+fn waits_of_left_out_jobs(objects: &[Object]) -> Vec<RecordedWait> {
+    let mut waits = Vec::new();
+    for mark in objects.iter().flat_map(Mark::all_on) {
+        for name in &mark.awaits {
+            let recorded = objects.iter().find(|object| object.is_job() && object.name == name);
+            let namespace = recorded.and_then(|job| job.namespace).map(Into::into);
+            let selection =
+                Selection { resource: "jobs".into(), which: Which::Named(name.clone()), namespace };
+            waits.push(RecordedWait {
+                reliance: Reliance {
+                    selection,
+                    is_certain: false,
+                    is_mere_listing: false,
+                    reaches_pods: true,
+                },
+                waiter: format!("Job `{}`, which runs again once it changes,", mark.job_name()),
+                made_anew: Vec::new(),
+            });
+        }
+    }
+    waits
 }
 
 fn describe(workload: &Object) -> String {

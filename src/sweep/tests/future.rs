@@ -127,3 +127,42 @@ fn a_hook_that_runs_first_needs_the_job_of_the_last_deploy() {
     assert_eq!(deletable("-1"), NOTHING);
     assert_eq!(deletable("1"), ["migrate"]);
 }
+
+#[test]
+fn a_job_that_render_has_left_out_still_holds_what_it_waits_for() {
+    let cluster = |record: &str| {
+        let host = with_metadata(
+            core("Service", "web"),
+            json!({"annotations": {"jobsweep/record": record}}),
+        );
+        let schema = hook(bare_job("schema"));
+        Cluster::upgraded([vec![schema.clone(), host]]).with([schema])
+    };
+    assert_eq!(cluster("./seed spec=1 left-out").deletable(), ["schema"]);
+    assert_eq!(cluster("./seed spec=1 awaits=schema left-out").deletable(), NOTHING);
+}
+
+#[test]
+fn a_hooks_annotation_does_not_make_a_hook_of_what_is_applied_as_a_plain_job() {
+    let in_list = hook(job("seed", "true", "Complete"));
+    assert_eq!(Cluster::upgraded([vec![in_list.clone()]]).with([in_list]).deletable(), NOTHING);
+
+    let beside_no_release =
+        |marks: Value| Cluster::uninstalled([with_metadata(bare_job("seed"), marks)]);
+    assert_eq!(beside_no_release(json!({})).deletable(), ["seed"]);
+    for marks in [
+        json!({"annotations": {"kubectl.kubernetes.io/last-applied-configuration": "{}"}}),
+        json!({"managedFields": [{"manager": "argocd-controller"}]}),
+    ] {
+        assert_eq!(beside_no_release(marks).deletable(), NOTHING);
+    }
+}
+
+#[test]
+fn the_current_notes_hold_a_job_that_is_older_than_the_history() {
+    let old = with_metadata(hook(bare_job("boot")), json!({"creationTimestamp": hours_ago(9)}));
+    let cluster =
+        |notes| Cluster { pruned: 3, notes, ..Cluster::upgraded([vec![]]).with([old.clone()]) };
+    assert_eq!(cluster("Welcome.").deletable(), ["boot"]);
+    assert_eq!(cluster("Your password: kubectl logs job/boot").deletable(), NOTHING);
+}

@@ -147,6 +147,8 @@ struct Cluster {
     revisions: Vec<(&'static str, Vec<Value>)>,
     /// How many revisions Helm has dropped.
     pruned: u32,
+    /// As each revision rendered them.
+    notes: &'static str,
     release_namespace: Option<&'static str>,
     live: Vec<Value>,
     scope: Scope,
@@ -232,7 +234,8 @@ impl Cluster {
         let namespace = self.release_namespace.unwrap_or("ns");
         // A chart's manifests rarely state their namespace.
         let manifest = stream(objects).replace(r#""namespace":"ns","uid""#, r#""uid""#);
-        let record = json!({"version": number, "info": {"status": status}, "manifest": manifest});
+        let info = json!({"status": status, "notes": self.notes});
+        let record = json!({"version": number, "info": info, "manifest": manifest});
         let version = format!("{number} {status}");
         let stamp = Stamp { release: "shop".into(), namespace: namespace.into(), version };
         let stored = BASE64_STANDARD.encode(record.to_string());

@@ -222,3 +222,13 @@ fn the_carrier_is_of_the_kind_that_helm_keeps_its_own_records_in() {
         assert_eq!(upgrade(&output).render([job("seed")]), output, "it keeps its kind");
     }
 }
+
+#[test]
+fn the_record_names_the_jobs_that_a_left_out_one_waits_for() {
+    let seed = || job("seed").waiting_for("schema");
+    let chart = || [job("schema").hook("pre-install"), seed(), account("a")];
+    let output = upgrade(&stream([seed().ttl(600)])).render(chart());
+    assert_says(&output, "awaits=schema left-out");
+    let preview = upgrade(&output).with(|_, helm| helm.purpose = Purpose::Preview);
+    assert_eq!(preview.render(chart()), output);
+}
