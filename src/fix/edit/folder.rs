@@ -87,14 +87,15 @@ impl<'c> ChartFolder<'c> {
         let start = outer.len() - self.inner_path(outer).unwrap_or(outer).len();
         let mut expression = format!("{root}.Values");
         for (depth, key) in outer.iter().enumerate().skip(start) {
-            let is_in_block =
-                self.chart.default_value(&outer[..depth]).is_some_and(Value::is_object);
-            expression = if !key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-                format!("(index {expression} \"{key}\")")
-            } else if is_in_block {
+            let is_word = key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            // A user can set any block to null, and `--reuse-values` can leave one out.
+            let is_in_block = depth > start;
+            expression = if is_word && is_in_block {
+                format!("({expression}).{key}")
+            } else if is_word {
                 format!("{expression}.{key}")
             } else {
-                format!("({expression}).{key}")
+                format!("(index (default dict {expression}) \"{key}\")")
             };
         }
         expression

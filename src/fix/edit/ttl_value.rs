@@ -45,7 +45,7 @@ impl<'c> TtlValue<'c> {
     /// `0` is a TTL, so a plain `if` would not do. `toJson` hands a mistyped value on for the API
     /// server to refuse, where `int` would make it 0.
     pub(super) fn lines(&self, root: &str) -> Vec<String> {
-        let value = format!("{root}.Values.{}", self.path.join("."));
+        let value = self.folder.expression_for(&self.folder.outer_path(&self.path), root);
         let is_set = format!(r#"not (kindIs "invalid" {value})"#);
         let condition = match version_gate(self.folder.chart, root) {
             Some(gate) => format!("and ({gate}) ({is_set})"),
