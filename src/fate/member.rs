@@ -6,7 +6,7 @@ use std::ops::Deref;
 use super::timeline::{Action, Beat, Cause, Command, Life, Phase, Step, Time, cleans_up_after};
 use super::{Fate, Gate, Release, Target, Wait};
 use crate::effects::dealings::Dealings;
-use crate::effects::{Certainty, Removal, RerunHazard};
+use crate::effects::{Certainty, Removal, RerunHazard, Which};
 use crate::manifest::version::TtlSupport;
 use crate::manifest::{Event, Id, JOB_NAME_LABELS, Object, Policy, Ttl, is_cluster_scoped};
 
@@ -162,10 +162,19 @@ impl<'r, 'a> Member<'r, 'a> {
             by.id != self.id && by.runs_once() && by.hook.is_some() && runs.all(is_still_there)
         };
         let mut seekers = self.release.links.readers_of(self.id).map(|id| self.release.member(id));
-        seekers.all(finds_it)
+        seekers.all(|seeker| finds_it(seeker) || seeker.only_deletes_by_label(self))
             && !hook.runs_on(Event::Test)
             && !self.is_log_pointed_to()
             && !self.is_relied_on_by_its_chart()
+    }
+
+    /// Such a deletion succeeds just as well once the Job is gone.
+    fn only_deletes_by_label(self, job: Self) -> bool {
+        let selections = self.removals().iter().map(|removal| &removal.selection);
+        let mut reaching = selections.filter(|selection| selection.matches(&job)).peekable();
+        job.waits().iter().all(|wait| wait.by != self.id)
+            && reaching.peek().is_some()
+            && reaching.all(|selection| matches!(selection.which, Which::Labelled(_)))
     }
 
     /// Whether it is a hook that does more than wait, read, print and delete.
