@@ -90,6 +90,9 @@ impl<'a> Revision<'a> {
                 object.kind == "Secret" && object.hook.is_some() && chart.generates(object);
             facts.has_null_ttl_value = chart.has_null_ttl_value(object);
             facts.may_be_plain = chart.may_make_plain(object);
+            facts.may_have_other_policy = chart.may_replace_policy(object);
+            facts.conditions_to_render = chart.conditions_to_render(object).into();
+            facts.conditions_to_delete = chart.conditions_to_delete(object).into();
             if let Some(values) = chart.ttl_values_of(object, target) {
                 facts.shares_ttl_values = chart.job_templates_reading(&values) > 1;
                 facts.ttl_values =

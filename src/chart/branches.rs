@@ -9,16 +9,14 @@ use serde_json::Value;
 use super::actions::{Block, actions, step};
 use super::switches::Switches;
 use super::values::{Assignment, Scope, ValuePath};
+use super::waits::ASKS_FOR_JOB;
 use super::{Chart, SourceFile, Template};
 use crate::manifest::HELM_HOOK;
 
 /// Text that asks for a Job, or that would make one which runs it unsafe to rerun.
 static CONCERNS_JOB: LazyLock<Regex> = LazyLock::new(|| {
-    let command = r"\bjobs?(\.batch)?/|\b(get|wait|delete|logs)\b.*\bjobs?\b|job-wr|job-name";
-    let argument = r#"(?m:[-\[,]\s*["']?jobs?["']?\s*(,|$))"#;
     let harm = r"(?i-u:dropdb|drop (database|schema|table)|truncate |flush(all|db)|db[: ](drop|reset)|(pg_|mongo)restore)";
-    Regex::new(&format!(r"{command}|{argument}|_JOBS?\b|\bJOB_NAME|{harm}"))
-        .expect("a fixed pattern")
+    Regex::new(&format!("{ASKS_FOR_JOB}|{harm}")).expect("a fixed pattern")
 });
 /// Text of a Job's own that says how long it lives, or that may make it unsafe to rerun.
 static SHAPES_JOB: LazyLock<Regex> = LazyLock::new(|| {

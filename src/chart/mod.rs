@@ -2,6 +2,7 @@
 
 mod actions;
 mod branches;
+mod conditions;
 mod family;
 mod helpers;
 mod hook_sources;
@@ -20,6 +21,7 @@ mod switches;
 mod template;
 mod values;
 mod versions;
+mod waits;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

@@ -8,13 +8,11 @@ use super::values::{Assignment, Scope, ValuePath};
 use super::{Chart, Region, SourceFile, Template};
 use crate::fate::Target;
 use crate::finding::Change;
-use crate::manifest::{HELM_HOOK, Object, TTL_KEY, Ttl};
+use crate::manifest::{Object, TTL_KEY, Ttl};
 use crate::yaml::Document;
 
 /// How many guesses by a key's name alone are worth a render each.
 const MAX_GUESSES: usize = 4;
-/// A library's helper may build the Job, and call another for its annotations.
-const MAX_HELPER_DEPTH: usize = 2;
 
 /// The part of a template that makes one object.
 #[derive(Debug, Clone)]
@@ -46,30 +44,6 @@ impl Chart {
         let section = lacks_ttl.then(|| self.section_of(job.node.document)).flatten();
         let values = section.map(|section| section.ttl_values(self)).unwrap_or_default();
         values.iter().any(|value| self.default_value(&value.path).is_some_and(Value::is_null))
-    }
-
-    /// Whether the Job is a hook only by some condition, or by a value.
-    pub fn may_make_plain(&self, job: &Object) -> bool {
-        let is_hook = job.is_job() && job.hook.is_some();
-        let section = is_hook.then(|| self.section_of(job.node.document)).flatten();
-        section.is_some_and(|section| !self.always_states_hook(section.text(), MAX_HELPER_DEPTH))
-    }
-
-    /// Whether `text`, or a helper that it calls, states the hook wherever it makes its object.
-    fn always_states_hook(&self, text: &str, helper_depth: usize) -> bool {
-        let template = Template::new(text);
-        let blocks = |line: usize| blocks_at(text, template.span(line).end);
-        let kind_line =
-            (0..template.line_count()).find(|&line| template.value(line, "kind").is_some());
-        let around_object = kind_line.map(blocks).unwrap_or_default();
-        let states_hook = |line: &usize| {
-            let code = template.line(*line);
-            let is_in_helper = |body| self.always_states_hook(body, helper_depth - 1);
-            template.value(*line, HELM_HOOK.annotation).is_some()
-                || code.contains(&format!("\"{}\" \"", HELM_HOOK.annotation))
-                || helper_depth > 0 && self.helpers_called_by(code).into_iter().any(is_in_helper)
-        };
-        (0..template.line_count()).filter(states_hook).any(|line| blocks(line) == around_object)
     }
 
     pub fn job_templates_reading(&self, values: &[Assignment]) -> usize {

@@ -199,7 +199,7 @@ fn unquoted(text: &str) -> &str {
 }
 
 /// The text outside a line's actions.
-fn literal_parts(written: &str) -> impl Iterator<Item = &str> {
+pub(super) fn literal_parts(written: &str) -> impl Iterator<Item = &str> {
     written.split("{{").enumerate().map(|(index, part)| {
         if index == 0 { part } else { part.split_once("}}").map_or("", |(_, rest)| rest) }
     })

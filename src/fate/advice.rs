@@ -62,11 +62,21 @@ impl Member<'_, '_> {
         self.annotation(HELM_HOOK.annotation).is_some() && !self.release.facts[self.id].may_be_plain
     }
 
-    /// Whether the chart's own cleanup hook deletes the Job after each install and each upgrade.
+    /// Whether the chart's own cleanup hook deletes the Job after each install and each upgrade,
+    /// under any values that make the Job.
     pub fn is_deleted_after_every_deploy(self) -> bool {
         self.cleanup(Policy::Succeeded).is_some_and(|cleanup| {
-            cleanup.runs_on(Event::PostInstall) && cleanup.runs_on(Event::PostUpgrade)
+            let (own, of_cleanup) = (&self.release.facts[self.id], &self.release.facts[cleanup.id]);
+            let mut conditions = of_cleanup.conditions_to_delete.iter();
+            cleanup.runs_on(Event::PostInstall)
+                && cleanup.runs_on(Event::PostUpgrade)
+                && !of_cleanup.may_be_plain
+                && conditions.all(|condition| own.conditions_to_render.contains(condition))
         })
+    }
+
+    pub fn may_have_other_policy(self) -> bool {
+        self.release.facts[self.id].may_have_other_policy
     }
 
     pub fn has_null_ttl_value(self) -> bool {

@@ -39,6 +39,12 @@ pub struct Facts {
     pub has_null_ttl_value: bool,
     /// It is a hook, but other values may make it a plain Job.
     pub may_be_plain: bool,
+    /// Other values may give it another delete policy.
+    pub may_have_other_policy: bool,
+    /// What has to hold in its chart for it to render.
+    pub conditions_to_render: Box<[String]>,
+    /// What may have to hold in its chart for it to delete what it does.
+    pub conditions_to_delete: Box<[String]>,
     /// The chart renders it for an install, and not for an upgrade.
     pub is_install_only: bool,
     /// Its template looks its content up in the cluster, or makes that up.

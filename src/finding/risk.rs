@@ -13,7 +13,7 @@ pub enum Risk {
     /// A TTL on a Job that is a hook only for some users.
     ReachesPlainJob,
     OverridesNull,
-    /// A longer TTL on a hook that has no `before-hook-creation`.
+    /// A longer TTL on a hook that has no `before-hook-creation`, for some user.
     BlocksNextRun,
     ExpiresScheduledJobs,
     DeletesObject,
@@ -94,8 +94,8 @@ impl Risk {
                     null to keep them.",
             },
             Self::BlocksNextRun => RiskText {
-                harm: "without `before-hook-creation`, the hook's next run fails until the TTL \
-                    has deleted the last one",
+                harm: "for a user whose policy lacks `before-hook-creation`, the hook's next run \
+                    fails until the TTL has deleted the last one",
                 precondition: "nobody deploys twice within the new TTL",
                 release_note: "Finished hook Jobs now stay longer. If a deploy fails with \
                     \"already exists\", delete the Job that it names.",

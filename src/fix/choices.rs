@@ -16,6 +16,8 @@ pub struct Choice<'c> {
     pub change: Change,
     pub edit: Edit<'c>,
     pub risk: Option<Risk>,
+    /// The edit applies only where the hook's own TTL does nothing.
+    pub is_guarded: bool,
 }
 
 impl Choice<'_> {
@@ -56,10 +58,12 @@ impl<'c> Fixer<'_, 'c> {
             let edits = edits.map_err(|refusal| refusals.push(refusal)).unwrap_or_default();
             let risk = survey.risk_of(&task.item, change);
             let guarded = edits.iter().filter_map(|it| edit::only_if(it, condition.as_ref()?));
-            for edit in Vec::from_iter(guarded).into_iter().chain(edits) {
+            let guarded: Vec<_> = guarded.map(|edit| (edit, true)).collect();
+            let plain = edits.into_iter().map(|edit| (edit, false));
+            for (edit, is_guarded) in guarded.into_iter().chain(plain) {
                 match self.reaches_unrendered(&edit, survey) {
                     Some(refusal) => refusals.push(refusal),
-                    None => choices.push(Choice { change: change.clone(), edit, risk }),
+                    None => choices.push(Choice { change: change.clone(), edit, risk, is_guarded }),
                 }
             }
         }
@@ -93,8 +97,9 @@ impl<'c> Fixer<'_, 'c> {
         let mut linted = survey.snapshots.iter().filter(|it| it.purpose == Purpose::Lint);
         let is_off = |default: &Value| default.is_null() || *default == "" || *default == false;
         let is_unset = self.chart().default_value(&path).is_none_or(is_off);
-        let key = folder.inner_path(&path)?.join(".");
-        (is_unset && linted.all(Snapshot::guarantees_ttl)).then(|| format!("not $.Values.{key}"))
+        folder.inner_path(&path)?;
+        let value = folder.expression_for(&path, "$");
+        (is_unset && linted.all(Snapshot::guarantees_ttl)).then(|| format!("not {value}"))
     }
 
     /// Every value of the chart's own that an edit for the task may change.

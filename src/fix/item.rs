@@ -34,6 +34,8 @@ pub struct Item<'c> {
     /// Where one of the chart's own helpers writes the whole object.
     pub helper: Option<Section<'c>>,
     pub hook: Option<Hook>,
+    /// No value makes it a plain object.
+    pub is_hook_for_everyone: bool,
     pub stated_policy: Option<String>,
     pub stated_ttl: Ttl,
     pub least_ttl: u32,
@@ -137,6 +139,7 @@ impl<'r, 'c> ItemReader<'r, 'c> {
                 .and_then(|it| builder_of(it, member.node.document, self.chart)),
             section,
             hook: member.hook,
+            is_hook_for_everyone: member.is_hook_for_everyone(),
             stated_policy: policy.and_then(|key| member.annotation_text(key)).map(Into::into),
             stated_ttl: member.stated_ttl,
             least_ttl: rules::least_ttl(member),

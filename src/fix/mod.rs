@@ -23,6 +23,7 @@ mod soundness;
 mod survey;
 mod task;
 mod trial;
+mod unseen_waits;
 
 pub use cleanup_hook::{CleanupHook, HookRefusal};
 pub use edit::in_writing_order;
@@ -33,6 +34,7 @@ pub use repair::{Done, Made, Repair, Undone};
 use crate::analysis::{Analysis, Coverage, Failed, ManifestError, Renders};
 use crate::chart::{Chart, ExtraValues, RenderError};
 use crate::finding::Risk;
+use crate::rules;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FixError {
@@ -59,7 +61,7 @@ pub enum Medium {
 /// What the user asks of fix.
 pub struct Options<'o> {
     pub medium: Medium,
-    /// The rules whose findings to repair. Empty stands for all.
+    /// The rules whose findings to repair. Empty stands for the usual ones.
     pub rules: &'o [&'static str],
     pub adds_cleanup_hook: bool,
     pub allows_unsafe: bool,
@@ -75,7 +77,9 @@ pub struct Options<'o> {
 
 impl Options<'_> {
     fn repairs(&self, rule: &str) -> bool {
-        self.rules.is_empty() || self.rules.contains(&rule)
+        // That TTL works unless a cluster has switched TTLs off, and a policy would cost the log.
+        let is_default = rule != rules::TTL_NOT_GUARANTEED.name;
+        self.rules.is_empty() && is_default || self.rules.contains(&rule)
     }
 
     /// The refusal of an edit with that risk, if the user has not accepted it.

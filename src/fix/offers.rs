@@ -26,7 +26,7 @@ impl<'c> Fixer<'_, 'c> {
         {
             render.purpose = Purpose::OldCluster;
         }
-        let survey = Survey {
+        let mut survey = Survey {
             warnings: Default::default(),
             snapshots,
             unchecked: Vec::new(),
@@ -36,6 +36,7 @@ impl<'c> Fixer<'_, 'c> {
         if self.has_scenarios(&tasks) {
             return Ok(Offers::default());
         }
+        self.hold_for_unseen_waits(&mut survey);
 
         let calls: Vec<_> =
             tasks.iter().filter_map(|task| Some((task, self.call_for(task, &survey)?))).collect();

@@ -15,6 +15,11 @@ pub enum Hold {
     #[error("it may be needed after its own event")]
     MayBeNeeded,
     #[error(
+        "{0} may wait for it, in a part that fix could not render; if values switch that part on, \
+         pass them with `-f`"
+    )]
+    UnseenWait(String),
+    #[error(
         "the chart has Argo CD's annotations, and Argo CD would run it in a loop once it is deleted; \
          `--gitops=false` overrules that"
     )]
@@ -42,6 +47,10 @@ pub enum Refusal {
     ReachesHeld { object: String, hold: Hold },
     #[error("the edit would also reach the Job at {0}, which no render produced")]
     ReachesUnrendered(String),
+    #[error(
+        "its TTL is invalid, and too short or too unclear to repair; `jobsweep lint` says more"
+    )]
+    NoSoundTtl,
     #[error("with {values}, {refusal}")]
     Under { values: String, refusal: Box<Refusal> },
     #[error("with the edit, the chart no longer renders")]
@@ -98,7 +107,7 @@ impl Refusal {
         let wishes = [Keep::Named, Keep::ResourcePolicy, Keep::NeverAnnotation];
         match self.cause() {
             Self::Held(Hold::Keep(keep)) => !wishes.contains(keep),
-            Self::Held(Hold::ParentDoesNotRender(_)) => false,
+            Self::Held(Hold::ParentDoesNotRender(_) | Hold::UnseenWait(_)) => false,
             cause => cause.is_hold(),
         }
     }

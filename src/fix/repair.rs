@@ -47,6 +47,8 @@ pub struct Done {
 
 pub enum Made {
     Change(Change),
+    /// A delete policy whose `hook-succeeded` applies only where the hook's own TTL does nothing.
+    PolicyWithoutTtl,
     /// A TTL that the template reads from this key.
     TtlFromValue {
         key: String,
@@ -114,5 +116,6 @@ fn why_stuck(object: &Rendered, options: &Options) -> Option<Refusal> {
         return (!is_patched).then_some(Refusal::Loops);
     }
     let needs_edit = item.lingering_rule.is_some_and(breaks) || breaks(rules::TTL_INVALID.name);
-    item.ttl_hold.clone().filter(|_| needs_edit).map(Refusal::Held)
+    let held = item.ttl_hold.clone().filter(|_| needs_edit).map(Refusal::Held);
+    held.or(breaks(rules::TTL_INVALID.name).then_some(Refusal::NoSoundTtl))
 }

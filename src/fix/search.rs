@@ -196,6 +196,9 @@ fn record(task: &Task, outcome: &Outcome, survey: &Survey, repair: &mut Repair) 
                 key: value.folder.outer_path(&value.path).join("."),
                 seconds: value.seconds,
             },
+            _ if matches!(outcome, Outcome::Chosen(choice) if choice.is_guarded) => {
+                Made::PolicyWithoutTtl
+            }
             _ => Made::Change(change.clone()),
         },
     });

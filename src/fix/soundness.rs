@@ -98,8 +98,9 @@ impl<'c> Survey<'c> {
             }
             (["metadata", "annotations", key], ..) => self.is_meant_policy(old, new, key),
             // A chart may give a Job's annotations to its Pods too, where a policy does nothing.
+            // But the Pod template of a plain Job cannot change.
             (["spec", "template", "metadata", "annotations", key], ..) => {
-                old.job.is_some() && self.is_meant_policy(old, new, key)
+                old.job.is_some() && old.is_hook_for_everyone && self.is_meant_policy(old, new, key)
             }
             _ => false,
         }

@@ -71,6 +71,7 @@ impl<'c> Fixer<'_, 'c> {
         let renamed = self.renamed_variants(survey, &scenario_cases, newest);
         self.add_to(survey, &self.renders.cases(on_old_cluster)?.concat(), Purpose::OldCluster);
         self.add_to(survey, &self.renders.cases(renamed)?.concat(), Purpose::Proof);
+        self.hold_for_unseen_waits(survey);
         Ok(())
     }
 

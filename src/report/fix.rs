@@ -12,6 +12,8 @@ use crate::text::wording::{self, printable};
 const IMMUTABLE: &str = "Warning: without its TTL the Job stays, and its Pod template is immutable, so an \
     upgrade that changes it fails. Delete the Job before such an upgrade, which runs it again.";
 
+const LOG_GOES: &str = "With `hook-succeeded`, a hook and its log go as soon as it succeeds.";
+
 pub struct FixSummary<'s> {
     pub repair: &'s Repair,
     /// The chart's name, if there are others.
@@ -60,6 +62,9 @@ impl FixSummary<'_> {
         if repair.done.iter().any(|done| matches!(done.made, Made::TtlRemoved)) {
             lines.push(IMMUTABLE.into());
         }
+        if repair.done.iter().any(deletes_on_success) {
+            lines.push(LOG_GOES.into());
+        }
         for workload in &repair.restarted {
             lines.push(format!(
                 "{workload} restarts once, as its Pods hold a checksum of what has changed."
@@ -89,20 +94,30 @@ impl FixSummary<'_> {
             Made::TtlFromValue { key, seconds } => {
                 format!("{set} a TTL of {seconds} s, from the value `{key}`,")
             }
-            Made::Change(Change::SetTtl { seconds } | Change::RepairTtl { seconds }) => {
-                format!("{set} a TTL of {seconds} s")
+            Made::Change(Change::SetTtl { seconds }) => format!("{set} a TTL of {seconds} s"),
+            Made::Change(Change::RepairTtl { seconds }) => {
+                format!("{} the TTL of {seconds} s", self.verb(["Repaired", "repair", "repairs"]))
             }
             Made::Change(Change::SetDeletePolicy { annotation, .. })
                 if *annotation == ARGO_POLICY.annotation =>
             {
                 format!("{set} Argo CD's delete policy")
             }
-            Made::Change(Change::SetDeletePolicy { .. }) => format!("{set} the delete policy"),
+            Made::Change(Change::SetDeletePolicy { .. }) | Made::PolicyWithoutTtl => {
+                format!("{set} the delete policy")
+            }
             Made::TtlRemoved => {
                 "This takes away the TTL, which would run the Job in a loop,".into()
             }
         };
-        format!("{}: {what} for {}.", place(location), names(objects))
+        let detail = match made {
+            Made::Change(Change::SetDeletePolicy { value, .. }) => format!(", to `{value}`"),
+            Made::PolicyWithoutTtl => ", which deletes it on success only where its own TTL is \
+                unset or may not work"
+                .into(),
+            _ => String::new(),
+        };
+        format!("{}: {what} for {}{detail}.", place(location), names(objects))
     }
 
     fn undone(&self) -> Vec<String> {
@@ -170,8 +185,8 @@ impl FixSummary<'_> {
 
     fn version(&self) -> Vec<String> {
         let edits_chart = self.medium == Medium::Chart && !self.repair.overlay.files.is_empty();
-        let now = self.chart_version.map(|version| format!(", now {version},")).unwrap_or_default();
-        let reminder = format!("Raise the chart's version{now} before you release this change.");
+        let from = self.chart_version.map(|version| format!(" from {version}")).unwrap_or_default();
+        let reminder = format!("Raise the chart's version{from} before you release this change.");
         Vec::from_iter(edits_chart.then_some(reminder))
     }
 
@@ -203,6 +218,13 @@ impl FixSummary<'_> {
         let places = wording::some_of(self.repair.unrendered.iter().map(place));
         let line = format!("No render produced the Job at {places}; `jobsweep lint` says why.");
         Vec::from_iter((!places.is_empty()).then_some(line))
+    }
+}
+
+fn deletes_on_success(done: &Done) -> bool {
+    match &done.made {
+        Made::Change(Change::SetDeletePolicy { value, .. }) => value.contains("hook-succeeded"),
+        made => matches!(made, Made::PolicyWithoutTtl),
     }
 }
 

@@ -15,6 +15,7 @@ pub use preferences::{Ignore, Preferences, check_ignore_annotation, warnings_on_
 pub use rehearsal::is_price_of_ttl;
 pub use safety::ttl_risk;
 pub use ttl_invalid::RULE as TTL_INVALID;
+pub use ttl_not_guaranteed::RULE as TTL_NOT_GUARANTEED;
 pub use ttl_reruns_job::RULE as TTL_RERUNS_JOB;
 pub use ttl_too_short::{LEAST_HOOK_TTL, RULE as TTL_TOO_SHORT, least_ttl};
 

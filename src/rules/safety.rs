@@ -22,7 +22,8 @@ pub fn ttl_risk(job: Member) -> Option<Risk> {
     }
     let has_ttl = matches!(job.stated_ttl, Ttl::Seconds(_));
     let clears_its_way = |hook: Hook| {
-        hook.has(Policy::BeforeCreation) || hook.has(Policy::Succeeded) && hook.has(Policy::Failed)
+        let goes_at_once = hook.has(Policy::Succeeded) && hook.has(Policy::Failed);
+        (hook.has(Policy::BeforeCreation) || goes_at_once) && !job.may_have_other_policy()
     };
     let risk = match job.hook {
         _ if !job.is_job() => Some(Risk::ExpiresScheduledJobs),

@@ -63,19 +63,31 @@ fn check<'a>(object: Member<'_, 'a>) -> Option<Draft<'a>> {
     let keep = (is_field && object.is_job()).then(|| object.reason_to_keep()).flatten();
     Some(match keep.filter(|keep| *keep != Keep::InvalidTtl) {
         Some(keep) => draft.help(format!("remove it: the Job has to stay, because {keep}")),
+        None if is_too_short(object) => {
+            let (help, least) = (draft.help.clone(), ttl_too_short::least_ttl(object));
+            draft.help(format!("{help}; this Job needs a TTL of at least {least}"))
+        }
         None => draft.changed_by(change),
     })
 }
 
 /// The TTL that the author meant, unless putting that into effect would do harm.
 fn repair(object: Member, problems: &[TtlProblem]) -> Option<Change> {
+    let seconds = meant_ttl(problems)?;
+    let is_harmless = object.reason_to_keep() == Some(Keep::InvalidTtl)
+        && !is_too_short(object)
+        && !object.ttl_may_loop();
+    (is_harmless || !object.is_job()).then_some(Change::RepairTtl { seconds })
+}
+
+fn meant_ttl(problems: &[TtlProblem]) -> Option<u32> {
     let ([TtlProblem::Value(value, _)] | [TtlProblem::Key(_, value)]) = problems else {
         return None;
     };
-    let seconds = duration::parse(value.text()?).ok()?;
+    duration::parse(value.text()?).ok()
+}
+
+fn is_too_short(object: Member) -> bool {
     let least = ttl_too_short::least_ttl(object);
-    let is_harmless = object.reason_to_keep() == Some(Keep::InvalidTtl)
-        && seconds >= least
-        && !object.ttl_may_loop();
-    (is_harmless || !object.is_job()).then_some(Change::RepairTtl { seconds })
+    object.is_job() && meant_ttl(&object.ttl_problems()).is_some_and(|seconds| seconds < least)
 }

@@ -198,7 +198,7 @@ fn a_new_delete_policy_does_not_overrule_the_hooks_own_ttl() {
     for (ttl_lines, metadata, without_ttl, with_ttl) in [
         (optional, "", "", "--set ttl=3600"),
         (
-            "  ttlSecondsAfterFinished: 3600", "kubeVersion: '>=1.22.0-0'", "--kube-version 1.22",
+            "  ttlSecondsAfterFinished: 3600", "kubeVersion: '>=1.20.0-0'", "--kube-version 1.20",
             "--kube-version 1.23",
         ),
     ] {

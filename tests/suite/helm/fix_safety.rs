@@ -47,7 +47,7 @@ fn by_default_it_makes_these_edits_and_no_others() {
         let fixed = sandbox.jobsweep("fix --diff shop").run().success();
         assert_eq!(added_lines(&fixed.stdout), [added], "{template}\n{}", fixed.stderr);
         assert_omits(&fixed.stderr, "For the chart's changelog");
-        assert_says(fixed.stderr.lines().last().unwrap(), "Raise the chart's version, now 0.1.0");
+        assert_says(fixed.stderr.lines().last().unwrap(), "Raise the chart's version from 0.1.0");
     }
 }
 
