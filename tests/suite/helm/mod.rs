@@ -10,6 +10,7 @@ mod fix;
 mod fix_and_lint;
 mod fix_diffs;
 mod fix_elsewhere;
+mod fix_other_values;
 mod fix_parents;
 mod fix_proof;
 mod fix_property;
