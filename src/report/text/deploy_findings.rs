@@ -38,14 +38,16 @@ impl<'s, 'r> DeployFindings<'s, 'r> {
 
     /// None if lint has nothing more to say.
     pub fn pointer_to_lint(&self) -> Option<String> {
-        let folded = || self.lingering.iter().chain(&self.for_the_author);
-        let rules = distinct(folded().map(|sighting| sighting.finding.rule));
-        (!rules.is_empty()).then(|| {
-            format!(
-                "`jobsweep lint CHART` has advice for the chart's author on {} ({}).",
-                wording::count(folded().count(), "finding"),
-                rules.join(", ")
-            )
+        let count = self.lingering.len() + self.for_the_author.len();
+        let unnamed = distinct(self.for_the_author.iter().map(|sighting| sighting.finding.rule));
+        let rules = if unnamed.is_empty() {
+            String::new()
+        } else {
+            format!(", such as {}", unnamed.join(", "))
+        };
+        (count > 0).then(|| {
+            let findings = wording::count(count, "finding");
+            format!("`jobsweep lint CHART` has advice for the chart's author on {findings}{rules}.")
         })
     }
 }

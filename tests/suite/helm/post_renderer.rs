@@ -107,8 +107,9 @@ mod what_the_user_sees {
             let call = sandbox.helm(TEMPLATE).args("--set password=hunter2 --kube-token hunter2");
             let report = call.run().success().stderr;
             assert_says(&report, "warning[job-held-by-waiter]");
-            assert_says(&report, "chart/templates/all.yaml");
-            assert_says(&report, "runs again at the next `helm upgrade`");
+            assert_says(&report, "`jobsweep lint CHART` has advice");
+            assert_omits(&report, "= help");
+            assert_says(&report, "applying this output again runs it again");
             assert_omits(&report, "hunter2");
         });
     }
