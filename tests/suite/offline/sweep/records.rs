@@ -35,7 +35,9 @@ fn a_record_may_lie_outside_its_releases_namespace() {
     let hook = job("setup").hook("post-install");
     let more = json!({"namespace": "shop", "hooks": [{"manifest": hook.to_string()}]});
     let record = record_with(&job("seed"), more).within("flux-system");
-    let live = [finished("seed", "shop"), finished("setup", "shop").hook("post-install")];
+    // Helm puts no mark of its release on a hook.
+    let unmarked = finished("setup", "shop").set(&["metadata", "annotations"], json!({}));
+    let live = [finished("seed", "shop"), unmarked.hook("post-install")];
     let server = Server::start(live.into_iter().chain([record]), calm);
     let report = sweep(&server, DELETE_ALL).success().json();
     assert_eq!(deleted(&report), ["setup"]);
