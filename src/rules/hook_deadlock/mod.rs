@@ -58,7 +58,8 @@ type StuckWorkload<'r, 'a> = (Member<'r, 'a>, DocumentSpan<'a>, &'static str);
 
 fn check<'a>(late: Member<'_, 'a>) -> Option<Draft<'a>> {
     let is_argo = late.target().gitops == Gitops::ArgoCd;
-    let time = late.times(HelmCommand::Install).next().filter(|_| late.hook.is_some() || is_argo)?;
+    let time =
+        late.times(HelmCommand::Install).next().filter(|_| late.hook.is_some() || is_argo)?;
     // `hook-deleted-while-used` reports an object that does not even stay.
     if time.phase == Phase::Before || !late.runs_once() && late.is_deleted_by(Policy::Succeeded) {
         return None;
@@ -80,7 +81,8 @@ fn check<'a>(late: Member<'_, 'a>) -> Option<Draft<'a>> {
         None if late.runs_once() => format!("{late}, which starts"),
         None => format!("{late}, which is created"),
     };
-    let headline = format!("{condition}{waiter} waits for {awaited} at {time} only once {waiter} is ready");
+    let headline =
+        format!("{condition}{waiter} waits for {awaited} at {time} only once {waiter} is ready");
     let draft = Draft::new(headline, span, label);
     let help = match time.phase {
         Phase::Main => {
@@ -114,16 +116,15 @@ fn waiters<'r, 'a>(
         .chain(
             release.dependents_of(object).map(|(by, span)| (by, span, "no Pod starts without it")),
         )
-        .chain(
-            pollers.filter_map(move |poller| {
-                let span = results::poll_for(poller, object)?;
-                Some((release.member(poller.workload), span, "this waits for it"))
-            }),
-        )
+        .chain(pollers.filter_map(move |poller| {
+            let span = results::poll_for(poller, object)?;
+            Some((release.member(poller.workload), span, "this waits for it"))
+        }))
 }
 
 fn is_stuck_without(workload: Member, object: Identity) -> bool {
-    let mut moments = workload.moments().filter(|moment| moment.time.command == HelmCommand::Install);
+    let mut moments =
+        workload.moments().filter(|moment| moment.time.command == HelmCommand::Install);
     holds_up_the_install(workload)
         && moments.any(|moment| {
             matches!(moment.misses(object), Some(Absence::Later(step)) if moment.time.holds_up(step.time))

@@ -18,7 +18,8 @@ pub fn unusable_image<'a>(job: Member<'_, 'a>, container: Container<'a>) -> Opti
     let image = container.image();
     let program = container.first_command_word().and_then(|word| word.text());
     let lacks_shell = [OFFICIAL_IMAGE, "rancher/kubectl"].contains(&image.repository);
-    let wants_shell = program.is_some_and(|path| is_shell(base_name(path)) || path.ends_with(".sh"));
+    let wants_shell =
+        program.is_some_and(|path| is_shell(base_name(path)) || path.ends_with(".sh"));
     // The official image holds no other program.
     let other_image = match program {
         None | Some("kubectl") => USE_OFFICIAL,

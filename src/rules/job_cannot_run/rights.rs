@@ -42,7 +42,9 @@ fn refusal<'a>(
     let kind = built_in_kind(resource)?;
     let namespace = call.namespace.as_deref().filter(|_| !is_cluster_scoped(kind));
     // Clusters commonly let every account read this namespace.
-    if namespace == Some("kube-public") && call.verbs.iter().all(|verb| matches!(*verb, "get" | "list")) {
+    if namespace == Some("kube-public")
+        && call.verbs.iter().all(|verb| matches!(*verb, "get" | "list"))
+    {
         return None;
     }
     let (group, name) = (group_of(kind), call.name.as_deref());
@@ -108,7 +110,11 @@ fn grant(job: Member, call: &ApiCall, kind: &str, verbs: &[&str]) -> String {
         "default" => "an account of the Job's own".into(),
         name => format!("ServiceAccount `{name}`"),
     };
-    let means = if is_cluster_scoped(kind) { "a ClusterRole and a ClusterRoleBinding" } else { "a Role and a binding" };
+    let means = if is_cluster_scoped(kind) {
+        "a ClusterRole and a ClusterRoleBinding"
+    } else {
+        "a Role and a binding"
+    };
     let (verbs, resource) = (wording::names(verbs.iter().copied()), &call.resource);
     format!(
         "grant {verbs} on `{resource}`{only} to {account}, by {means} that exist when the Job runs"
