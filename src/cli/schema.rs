@@ -3,11 +3,11 @@
 use std::any::TypeId;
 
 use anyhow::Result;
-use clap::{Arg, ArgAction, CommandFactory};
+use clap::{Arg, ArgAction};
 use serde_json::{Map, Value, json};
 
 use super::Status;
-use super::args::Cli;
+
 use super::settings::keys::{
     CHART_KEYS, IGNORE_KEYS, LEVELS, OBJECT_KEY, PAIR_KEYS, SECTIONS, TOP, flags_in,
 };
@@ -16,12 +16,11 @@ use crate::rules;
 use crate::text::duration;
 
 pub fn run() -> Result<Status> {
-    let cli = Cli::command();
-    let mut keys = section(&cli, TOP);
-    keys.insert("charts".into(), charts(&cli));
+    let mut keys = section(TOP);
+    keys.insert("charts".into(), charts());
     for command in SECTIONS {
         let description = format!("Settings for `jobsweep {command}` alone");
-        keys.insert(command.into(), described(mapping(section(&cli, command)), description));
+        keys.insert(command.into(), described(mapping(section(command)), description));
     }
     let schema = json!({
         // The latest draft that every editor reads.
@@ -37,8 +36,8 @@ pub fn run() -> Result<Status> {
     Ok(Status::Fine)
 }
 
-fn section(cli: &clap::Command, section: &str) -> Map<String, Value> {
-    let flags: Vec<_> = flags_in(cli, section).collect();
+fn section(section: &str) -> Map<String, Value> {
+    let flags: Vec<_> = flags_in(section).collect();
     let mut keys = Map::new();
     for (name, _) in &flags {
         let namesakes = flags.iter().filter(|(other, _)| other == name).map(|(_, flag)| *flag);
@@ -110,8 +109,8 @@ fn accepts(flag: &Arg, value: &str) -> bool {
     clap::Command::new("").no_binary_name(true).arg(alone).try_get_matches_from([value]).is_ok()
 }
 
-fn charts(cli: &clap::Command) -> Value {
-    let mut keys = section(cli, "lint");
+fn charts() -> Value {
+    let mut keys = section("lint");
     keys.retain(|name, _| CHART_KEYS.contains(&name.as_str()));
     json!({
         "description": "What Helm gets for the charts whose folders fit each glob",

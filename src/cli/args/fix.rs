@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use clap::{Args, ValueHint};
 use globset::Glob;
 
-use super::{ChartArgs, CommonArgs, DeploymentArgs};
+use super::{ChartArgs, CommonArgs, DeploymentArgs, most_need};
 use crate::fix::Medium;
 use crate::rules;
 
 const WHAT_TO_FIX: &str = "What to fix";
 
 #[derive(Args)]
+#[command(mut_args = most_need("diff unsafe-fixes as values gitops"))]
 pub struct FixArgs {
     /// A chart's folder, or a folder of charts. With --as, it is one chart's folder or archive
     #[arg(value_name = "CHART", value_hint = ValueHint::AnyPath, required = true)]

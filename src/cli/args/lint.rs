@@ -5,12 +5,15 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum, ValueHint};
 use globset::Glob;
 
-use super::{ChartArgs, CleanupArgs, CommonArgs, DeploymentArgs, FailOn, REPORT, ReportArgs};
+use super::{
+    ChartArgs, CleanupArgs, CommonArgs, DeploymentArgs, FailOn, REPORT, ReportArgs, most_need,
+};
 use crate::finding::Severity;
 use crate::manifest::version::KubeVersion;
 use crate::report::Format;
 
 #[derive(Args)]
+#[command(mut_args = most_need("values set previous baseline fail-on format verbose gitops"))]
 pub struct LintArgs {
     /// A chart, a folder, a file of manifests, or `-` for standard input [default: -]
     #[arg(value_name = "INPUT", value_hint = ValueHint::AnyPath)]

@@ -8,9 +8,10 @@ mod sweep;
 mod timeline;
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use clap::{Arg, Args, Parser, Subcommand, ValueEnum};
+use clap::{Arg, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use globset::Glob;
 
 pub use fix::FixArgs;
@@ -60,25 +61,33 @@ pub struct Cli {
     pub command: CliCommand,
 }
 
+impl Cli {
+    /// With the flags of every command. [`Self::command`] has only those of one that it has parsed.
+    pub fn with_all_flags() -> &'static clap::Command {
+        static CLI: LazyLock<clap::Command> = LazyLock::new(|| {
+            let mut cli = Cli::command();
+            cli.build();
+            cli
+        });
+        &CLI
+    }
+}
+
+// Setting up the flags of all commands would take a tenth of a small render's time.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum CliCommand {
     /// Give the Jobs on standard input a TTL. Helm runs this, and it is the default
-    #[command(mut_args = most_need("ttl keep only rerun diff report"))]
     Render(RenderArgs),
     /// Report the Jobs and hooks that stay behind, or that would fail a deploy
-    #[command(mut_args = most_need("values set previous baseline fail-on format verbose gitops"))]
     Lint(Box<LintArgs>),
     /// Show what an install, upgrade, rollback, test and uninstall do, step by step
-    #[command(mut_args = most_need("values set previous format gitops"))]
     Timeline(Box<TimelineArgs>),
     /// Compare each chart's timeline with a stored copy
-    #[command(mut_args = most_need("update kube-version values"))]
     Snapshot(Box<SnapshotArgs>),
     /// Write TTLs and delete policies into a chart, or print them as values or patches
-    #[command(mut_args = most_need("diff unsafe-fixes as values gitops"))]
     Fix(FixArgs),
     /// List what releases have left in a live cluster, and delete it on request
-    #[command(mut_args = most_need("namespace all-namespaces release all-releases older-than delete yes"))]
     Sweep(SweepArgs),
     /// Describe a rule, or list them all
     Explain(ExplainArgs),
@@ -109,6 +118,7 @@ impl CliCommand {
 }
 
 #[derive(Args)]
+#[command(mut_args = most_need("ttl keep only rerun diff report"))]
 pub struct RenderArgs {
     /// The Kubernetes version to edit for [default: the one that Helm deploys to, or else 1.34.0]
     #[arg(long, value_name = "VERSION")]

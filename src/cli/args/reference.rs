@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::{env, fs};
 
-use clap::{Arg, Command, CommandFactory};
+use clap::{Arg, Command};
 use regex::Regex;
 
 use super::Cli;
@@ -13,10 +13,10 @@ const HEADINGS: &str = "| Flag | Commands | Meaning |\n|---|---|---|\n";
 
 /// Commands share a row where they give a flag the same meaning.
 fn table() -> String {
-    let cli = Cli::command();
     let mut rows = BTreeMap::<_, Vec<_>>::new();
-    for (name, command) in commands(&cli) {
-        for arg in command.get_arguments().filter(|arg| !arg.is_positional()) {
+    for (name, command) in commands(Cli::with_all_flags()) {
+        let is_listed = |arg: &&Arg| !arg.is_positional() && arg.get_id() != "help";
+        for arg in command.get_arguments().filter(is_listed) {
             let row = (arg.get_long(), spelling(arg), meaning(arg));
             rows.entry(row).or_default().push(name.clone());
         }

@@ -6,7 +6,7 @@ use clap::{ArgGroup, Args, ValueEnum};
 use globset::Glob;
 use regex::Regex;
 
-use super::{CommonArgs, REPORT};
+use super::{CommonArgs, REPORT, most_need};
 use crate::cli::value;
 use crate::fate::Only;
 use crate::manifest::Selector;
@@ -20,6 +20,7 @@ const CLUSTER: &str = "The cluster";
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("scope").multiple(true))]
+#[command(mut_args = most_need("namespace all-namespaces release all-releases older-than delete yes"))]
 pub struct SweepArgs {
     /// The namespace to look in [default: that of the kubeconfig's context]
     #[arg(long, short, value_parser = value::name)]

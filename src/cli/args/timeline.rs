@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
 
-use super::{REPORT, ReleaseArgs};
+use super::{REPORT, ReleaseArgs, most_need};
 use crate::report::timeline::TimelineFormat;
 
 #[derive(Args)]
+#[command(mut_args = most_need("values set previous format gitops"))]
 pub struct TimelineArgs {
     /// A chart, a folder, a file of manifests, or `-` for standard input [default: -]
     #[arg(value_name = "INPUT", value_hint = ValueHint::AnyPath)]
@@ -27,6 +28,7 @@ pub struct TimelineArgs {
 }
 
 #[derive(Args)]
+#[command(mut_args = most_need("update kube-version values"))]
 pub struct SnapshotArgs {
     /// A chart's folder or archive, or a folder of charts
     #[arg(value_name = "CHART", value_hint = ValueHint::AnyPath, required = true)]

@@ -73,19 +73,19 @@ impl ChartSettings {
 
 impl SettingsFile {
     /// Looks in the working directory, and inside a Git repository up to its top.
-    pub fn find(cli: &clap::Command) -> Result<Self> {
+    pub fn find() -> Result<Self> {
         let here = std::env::current_dir().unwrap_or_default();
         let depth = here.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
         let mut candidates = here.ancestors().take(depth + 1).map(|folder| folder.join(NAME));
         candidates
             .find(|path| path.exists())
-            .map_or_else(|| Ok(Self::default()), |path| Self::read(&path, cli))
+            .map_or_else(|| Ok(Self::default()), |path| Self::read(&path))
     }
 
-    pub fn read(path: &Path, cli: &clap::Command) -> Result<Self> {
+    pub fn read(path: &Path) -> Result<Self> {
         let source =
             Source::decode(files::read(path, MAX_BYTES)?).with_context(|| files::shown(path))?;
-        let mut reader = SettingsReader { cli, source: &source, path, file: Self::default() };
+        let mut reader = SettingsReader { source: &source, path, file: Self::default() };
         reader
             .documents()
             .map_err(|fault| source.explain(fault))
@@ -124,7 +124,6 @@ fn sections_for(command: &str, follows_render: bool) -> impl DoubleEndedIterator
 }
 
 struct SettingsReader<'r> {
-    cli: &'r clap::Command,
     source: &'r Source,
     path: &'r Path,
     file: SettingsFile,
@@ -161,7 +160,7 @@ impl SettingsReader<'_> {
 
     fn section(&mut self, section: &'static str, node: Node) -> Result<(), Fault> {
         let inner: &[_] = if section == TOP { &SECTIONS } else { &[] };
-        let known: Vec<_> = flags_in(self.cli, section)
+        let known: Vec<_> = flags_in(section)
             .map(|(name, _)| name)
             .chain(["rules", "ignore"])
             .chain((section == TOP).then_some("charts"))

@@ -2,6 +2,8 @@
 
 use clap::Arg;
 
+use crate::cli::args::Cli;
+
 pub const SECTIONS: [&str; 6] = ["render", "lint", "timeline", "snapshot", "fix", "sweep"];
 /// The keys outside any section are filed under this one.
 pub const TOP: &str = "";
@@ -20,13 +22,9 @@ const SWEEP_SETTINGS: &[&str] = &[
 ];
 
 /// The flags of `command` that a setting may stand for, with their names.
-pub fn settable<'c>(
-    cli: &'c clap::Command,
-    command: &'c str,
-) -> impl Iterator<Item = (&'c str, &'c Arg)> {
-    let flags = cli.find_subcommand(command).into_iter().flat_map(clap::Command::get_arguments);
-    let named = flags.filter_map(|arg| Some((arg.get_long()?, arg)));
-    named.filter(move |(name, _)| match (command, *name) {
+pub fn settable(command: &clap::Command) -> impl Iterator<Item = (&str, &Arg)> {
+    let named = command.get_arguments().filter_map(|arg| Some((arg.get_long()?, arg)));
+    named.filter(|(name, _)| match (command.get_name(), *name) {
         // A report's settings are meant for findings, and a test that updates itself cannot fail.
         (_, "help") | ("timeline", "format" | "report") | ("snapshot", "update") => false,
         ("sweep", _) => SWEEP_SETTINGS.contains(name),
@@ -34,12 +32,13 @@ pub fn settable<'c>(
     })
 }
 
-/// The flags that `section` of the file may set. At the top, a name comes once for each command.
-pub fn flags_in<'c>(
-    cli: &'c clap::Command,
-    section: &'c str,
-) -> impl Iterator<Item = (&'c str, &'c Arg)> {
-    let commands =
-        SECTIONS.into_iter().filter(move |command| section == TOP || *command == section);
-    commands.flat_map(|command| settable(cli, command)).filter(|(name, _)| *name != "config")
+/// The same for a section's command. At the top, a name comes once for each command that has it.
+pub fn settable_in(section: &str) -> impl Iterator<Item = (&'static str, &'static Arg)> {
+    let names = SECTIONS.into_iter().filter(move |name| section == TOP || *name == section);
+    names.filter_map(|name| Cli::with_all_flags().find_subcommand(name)).flat_map(settable)
+}
+
+/// The flags that `section` of the file may set.
+pub fn flags_in(section: &str) -> impl Iterator<Item = (&'static str, &'static Arg)> {
+    settable_in(section).filter(|(name, _)| *name != "config")
 }

@@ -10,7 +10,7 @@ mod sources;
 
 use std::ffi::OsString;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use clap::{Arg, ArgMatches, CommandFactory, FromArgMatches};
 
 pub use sources::variable;
@@ -57,7 +57,8 @@ pub fn resolve(arguments: &[OsString]) -> Result<(CliCommand, Settings)> {
     else {
         return Ok((Cli::from_arg_matches(&parsed)?.command, Settings::default()));
     };
-    let sources = SettingSources::open(Typed { cli: &cli, command, matches })?;
+    let definition = cli.find_subcommand(command).context("the command is unknown")?;
+    let sources = SettingSources::open(Typed { command: definition, matches })?;
     let settings: Vec<_> = sources.settings().collect();
     let whole = if settings.is_empty() { &parsed } else { &parse_with(&settings, arguments)? };
 

@@ -7,7 +7,7 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches};
 
 use super::file::SettingsFile;
-use super::keys::{SECTIONS, settable};
+use super::keys::{TOP, settable, settable_in};
 use super::setting::{Setting, truth};
 use crate::text::wording;
 
@@ -18,8 +18,7 @@ const COMMON_WORDS: [&str; 7] = ["as", "debug", "dir", "helm", "only", "rerun", 
 /// The command line as the user typed it.
 #[derive(Clone, Copy)]
 pub struct Typed<'t> {
-    pub cli: &'t clap::Command,
-    pub command: &'t str,
+    pub command: &'t clap::Command,
     pub matches: &'t ArgMatches,
 }
 
@@ -61,17 +60,17 @@ impl<'t> SettingSources<'t> {
 
     /// The variables, and the file that is named or else found.
     fn all(typed: Typed<'t>) -> Result<Self> {
-        check_variable_names(typed.cli)?;
+        check_variable_names()?;
         let file = match typed.config().or_else(|| variable("config").map(PathBuf::from)) {
-            Some(path) => SettingsFile::read(&path, typed.cli)?,
-            None => SettingsFile::find(typed.cli)?,
+            Some(path) => SettingsFile::read(&path)?,
+            None => SettingsFile::find()?,
         };
         Ok(Self::new(typed, true, file))
     }
 
     /// Only the file that `--config` names.
     fn hermetic(typed: Typed<'t>) -> Result<Self> {
-        let file = typed.config().map(|path| SettingsFile::read(&path, typed.cli));
+        let file = typed.config().map(|path| SettingsFile::read(&path));
         Ok(Self::new(typed, false, file.transpose()?.unwrap_or_default()))
     }
 
@@ -91,8 +90,8 @@ impl<'t> SettingSources<'t> {
 
     /// Each flag of the command that was not typed and has a setting.
     pub fn settings(&self) -> impl Iterator<Item = (&'t Arg, Setting)> {
-        let Typed { cli, command, .. } = self.typed;
-        let untyped = settable(cli, command).filter(|(_, arg)| !self.typed.has(arg));
+        let command = self.typed.command.get_name();
+        let untyped = settable(self.typed.command).filter(|(_, arg)| !self.typed.has(arg));
         let settings = untyped.filter_map(move |(flag, arg)| {
             let setting = match variable(flag).filter(|_| self.reads_variables) {
                 Some(text) => setting_in_variable(flag, arg, &text),
@@ -115,13 +114,10 @@ pub fn variable(flag: &str) -> Option<String> {
 
 /// Only a near miss is an error, since pipelines have variables of their own, such as
 /// `JOBSWEEP_VERSION`, and those must not stop a deployment.
-fn check_variable_names(cli: &clap::Command) -> Result<()> {
+fn check_variable_names() -> Result<()> {
     let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     for name in names.filter(|name| name.starts_with(PREFIX)) {
-        let flags = SECTIONS
-            .iter()
-            .flat_map(|command| settable(cli, command))
-            .filter(|(flag, _)| !COMMON_WORDS.contains(flag));
+        let flags = settable_in(TOP).filter(|(flag, _)| !COMMON_WORDS.contains(flag));
         let known: Vec<_> = flags.map(|(flag, _)| variable_name(flag)).collect();
         let tolerance = if name.len() > PREFIX.len() + 4 { 2 } else { 1 };
         if let Some((edits, _)) = wording::nearest(&name, known.iter().map(String::as_str))
