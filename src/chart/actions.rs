@@ -1,6 +1,9 @@
 //! The `{{ … }}` actions of a Go template, and the blocks that they open.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use crate::text::source::{Splice, spliced};
 
@@ -19,9 +22,10 @@ pub struct Block<'a> {
 
 /// Each action's offset and its code, without comments.
 pub fn actions(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    static OPENING: LazyLock<Finder> = LazyLock::new(|| Finder::new("{{"));
     let mut position = 0;
     let next = move || {
-        let start = position + text[position..].find("{{")?;
+        let start = position + OPENING.find(&text.as_bytes()[position..])?;
         let inner = &text[start + 2..];
         let is_comment = inner.trim_start_matches(['-', ' ']).starts_with("/*");
         let length = if is_comment {

@@ -10,7 +10,7 @@ use super::actions::{Block, actions, step};
 use super::switches::Switches;
 use super::values::{Assignment, TemplateScope, ValuePath};
 use super::waits::ASKS_FOR_JOB;
-use super::{Chart, SourceFile, Template};
+use super::{Chart, SourceFile};
 use crate::manifest::HELM_HOOK;
 
 /// Text that asks for a Job, or that would make one which runs it unsafe to rerun.
@@ -109,7 +109,7 @@ impl Chart {
                 branches.extend(self.branch_beside(file, text, start + 1));
             }
             let is_new = last_taken.as_ref() != Some(&open);
-            if is_new && (bears(piece) || self.helpers_called_by(piece).into_iter().any(&bears)) {
+            if is_new && self.with_helpers(piece).any(bears) {
                 branches.push(self.branch_at(file, text, start + 1));
                 last_taken = Some(open.clone());
             }
@@ -136,20 +136,15 @@ impl Chart {
     ) -> Branch {
         let mut switches = Switches::new(self);
         switches.fills_collections = true;
-        for path in &file.switches {
-            switches.switch(path.clone(), true);
-        }
-        for (block, scope) in blocks {
-            switches.enter(block, scope);
-        }
+        switches.lead_into(file, blocks);
         Branch { changed: switches.assignments, unchanged: switches.unchanged, makes_job: false }
     }
 
     /// The values that name a hook's events.
     pub fn event_values(&self) -> Vec<ValuePath> {
         let mut paths = Vec::new();
-        for file in self.templates.values() {
-            let template = Template::new(&file.text);
+        for file in self.templates().filter(|file| file.text.contains(HELM_HOOK.annotation)) {
+            let template = file.template();
             let states_events =
                 |line: &usize| template.value(*line, HELM_HOOK.annotation).is_some();
             for line in (0..template.line_count()).filter(states_events) {

@@ -28,7 +28,7 @@ impl Chart {
             })
         };
         !section.maps_copied_into("annotations", self).is_empty()
-            || section.helpers(self).into_iter().chain([section.text()]).any(varies)
+            || self.with_helpers(section.text()).any(varies)
     }
 
     /// What has to hold for the Job to render.
@@ -46,7 +46,7 @@ impl Chart {
         let Some(section) = self.section_of_hook_job(job) else { return Vec::new() };
         let mut conditions = self.conditions_to_render(job);
         let call = if section.region.is_none() { "include" } else { "delete" };
-        for text in section.helpers(self).into_iter().chain([section.text()]) {
+        for text in self.with_helpers(section.text()) {
             let template = Template::new(text);
             for line in lines_saying(&template, &["delete", "kind:", call, HELM_HOOK.annotation]) {
                 let blocks = blocks_on(&template, line).into_iter();
@@ -64,6 +64,9 @@ impl Chart {
 
     /// Whether `text`, or a helper that it calls, states the hook wherever it makes its object.
     fn always_states_hook(&self, text: &str, helper_depth: usize) -> bool {
+        if !self.with_helpers(text).any(|text| text.contains(HELM_HOOK.annotation)) {
+            return false;
+        }
         let template = Template::new(text);
         let around_object = blocks_around_object(&template);
         let is_unconditional = |line: &usize| blocks_on(&template, *line) == around_object;

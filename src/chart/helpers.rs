@@ -94,9 +94,19 @@ impl Helpers {
         Some(&self.bodies.get(name)?.last()?.text)
     }
 
-    /// The helpers that `text` names, directly or through others, and whether it may run any other.
-    pub fn reached_from<'t>(&self, texts: impl IntoIterator<Item = &'t str>) -> (Vec<&str>, bool) {
-        let calls: Vec<_> = texts.into_iter().map(Calls::of).collect();
+    /// The helpers that the texts name, directly or through others.
+    pub fn named_by(&self, texts: &[&str]) -> Vec<&str> {
+        self.follow_calls(texts).0
+    }
+
+    /// The same, or all helpers if some call takes a name that is only known when it runs.
+    pub fn within_reach_of(&self, texts: &[&str]) -> Vec<&str> {
+        let (named, may_call_any) = self.follow_calls(texts);
+        if may_call_any { self.all().collect() } else { named }
+    }
+
+    fn follow_calls(&self, texts: &[&str]) -> (Vec<&str>, bool) {
+        let calls: Vec<_> = texts.iter().copied().map(Calls::of).collect();
         let mut pending: Vec<_> = calls.iter().flat_map(|calls| &calls.names).collect();
         let (mut reached, mut is_open) = (Vec::new(), calls.iter().any(|calls| calls.are_open));
         let mut seen = HashSet::new();

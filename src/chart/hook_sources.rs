@@ -42,8 +42,7 @@ impl Chart {
             || self.files.iter().any(|(name, content)| is_data(name) && holds_hook(content));
         let may_make_hook = |file: &&SourceFile| {
             let own = file.text.trim_start().trim_start_matches("---");
-            let (mut texts, is_open) = self.helpers().reached_from([own]);
-            texts.extend(self.helpers().all().filter(|_| is_open));
+            let mut texts = self.helpers().within_reach_of(&[own]);
             texts.push(own);
             let says = |word: &str| texts.iter().any(|text| text.contains(word));
             let made_one_plain_object = rendered.contains(file.origin.as_str()) && !says("---");

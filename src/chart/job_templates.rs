@@ -113,9 +113,9 @@ impl<'c> JobTemplate<'c> {
     /// The values that should switch it on.
     pub fn switches(&self, chart: &Chart) -> Vec<Assignment> {
         let mut switches = Switches::new(chart);
-        self.file.switches.iter().for_each(|path| switches.switch(path.clone(), true));
+
         let (blocks, _) = TemplateScope::at(self.file, &self.file.text, self.offset());
-        blocks.iter().for_each(|(block, scope)| switches.enter(block, scope));
+        switches.lead_into(self.file, &blocks);
         switches.assignments
     }
 }

@@ -42,8 +42,7 @@ impl Chart {
         }
         for file in self.templates().filter(|file| !file.is_partial()) {
             let caller = file.origin.split_once("templates/").map_or("", |(chart, _)| chart);
-            let (mut texts, may_call_any_helper) = self.helpers().reached_from([&*file.text]);
-            texts.extend(self.helpers().all().filter(|_| may_call_any_helper));
+            let mut texts = self.helpers().within_reach_of(&[&file.text]);
             texts.push(&file.text);
             lookups.extend(texts.into_iter().flat_map(|text| lookups_in(text, caller)));
         }

@@ -286,12 +286,12 @@ impl Chart {
 
     /// The bodies of the helpers that `text` calls, directly or through others.
     pub fn helpers_called_by(&self, text: &str) -> Vec<&str> {
-        self.helpers().reached_from([text]).0
+        self.helpers().named_by(&[text])
     }
 
-    /// The chart's own files of helpers.
-    pub fn partials(&self) -> impl Iterator<Item = &SourceFile> {
-        self.templates.values().filter(|file| file.is_partial() && !file.is_vendored)
+    /// Those bodies, and then `text` itself.
+    pub fn with_helpers<'t>(&'t self, text: &'t str) -> impl Iterator<Item = &'t str> {
+        self.helpers_called_by(text).into_iter().chain([text])
     }
 
     pub fn version(&self) -> Option<&str> {

@@ -11,7 +11,6 @@ use super::{Chart, Region, SourceFile, Template};
 use crate::fate::Target;
 use crate::finding::Change;
 use crate::manifest::{Object, TTL_KEY, Ttl};
-use crate::yaml::Document;
 
 /// How many guesses by a key's name alone are worth a render each.
 const MAX_GUESSES: usize = 4;
@@ -79,18 +78,6 @@ impl<'c> Section<'c> {
         chart.helpers_called_by(self.text())
     }
 
-    /// If one of the chart's own helpers writes the whole of `document` for it, that helper.
-    pub fn builder_of<'a>(&self, document: &'a Document<'a>, chart: &'c Chart) -> Option<Self> {
-        let helpers =
-            (self.region.is_none() && !self.file.is_vendored).then(|| self.helpers(chart))?;
-        let in_partial = |file: &'c SourceFile| {
-            let section = Self { file, region: Some(file.region_of(document)?) };
-            let is_called = |body: &&str| body.contains("kind:") && file.text.contains(body);
-            helpers.iter().any(is_called).then_some(section)
-        };
-        chart.partials().find_map(in_partial)
-    }
-
     /// A piece of its object's name, as other templates are likely to write it too.
     pub fn name_clue(&self) -> Option<&'c str> {
         let name = self.file.template().name_in(self.region.as_ref()?)?;
@@ -129,8 +116,7 @@ impl<'c> Section<'c> {
 
     /// Whether it writes `key` in some case, itself or through a helper.
     pub fn may_write(&self, key: &str, chart: &Chart) -> bool {
-        let texts = self.helpers(chart).into_iter().chain([self.text()]);
-        texts.flat_map(str::lines).any(|line| states_key(line, key))
+        chart.with_helpers(self.text()).flat_map(str::lines).any(|line| states_key(line, key))
     }
 
     /// Each set of values that might make the change, the likeliest first. A TTL that the chart
@@ -173,11 +159,12 @@ impl<'c> Section<'c> {
 }
 
 fn states_key(line: &str, key: &str) -> bool {
-    line.split_once(key).is_some_and(|(before, after)| {
-        !before.contains('#')
-            && !before.ends_with('.')
-            && after.trim_start_matches(['"', '\'']).starts_with(':')
-    })
+    line.contains(key)
+        && line.split_once(key).is_some_and(|(before, after)| {
+            !before.contains('#')
+                && !before.ends_with('.')
+                && after.trim_start_matches(['"', '\'']).starts_with(':')
+        })
 }
 
 struct ValueSearch<'c> {

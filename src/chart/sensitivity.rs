@@ -129,20 +129,15 @@ impl Chart {
             |text: &str| text.contains("lookup ") || Sensitivity::of(text).time_or_chance;
         // A variable may have been set anywhere in the file.
         self.template_of(object.node.document).is_some_and(|file| {
-            *file.generates_content.get_or_init(|| {
-                generates(&file.text)
-                    || self.helpers_called_by(&file.text).into_iter().any(generates)
-            })
+            *file.generates_content.get_or_init(|| self.with_helpers(&file.text).any(generates))
         })
     }
 
     /// Whether the object's template, or a helper that it calls, reads from the cluster.
     pub fn has_lookup(&self, object: &Object) -> bool {
         let Some(file) = self.template_of(object.node.document) else { return false };
-        *file.has_lookup.get_or_init(|| {
-            let mut texts = self.helpers_called_by(&file.text).into_iter().chain([&*file.text]);
-            texts.any(|text| text.contains("lookup "))
-        })
+        let looks_up = |text: &str| text.contains("lookup ");
+        *file.has_lookup.get_or_init(|| self.with_helpers(&file.text).any(looks_up))
     }
 
     /// What the object's name may depend on.
@@ -154,12 +149,12 @@ impl Chart {
     /// Whether a value may take the time, the chance or the revision out of the object's name.
     pub fn value_may_fix_name(&self, object: &Object) -> bool {
         let Some(name) = self.source_of_name(object) else { return true };
-        let mut texts = self.helpers_called_by(name).into_iter().chain([name]);
+
         let is_choice = |text: &str| {
             actions(text).any(|(_, code)| uses_any(code, CHOOSERS))
                 && (text == name || Sensitivity::of(text) != Sensitivity::default())
         };
-        texts.any(is_choice) || name.contains("tpl")
+        self.with_helpers(name).any(is_choice) || name.contains("tpl")
     }
 
     /// The part of its template that makes the object's name.
@@ -175,7 +170,7 @@ impl Chart {
     }
 
     pub(super) fn sensitivity_of<'c>(&'c self, mut texts: Vec<&'c str>) -> Sensitivity {
-        let (helpers, _) = self.helpers().reached_from(texts.iter().copied());
+        let helpers = self.helpers().named_by(&texts);
         // `tpl` runs values and the chart's other files as templates.
         if texts.iter().chain(&helpers).any(|text| text.contains("tpl")) {
             let is_data = |name: &str| {
@@ -186,10 +181,7 @@ impl Chart {
             let others = self.files.iter().filter(|(name, _)| is_data(name));
             texts.extend(others.filter_map(|(_, content)| str::from_utf8(content).ok()));
         }
-        match self.helpers().reached_from(texts.iter().copied()) {
-            (_, true) => texts.extend(self.helpers().all()),
-            (helpers, false) => texts.extend(helpers),
-        }
+        texts.extend(self.helpers().within_reach_of(&texts));
         texts.into_iter().map(Sensitivity::of).fold(Sensitivity::default(), Sensitivity::or)
     }
 

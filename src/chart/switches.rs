@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::Chart;
 use super::actions::{Block, Term, actions, split_keyword};
 use super::values::{Assignment, TemplateScope, ValuePath};
+use super::{Chart, SourceFile};
 
 /// Of helpers and variables inside each other.
 const MAX_DEPTH: usize = 12;
@@ -27,6 +27,16 @@ impl<'c> Switches<'c> {
             unchanged: Vec::new(),
             fills_collections: false,
             depth: 0,
+        }
+    }
+
+    /// Switches the file's dependency on, and enters each of the blocks.
+    pub fn lead_into(&mut self, file: &SourceFile, blocks: &[(Block, TemplateScope<'c>)]) {
+        for path in &file.switches {
+            self.switch(path.clone(), true);
+        }
+        for (block, scope) in blocks {
+            self.enter(block, scope);
         }
     }
 
@@ -139,7 +149,7 @@ impl<'c> Switches<'c> {
         true
     }
 
-    pub fn switch(&mut self, path: ValuePath, wanted: bool) {
+    fn switch(&mut self, path: ValuePath, wanted: bool) {
         let value = match self.chart.default_value(&path).unwrap_or(&Value::Null) {
             default if is_true(default) == wanted => {
                 return self.unchanged.push(Assignment { path, value: default.clone() });

@@ -50,7 +50,9 @@ impl<'a> Template<'a> {
 
     /// What follows `key:` on a line that starts with it.
     pub fn value(&self, line: usize, key: &str) -> Option<&'a str> {
-        split_entry(self.line(line)).filter(|(found, _)| *found == key).map(|(_, value)| value)
+        // Most lines lack the key, which is quicker to see than to take them apart.
+        let text = Some(self.line(line)).filter(|text| text.contains(key))?;
+        split_entry(text).filter(|(found, _)| *found == key).map(|(_, value)| value)
     }
 
     /// The region that most likely made `document`. None if a helper writes even its `kind`.

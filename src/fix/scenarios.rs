@@ -45,8 +45,8 @@ impl<'c> Fixer<'_, 'c> {
 
     /// Whether other values may bear on a Job or a hook.
     pub(super) fn has_scenarios(&self, tasks: &[Task<'c>]) -> bool {
-        self.branches(tasks).iter().any(|branch| self.is_new(branch))
-            || !self.chart().event_values().is_empty()
+        !self.chart().event_values().is_empty()
+            || self.branches(tasks).iter().any(|branch| self.is_new(branch))
     }
 
     /// Lint has rendered the defaults already, unless the user's own values were in the way.

@@ -115,8 +115,8 @@ pub fn builder_of<'a, 'c>(
     document: &'a Document<'a>,
     chart: &'c Chart,
 ) -> Option<Section<'c>> {
-    if section.region.is_some() || !section.file.is_vendored {
-        return section.builder_of(document, chart);
+    if section.region.is_some() {
+        return None;
     }
     let (folder, helpers) = (ChartFolder::of(chart, section.file)?, section.helpers(chart));
     let is_called = |file: &&SourceFile| {

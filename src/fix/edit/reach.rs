@@ -27,12 +27,11 @@ impl<'e, 'c> Reach<'e, 'c> {
             edit.template().is_some_and(|edited| edited.name == file.name)
                 || helpers.iter().any(|body| edit.changes_helper(body))
         };
-        let may_read = |text: &&str| {
+        let may_read = |text: &str| {
             INDIRECTIONS.iter().any(|word| text.contains(word))
                 || text.split(".Values").skip(1).any(|rest| !rest.starts_with('.'))
                 || self.paths.iter().flatten().any(|key| text.contains(key))
         };
-        self.edits.iter().any(is_edited)
-            || helpers.iter().chain([&file.text.as_str()]).any(may_read)
+        self.edits.iter().any(is_edited) || self.chart.with_helpers(&file.text).any(may_read)
     }
 }
