@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use crate::fate::Release;
-use crate::manifest::SourceTemplate;
 
 /// It has to pass for a name in YAML and in scripts, where `*` would not.
 const MASK: &str = "MASKED";
@@ -21,8 +20,7 @@ impl Named {
     pub fn all_in(release: &Release) -> Vec<Self> {
         let mut all = Vec::new();
         for member in release.members() {
-            let template =
-                SourceTemplate::of(member.node.document).map_or("", |origin| origin.template);
+            let template = member.template().unwrap_or_default();
             let named = |kind: &str, name: &str| Self {
                 origin: (template.into(), kind.into()),
                 name: name.into(),

@@ -24,7 +24,7 @@ pub use timelines::{NameMasking, TimelineRun, Timelines};
 use crate::fate::{Facts, Member, Provenance, Release, Target};
 use crate::finding::location::{InFile, InPipe};
 use crate::finding::{Action, Run, Verdict};
-use crate::manifest::{Id, Object, SourceTemplate, Stream};
+use crate::manifest::{Id, Object, Stream};
 use crate::post_render::{JobPlan, Plan, Planner, RenderRefusal};
 use crate::rules::{self, Preferences};
 use crate::text::source::{InputError, Source, Splice};
@@ -103,8 +103,10 @@ impl<'a> Analysis<'a> {
 
         let Plan { splices, notes, warnings, .. } = plan;
         let Target { version, version_source, .. } = self.target.clone();
-        let chart = release.members().find_map(|object| SourceTemplate::of(object.node.document));
-        let chart = chart.and_then(|origin| origin.template.split('/').next()).map(Into::into);
+        let chart = release
+            .members()
+            .find_map(|object| object.template()?.split('/').next())
+            .map(Into::into);
         let run =
             Run { input, chart, values: None, version, version_source, jobs, findings, notes };
         let seen = inspect(&release, &run);

@@ -2,7 +2,7 @@
 
 use super::Chart;
 use super::lookups::JobLookup;
-use crate::manifest::{Object, SourceTemplate};
+use crate::manifest::Object;
 
 pub struct JobReaders<'c> {
     chart: &'c Chart,
@@ -39,7 +39,6 @@ impl JobReaders<'_> {
 
     /// Whether a template may read the Job with `lookup`.
     pub fn look_up(&self, job: &Object) -> bool {
-        let origin = SourceTemplate::of(job.node.document).map(|source| source.template);
-        self.lookups.iter().any(|lookup| lookup.may_find(job.name, origin))
+        self.lookups.iter().any(|lookup| lookup.may_find(job.name, job.template()))
     }
 }

@@ -1,4 +1,4 @@
-//! `Chart.yaml`.
+//! `Chart.yaml`, and the files that list dependencies in the same way.
 
 use serde::Deserialize;
 
@@ -29,19 +29,26 @@ pub struct ChartMetadata {
 #[derive(Debug, Deserialize)]
 pub struct Dependency {
     pub name: String,
+    pub version: Option<String>,
     pub alias: Option<String>,
     pub repository: Option<String>,
     pub condition: Option<String>,
 }
 
+impl Dependency {
+    pub fn local_folder(&self) -> Option<&str> {
+        self.repository.as_deref()?.strip_prefix("file://")
+    }
+}
+
 impl ChartMetadata {
+    pub fn parse(bytes: &[u8]) -> serde_yaml::Result<Self> {
+        serde_yaml::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes))
+    }
+
+    /// Of the chart whose paths among `files` start with `folder`.
     pub fn read(files: &Files, folder: &str) -> Result<Self, ChartError> {
-        let parse = |name: &str| {
-            let bytes = files.get(&format!("{folder}{name}"))?;
-            Some(serde_yaml::from_slice::<Self>(
-                bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes),
-            ))
-        };
+        let parse = |name: &str| Some(Self::parse(files.get(&format!("{folder}{name}"))?));
         let mut metadata = parse("Chart.yaml").ok_or(ChartError::NoMetadata)??;
         // Charts in the first format list their dependencies apart.
         let requirements = parse("requirements.yaml").and_then(Result::ok);

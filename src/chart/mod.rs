@@ -33,7 +33,7 @@ pub use actions::blocks_at;
 pub use branches::Branch;
 pub use family::ObjectSource;
 pub use job_templates::JobTemplate;
-pub use metadata::ChartError;
+pub use metadata::{ChartError, ChartMetadata, Dependency};
 pub use own_keys::Section;
 pub use pass_through::indent_made_by;
 pub use quick_keys::QuickKeys;
@@ -50,7 +50,7 @@ use crate::manifest::SourceTemplate;
 use crate::text::source::ByteRange;
 use crate::yaml::{Document, DocumentSpan};
 use helpers::Helpers;
-use metadata::ChartMetadata;
+
 use outline::Outline;
 
 /// Contents by their path in the chart.
@@ -150,9 +150,7 @@ impl Chart {
         for (folder, name) in self.files.keys().filter_map(child).collect::<Vec<_>>() {
             let declared: Vec<_> =
                 dependencies.iter().filter(|dependency| dependency.name == name).collect();
-            let local = declared
-                .iter()
-                .find_map(|dependency| dependency.repository.as_ref()?.strip_prefix("file://"));
+            let local = declared.iter().find_map(|dependency| dependency.local_folder());
             let mut uses: Vec<_> = declared
                 .iter()
                 .map(|dependency| {

@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 use serde_json::Value;
 
 use super::{Files, clock, is_template, read_values};
-use crate::manifest::{Object, SourceTemplate};
+use crate::manifest::Object;
 
 /// The templates as they would render at the next revision, which `helm template` cannot be told.
 pub fn at_next_revision(files: &Files) -> Files {
@@ -79,8 +79,7 @@ impl ChangingNames {
 fn slots(objects: &[Object]) -> impl Iterator<Item = TemplateSlot> {
     let mut counts = HashMap::new();
     objects.iter().map(move |object| {
-        let template =
-            SourceTemplate::of(object.node.document).map_or("", |origin| origin.template);
+        let template = object.template().unwrap_or_default();
         let count = counts.entry((template, object.kind)).or_insert(0);
         *count += 1;
         (template.into(), object.kind.into(), *count)

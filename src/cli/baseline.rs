@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::finding::{Baseline, ChartFolders, Report};
+use crate::host::chart_files::is_chart;
 use crate::host::{files, terminal};
 use crate::rules;
 use crate::text::source::{BOM, Source};
@@ -60,10 +61,6 @@ impl BaselineFile {
 fn home_of(file: &Path) -> PathBuf {
     let folder = Path::new(".").join(file).parent().map(Path::canonicalize);
     folder.and_then(Result::ok).unwrap_or_default()
-}
-
-fn is_chart(folder: &Path) -> bool {
-    folder.join("Chart.yaml").is_file()
 }
 
 fn chart_folders(report: &Report, home: &Path) -> ChartFolders {

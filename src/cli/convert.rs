@@ -6,7 +6,7 @@ use globset::{Glob, GlobSet, GlobSetBuilder};
 use super::args::{ChartArgs, CleanupArgs, CleanupChoice, CommonArgs, DeploymentArgs, RenderArgs};
 use crate::chart::{Chart, ExtraValues, UserValues};
 use crate::fate::{DEFAULT_HELM_TIMEOUT, Target};
-use crate::host::files;
+use crate::host::{self, files};
 use crate::manifest::Gitops;
 use crate::manifest::version::KubeVersion;
 use crate::post_render::{self, CleanupOptions, DEFAULT_USER, Form};
@@ -20,15 +20,13 @@ impl CommonArgs {
 
 impl DeploymentArgs {
     fn is_under_argo_cd(&self) -> bool {
-        !self.hermetic && std::env::var_os("ARGOCD_APP_NAME").is_some_and(|name| !name.is_empty())
+        !self.hermetic && host::variable("ARGOCD_APP_NAME").is_some()
     }
 
     /// Other tools set `KUBE_VERSION` for reasons of their own, so it counts only under Argo CD.
     pub fn argo_cd_version(&self) -> Result<Option<KubeVersion>> {
-        let text = std::env::var("KUBE_VERSION")
-            .ok()
-            .filter(|text| !text.is_empty() && self.is_under_argo_cd());
-        text.map(|text| text.parse()).transpose().context("KUBE_VERSION")
+        let text = host::variable("KUBE_VERSION").filter(|_| self.is_under_argo_cd());
+        text.map(|text| text.to_string_lossy().parse()).transpose().context("KUBE_VERSION")
     }
 
     /// Render reports such a TTL as a finding on each Job that gets it.

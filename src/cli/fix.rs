@@ -63,23 +63,18 @@ fn charts(args: &FixArgs) -> Result<Vec<PathBuf>> {
         }
         let inputs = inputs::discover(path, &excluded, args.common.max_input_size);
         let inputs = inputs.with_context(|| files::shown(path))?;
-        let found = inputs.iter().filter_map(|input| match input {
-            Input::Chart(chart) if chart.is_dir() || args.medium != Medium::Chart => {
-                Some(chart.clone())
-            }
-            _ => None,
-        });
-        let found: Vec<_> = found.collect();
+        let mut found: Vec<_> = inputs.iter().filter_map(Input::as_chart).collect();
+        found.retain(|chart| chart.is_dir() || args.medium != Medium::Chart);
         if found.is_empty() && !inputs.is_empty() && (args.exclude.is_empty() || !path.is_dir()) {
             bail!(
                 "{}: this is not a chart's folder, with a Chart.yaml and templates to edit, and holds none; `--as values` and `--as patches` take an archive too",
                 files::shown(path)
             );
         }
-        charts.extend(found);
+        charts.extend(found.into_iter().map(Into::into));
     }
     let mut seen = BTreeSet::new();
-    charts.retain(|chart| seen.insert(real_path(chart)));
+    charts.retain(|chart| seen.insert(files::real_path(chart)));
     if charts.is_empty() {
         terminal::say("jobsweep: --exclude leaves nothing to fix");
     } else if charts.len() > 1 && args.medium != Medium::Chart {
@@ -89,10 +84,6 @@ fn charts(args: &FixArgs) -> Result<Vec<PathBuf>> {
         );
     }
     Ok(charts)
-}
-
-fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or(path.into())
 }
 
 /// What all the charts of one run share.
@@ -110,7 +101,7 @@ impl FixRun<'_> {
     /// The charts that depend on one of `paths`, by their real paths. Each is either among `paths`
     /// itself, or has one of them in its `charts/` folder.
     fn parents(&self, paths: &[PathBuf], values: &UserValues) -> BTreeMap<PathBuf, Parent> {
-        let named = BTreeSet::from_iter(paths.iter().map(|path| real_path(path)));
+        let named = BTreeSet::from_iter(paths.iter().map(|path| files::real_path(path)));
         let around = paths.iter().flat_map(|path| chart_files::charts_around(path));
         let candidates = Vec::from_iter(&named | &around.collect());
         // Values and patches are for one release, and reach no other chart.
@@ -146,7 +137,7 @@ impl FixRun<'_> {
         values: &UserValues,
         parents: &BTreeMap<PathBuf, Parent>,
     ) -> Result<(Repair, Chart)> {
-        let (chart, own_path) = (self.load(path)?, real_path(path));
+        let (chart, own_path) = (self.load(path)?, files::real_path(path));
         // A chart may wrap another of its own name.
         let others = parents.iter().filter(|(path, _)| **path != own_path);
         let parents: Vec<_> = others.map(|(_, parent)| parent).collect();

@@ -29,7 +29,7 @@ pub enum PreviousInput {
 impl PreviousInput {
     /// A path that exists wins over a revision of the same name.
     pub fn read(path: &Path, inputs: &[Input], limits: Limits) -> Result<Self> {
-        let charts = charts_among(inputs);
+        let charts: Vec<_> = inputs.iter().filter_map(Input::as_chart).collect();
         match (path.to_str(), charts.first()) {
             (Some(revision), Some(chart)) if may_be_revision(revision) && !path.exists() => {
                 match EarlierCharts::at_revision(revision, chart, limits) {
@@ -47,9 +47,9 @@ impl PreviousInput {
     fn at_path(path: &Path, today: &[&Path], limits: Limits) -> Result<Self> {
         let limit = limits.bytes;
         let found = inputs::discover(path, &GlobSet::empty(), limit)?;
-        let earlier = charts_among(&found);
+        let earlier: Vec<_> = found.iter().filter_map(Input::as_chart).collect();
         let is_folder_of_charts =
-            path.is_dir() && !path.join("Chart.yaml").is_file() && !earlier.is_empty();
+            path.is_dir() && !chart_files::is_chart(path) && !earlier.is_empty();
         if is_folder_of_charts && !today.is_empty() {
             return Ok(Self::Earlier(EarlierCharts::in_folder(path, &earlier, today, limit)));
         }
@@ -74,14 +74,6 @@ impl PreviousInput {
         manifests.stream()?.objects(Gitops::Off)?;
         Ok(Self::Manifests(manifests, Origins::default()))
     }
-}
-
-fn charts_among(inputs: &[Input]) -> Vec<&Path> {
-    let charts = inputs.iter().filter_map(|input| match input {
-        Input::Chart(path) => Some(path.as_path()),
-        _ => None,
-    });
-    charts.collect()
 }
 
 /// A shallow clone cannot tell a mistyped path from a branch that it lacks, so what is plainly a

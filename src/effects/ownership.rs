@@ -16,14 +16,8 @@ pub fn makes_itself_an_owner(program: &Program) -> bool {
     let inputs = program.commands().filter_map(|command| command.input.as_deref());
     let stored = program.named_files.iter().chain(&program.env.variables);
     let mut texts = arguments.chain(scripts).chain(inputs).chain(stored.map(|text| &*text.content));
-    texts.any(sets_job_as_owner) || applied_files(program).any(|text| sets_job_as_owner(&text))
-}
-
-/// The mounted files below each path that follows `-f`, which may be a folder.
-fn applied_files(program: &Program) -> impl Iterator<Item = String> {
-    let pairs = program.commands().flat_map(|command| command.words.windows(2));
-    let paths = pairs.filter(|pair| pair[0] == "-f" && pair[1] != "-").map(|pair| &pair[1]);
-    paths.flat_map(|path| program.env.files_under(path)).map(|file| file.content.into_owned())
+    texts.any(sets_job_as_owner)
+        || program.applied_files().any(|file| sets_job_as_owner(&file.content))
 }
 
 fn sets_job_as_owner(text: &str) -> bool {

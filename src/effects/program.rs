@@ -6,7 +6,7 @@ use super::api;
 use super::container_env::{ContainerEnv, NamedText};
 use super::digests::Digests;
 use super::places::Places;
-use super::shell::{self, Command, File, Trace, base_name, is_shell};
+use super::shell::{self, Command, File, Trace, base_name, is_kubectl, is_shell};
 use super::words::{may_lead_to_objects, tokens};
 use crate::manifest::{Container, Index, Object};
 use crate::yaml::{DocumentSpan, Node};
@@ -96,6 +96,13 @@ impl<'i, 'a> Program<'i, 'a> {
 
     pub fn commands(&self) -> impl Iterator<Item = &Command> + Clone {
         self.trace.calls.iter().map(|call| &*call.command)
+    }
+
+    /// The mounted files below each path that follows `-f`, which may be a folder.
+    pub fn applied_files(&self) -> impl Iterator<Item = NamedText<'a>> {
+        let pairs = self.commands().flat_map(|command| command.words.windows(2));
+        let paths = pairs.filter(|pair| pair[0] == "-f" && pair[1] != "-");
+        paths.flat_map(|pair| self.env.files_under(&pair[1]))
     }
 
     pub fn sets_kubeconfig(&self) -> bool {
@@ -193,7 +200,7 @@ impl shell::ScriptHost for ScriptView<'_, '_, '_> {
 /// The program that an image runs when the container states no `command`.
 fn entry_point(image: &str, first_argument: Option<&str>) -> Option<String> {
     match first_argument.map(base_name) {
-        Some(first) if is_shell(first) || matches!(first, "kubectl" | "oc") => None,
+        Some(first) if is_shell(first) || is_kubectl(first) => None,
         _ if first_argument.is_some_and(|first| first.starts_with('/')) => None,
         Some("-c" | "-ec" | "-ce") => Some("sh".into()),
         Some(_) if image.contains("kubectl") => Some("kubectl".into()),

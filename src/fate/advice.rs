@@ -41,28 +41,12 @@ impl<'a> Release<'a> {
 impl Member<'_, '_> {
     /// Whether the next upgrade creates this same Job again once it is gone.
     pub fn runs_again_once_deleted(self) -> bool {
-        self.hook.is_none() && !self.has_changing_name() && !self.is_install_only()
+        self.hook.is_none() && !self.has_changing_name() && !self.facts().is_install_only
     }
 
     /// Whether the hook is one to Helm too, and under any values.
     pub fn is_hook_for_everyone(self) -> bool {
-        self.annotation(HELM_HOOK.annotation).is_some() && !self.release.facts[self.id].may_be_plain
-    }
-
-    pub fn may_have_other_policy(self) -> bool {
-        self.release.facts[self.id].may_have_other_policy
-    }
-
-    pub fn has_null_ttl_value(self) -> bool {
-        self.release.facts[self.id].has_null_ttl_value
-    }
-
-    pub fn is_install_only(self) -> bool {
-        self.release.facts[self.id].is_install_only
-    }
-
-    pub fn shares_ttl_values(self) -> bool {
-        self.release.facts[self.id].shares_ttl_values
+        self.annotation(HELM_HOOK.annotation).is_some() && !self.facts().may_be_plain
     }
 
     /// Whether a workload waits for the Job, needs what it makes, or polls for something that it may.
@@ -78,8 +62,7 @@ impl Member<'_, '_> {
     pub fn may_hold_lasting_data(self) -> bool {
         let is_reissuable =
             || self.node.text_at(&["type"]).is_some_and(|sort| REISSUABLE_SECRETS.contains(&sort));
-        let is_only_a_copy =
-            || self.serves_only_its_event() && !self.release.facts[self.id].is_generated;
+        let is_only_a_copy = || self.serves_only_its_event() && !self.facts().is_generated;
         match self.kind {
             _ if self.hook.is_some_and(Hook::is_test) => false,
             "Secret" => !is_reissuable() && !is_only_a_copy(),

@@ -53,7 +53,7 @@ impl Member<'_, '_> {
     /// which [`ChartDeletion::Always`] does not give.
     pub fn is_deleted_after_every_deploy(self) -> bool {
         self.cleanup(Policy::Succeeded).is_some_and(|cleanup| {
-            let (own, of_cleanup) = (&self.release.facts[self.id], &self.release.facts[cleanup.id]);
+            let (own, of_cleanup) = (self.facts(), cleanup.facts());
             let mut conditions = of_cleanup.conditions_to_delete.iter();
             cleanup.runs_on(Event::PostInstall)
                 && cleanup.runs_on(Event::PostUpgrade)

@@ -1,7 +1,7 @@
 //! What is known of an object beyond its own text.
 
 use super::Member;
-use crate::manifest::{SourceTemplate, Ttl};
+use crate::manifest::Ttl;
 
 /// How an object came to be known.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -74,7 +74,7 @@ impl<'r> Member<'r, '_> {
         self.facts().ttl_values.as_deref()
     }
 
-    fn facts(self) -> &'r Facts {
+    pub fn facts(self) -> &'r Facts {
         &self.release.facts[self.id]
     }
 
@@ -100,18 +100,6 @@ impl<'r> Member<'r, '_> {
         self.has_generated_name || self.facts().has_volatile_name
     }
 
-    pub fn is_generated(self) -> bool {
-        self.facts().is_generated
-    }
-
-    pub fn has_lookup(self) -> bool {
-        self.facts().has_lookup
-    }
-
-    pub fn is_log_pointed_to(self) -> bool {
-        self.facts().is_log_pointed_to
-    }
-
     pub(super) fn is_looked_up(self) -> bool {
         self.facts().looked_up.is_some()
     }
@@ -124,6 +112,6 @@ impl<'r> Member<'r, '_> {
     /// What tells it apart from one render to the next, where its name does not.
     pub fn lasting_name(self) -> Option<Box<str>> {
         let number = self.facts().number_in_template?;
-        Some(format!("{}#{number}", SourceTemplate::of(self.node.document)?.template).into())
+        Some(format!("{}#{number}", self.template()?).into())
     }
 }

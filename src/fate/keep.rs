@@ -130,7 +130,7 @@ impl Member<'_, '_> {
             is_looked_up: self.is_looked_up(),
             owns_an_object: self.owns_an_object(),
             main_work: self.is_job().then(|| MainWork::by_service(self)).flatten(),
-            is_log_read: self.is_log_pointed_to(),
+            is_log_read: self.facts().is_log_pointed_to,
             is_recreated: self.is_recreated_by_controller(),
         };
         reason_to_keep(&self, &self.target().keep, around)
@@ -171,7 +171,7 @@ impl Member<'_, '_> {
         };
         self.readers().all(|reader| always_finds_it(reader) || reader.only_deletes_by_label(self))
             && !hook.runs_on(Event::Test)
-            && !self.is_log_pointed_to()
+            && !self.facts().is_log_pointed_to
             && !self.is_relied_on_by_its_chart()
     }
 
@@ -191,7 +191,7 @@ impl Member<'_, '_> {
 
     /// The same, but on more than a guess, so that it is a reason to run the Job again.
     pub fn is_surely_relied_on(self) -> bool {
-        let is_named = self.release.facts[self.id].looked_up == Some(JobLookedUp::ByName);
+        let is_named = self.facts().looked_up == Some(JobLookedUp::ByName);
         (is_named || self.owns_an_object()) && self.is_relied_on_by_its_chart()
     }
 

@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::fate::Member;
-use crate::manifest::SourceTemplate;
 use crate::text::source::ByteRange;
 
 /// These stand in a name for what has been recognised in it. No name holds a control character.
@@ -31,8 +30,8 @@ pub struct JobName {
 
 impl JobName {
     pub fn of(job: Member, later: Option<&str>) -> Self {
-        let origin = SourceTemplate::of(job.node.document).map(|source| source.template);
-        let chart = origin.and_then(|path| path.split("/templates/").next()?.rsplit('/').next());
+        let chart =
+            job.template().and_then(|path| path.split("/templates/").next()?.rsplit('/').next());
         let names = job.label("app.kubernetes.io/name").into_iter().chain(chart);
         Self {
             now: job.name.into(),

@@ -12,7 +12,7 @@ use crate::chart::{Chart, SourceFile};
 use crate::effects::Which;
 use crate::fate::{Member, Release};
 use crate::finding::{Finding, ObjectName, Run, Severity, Subject};
-use crate::manifest::{SourceTemplate, TTL_KEY};
+use crate::manifest::TTL_KEY;
 
 /// Why a render was made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -82,9 +82,7 @@ impl<'c> JudgedRender<'c> {
                     by_chance[member.id].or(by_revision[member.id]).map(|(_, later)| later);
                 let is_item = member.hook.is_some() || matches!(member.kind, "Job" | "CronJob");
                 RenderedObject {
-                    origin: SourceTemplate::of(document)
-                        .map_or("", |source| source.template)
-                        .into(),
+                    origin: member.template().unwrap_or_default().into(),
                     template: chart.template_of(document),
                     fields: member.node.to_json(),
                     findings: about_it

@@ -29,11 +29,15 @@ pub fn load(path: &Path, limit: u64) -> Result<Chart> {
     Ok(chart)
 }
 
+pub fn is_chart(folder: &Path) -> bool {
+    folder.join("Chart.yaml").is_file()
+}
+
 /// The charts that hold this one in their `charts/` folder, directly or through each other.
 pub fn charts_around(chart: &Path) -> Vec<PathBuf> {
     let parent_of = |chart: &PathBuf| {
         let parent = chart.parent().filter(|folder| folder.ends_with("charts"))?.parent()?;
-        parent.join("Chart.yaml").is_file().then(|| parent.to_owned())
+        is_chart(parent).then(|| parent.to_owned())
     };
     std::iter::successors(chart.canonicalize().ok(), parent_of).skip(1).collect()
 }

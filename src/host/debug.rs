@@ -1,10 +1,13 @@
 //! What `--debug` says about the programs that were run and the requests that were sent.
 
 use std::process::Command;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+fn lines() -> MutexGuard<'static, Vec<String>> {
+    static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    LINES.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Only the program and its verb are kept, since the other arguments may hold secrets.
 pub(super) fn record(command: &Command, ending: &str, time: Duration) {
@@ -14,7 +17,7 @@ pub(super) fn record(command: &Command, ending: &str, time: Duration) {
         command.get_program().display(),
         time.as_millis()
     );
-    LINES.lock().unwrap_or_else(PoisonError::into_inner).push(line);
+    lines().push(line);
 }
 
 /// A request's query is left out, as it only repeats its kind's selector and the page.
@@ -26,14 +29,14 @@ pub(super) fn record_request<T>(
     let ending = status.map_or("no answer".into(), |status| status.to_string());
     let (method, path) = (request.method(), request.uri().path());
     let line = format!("sent {method} {path}: {ending} after {} ms", time.as_millis());
-    LINES.lock().unwrap_or_else(PoisonError::into_inner).push(line);
+    lines().push(line);
 }
 
 pub(super) fn count() -> usize {
-    LINES.lock().unwrap_or_else(PoisonError::into_inner).len()
+    lines().len()
 }
 
 /// The lines since the last call.
 pub fn take() -> Vec<String> {
-    std::mem::take(&mut LINES.lock().unwrap_or_else(PoisonError::into_inner))
+    std::mem::take(&mut lines())
 }

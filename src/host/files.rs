@@ -120,6 +120,11 @@ impl PendingFile {
     }
 }
 
+/// Without links, if it exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or(path.into())
+}
+
 /// A path that [`shown`] gave, from the top of the Git repository around the working directory.
 pub fn from_repository_root(shown: &str) -> Option<String> {
     let here = std::env::current_dir().ok()?;

@@ -32,8 +32,7 @@ pub fn flag(name: &str, value: impl AsRef<OsStr>) -> OsString {
 
 impl Helm {
     pub fn new(limits: Limits) -> Self {
-        let program = std::env::var_os("HELM_BIN").filter(|program| !program.is_empty());
-        Self { program: program.unwrap_or_else(|| "helm".into()), limits }
+        Self { program: super::variable("HELM_BIN").unwrap_or_else(|| "helm".into()), limits }
     }
 
     pub(super) fn run(

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use globset::GlobSet;
 use walkdir::WalkDir;
 
+use super::chart_files::{charts_around, is_chart};
 use super::{files, kustomize, loose_files};
 use crate::parallel;
 
@@ -22,6 +23,10 @@ pub enum Input {
 }
 
 impl Input {
+    pub fn as_chart(&self) -> Option<&Path> {
+        if let Self::Chart(path) = self { Some(path) } else { None }
+    }
+
     pub fn name(&self) -> String {
         match self {
             Self::Stdin => "-".into(),
@@ -68,18 +73,13 @@ fn whole_of(path: &Path, limit: u64) -> Option<PathBuf> {
     } else {
         path.with_file_name(".").canonicalize().ok()?.join(path.file_name()?)
     };
-    let is_chart = |folder: &Path| folder.join("Chart.yaml").is_file();
+
     let mut folders = real.ancestors().skip(1);
-    if let Some(mut chart) = folders.clone().find(|folder| is_chart(folder))
+    if let Some(chart) = folders.clone().find(|folder| is_chart(folder))
         && real.strip_prefix(chart).is_ok_and(is_source_of_chart)
     {
         // A dependency may need its parent's values and helpers.
-        while let Some(charts) = chart.parent().filter(|folder| folder.ends_with("charts"))
-            && let Some(parent) = charts.parent().filter(|folder| is_chart(folder))
-        {
-            chart = parent;
-        }
-        return Some(chart.into());
+        return Some(charts_around(chart).pop().unwrap_or(chart.into()));
     }
     let file = real.canonicalize().ok().filter(|file| file.is_file())?;
     let patches = |kustomization: &PathBuf| kustomize::is_patched_by(kustomization, &file, limit);
@@ -131,7 +131,7 @@ fn in_folder(root: &Path, excluded: &GlobSet, limit: u64) -> Result<Vec<Input>> 
         let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
         let is_left_out = is_excluded(path, root, excluded);
         has_left_out |= is_left_out;
-        let is_chart = path.join("Chart.yaml").is_file();
+        let is_chart = is_chart(path);
         if (is_hidden || is_left_out || is_chart) && entry.file_type().is_dir() {
             walk.skip_current_dir();
         }

@@ -22,6 +22,7 @@ pub mod signals;
 pub mod snapshots;
 pub mod terminal;
 
+use std::ffi::OsString;
 use std::time::Duration;
 
 /// Bounds on what is read from outside.
@@ -30,4 +31,9 @@ pub struct Limits {
     pub bytes: u64,
     /// For one call of Helm or kubectl.
     pub time: Duration,
+}
+
+/// An empty variable counts as unset, as it does for Helm.
+pub fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
 }

@@ -1,6 +1,6 @@
 //! The two GitOps controllers, and the marks that each of them heeds.
 
-use super::{Object, SourceTemplate};
+use super::Object;
 
 /// The annotations by which a chart steers Argo CD's syncs.
 const ARGO_CD_ANNOTATIONS: [&str; 5] = [
@@ -77,8 +77,7 @@ impl Object<'_> {
     pub fn is_marked_for_kustomize_controller(&self) -> bool {
         let marks = ["annotations", "labels"].map(|place| self.node.at(&["metadata", place]));
         let mut keys = marks.into_iter().flatten().flat_map(|marks| marks.entries().into_keys());
-        keys.any(|key| key.starts_with("kustomize.toolkit.fluxcd.io/"))
-            && SourceTemplate::of(self.node.document).is_none()
+        keys.any(|key| key.starts_with("kustomize.toolkit.fluxcd.io/")) && self.template().is_none()
     }
 
     /// Whether it only tells a controller to install a chart.

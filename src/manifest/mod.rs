@@ -213,6 +213,11 @@ impl<'a> Object<'a> {
         self.annotation(name)?.text()
     }
 
+    /// The template that made it, such as `shop/charts/db/templates/job.yaml`.
+    pub fn template(&self) -> Option<&'a str> {
+        Some(SourceTemplate::of(self.node.document)?.template)
+    }
+
     pub fn label(&self, name: &str) -> Option<&'a str> {
         self.node.text_at(&["metadata", "labels", name])
     }

@@ -9,7 +9,6 @@ use super::{Check, Draft, Preferences, Rule, safety};
 use crate::fate::{Member, Release};
 use crate::finding::location::Locate;
 use crate::finding::{Finding, Label, ObjectName, Severity, Subject};
-use crate::manifest::SourceTemplate;
 
 /// The findings in the order of their objects, with those of `previous` last. The release is
 /// borrowed to try advice on, and ends up as it was.
@@ -63,7 +62,7 @@ impl Findings<'_> {
         };
         let subject = Subject {
             object: ObjectName::of(&member),
-            template: SourceTemplate::of(member.node.document).map(|origin| origin.template.into()),
+            template: member.template().map(Into::into),
             lasting_name: member.lasting_name(),
             version_in_name: member.version_in_name(&member.target().chart_versions),
             changes,

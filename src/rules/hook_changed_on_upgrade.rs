@@ -99,7 +99,7 @@ fn keeps_old_data<'a>(hook: Member<'_, 'a>, previous: &Release<'a>) -> Option<Dr
         previous.copies_of(&hook).find(|old| old.hook.is_some() && old.on_success().lingers())?;
     // Two renders of a made-up password differ, and then only a new key is a change.
     let is_chart_unknown = hook.target().operation.is_none();
-    let may_be_random = hook.is_generated() || hook.kind == "Secret" && is_chart_unknown;
+    let may_be_random = hook.facts().is_generated || hook.kind == "Secret" && is_chart_unknown;
     let changed_key = ["data", "stringData", "binaryData"].into_iter().find_map(|field| {
         let mut entries = hook.node.get(field)?.entries().into_iter();
         entries.find_map(|(name, (key, value))| {

@@ -117,7 +117,7 @@ fn advised<'a>(job: Member<'_, 'a>, draft: Draft<'a>) -> Draft<'a> {
     }
     let ttl = job.due_ttl().map(|seconds| Change::SetTtl { seconds });
     match job.hook {
-        _ if job.is_log_pointed_to() => draft.help(format!(
+        _ if job.facts().is_log_pointed_to => draft.help(format!(
             "{}, which would go with it; annotate it `jobsweep/ttl: never`",
             Keep::LogIsRead
         )),

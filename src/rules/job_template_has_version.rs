@@ -106,7 +106,7 @@ fn digits(text: &str) -> String {
 }
 
 fn is_gone_before_upgrade(job: Member) -> bool {
-    job.is_install_only()
+    job.facts().is_install_only
         || job.probable_cleanup().is_some()
         || job.target().gitops.replaces(&job)
         || job.is_deleted_ahead_of(HelmCommand::Upgrade)

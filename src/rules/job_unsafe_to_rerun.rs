@@ -47,13 +47,13 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let command = hazard.command.as_ref().map_or("this".into(), |words| format!("`{words}`"));
     let (harm, label) = if !hazard.destroys_data {
         ("fail", format!("{command} fails on what its first run made"))
-    } else if job.is_install_only() {
+    } else if job.facts().is_install_only {
         ("destroy data", format!("a rollback to the install repeats {command}"))
     } else {
         ("destroy data", format!("{command} would run again at an upgrade or a rollback"))
     };
     let headline = format!("{job} stays after it finishes, because a second run would {harm}");
-    let help = if job.is_install_only() {
+    let help = if job.facts().is_install_only {
         "annotate it `jobsweep/ttl: never`; the first upgrade deletes it, as only an install renders it"
     } else {
         "make a second run do nothing, or keep it on purpose with the annotation `jobsweep/ttl: never`"

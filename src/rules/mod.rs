@@ -273,7 +273,9 @@ impl<'a> Draft<'a> {
 fn add_ttl(job: Member) -> String {
     match job.ttl_values() {
         // A value that other Jobs read too may reach one that has to stay.
-        Some(_) if job.shares_ttl_values() => "give it a TTL value that no other Job reads".into(),
+        Some(_) if job.facts().shares_ttl_values => {
+            "give it a TTL value that no other Job reads".into()
+        }
         Some(values) => format!("set {values} in the values"),
         None => format!("add `{TTL_KEY}: {}`", job.suitable_ttl()),
     }

@@ -23,7 +23,7 @@ pub fn ttl_risk(job: Member) -> Option<Risk> {
     let has_ttl = matches!(job.stated_ttl, Ttl::Seconds(_));
     let clears_its_way = |hook: Hook| {
         let goes_at_once = hook.has(Policy::Succeeded) && hook.has(Policy::Failed);
-        (hook.has(Policy::BeforeCreation) || goes_at_once) && !job.may_have_other_policy()
+        (hook.has(Policy::BeforeCreation) || goes_at_once) && !job.facts().may_have_other_policy
     };
     let risk = match job.hook {
         _ if !job.is_job() => Some(Risk::ExpiresScheduledJobs),
@@ -34,7 +34,7 @@ pub fn ttl_risk(job: Member) -> Option<Risk> {
         None if job.runs_again_once_deleted() => Some(Risk::RerunsPlainJob),
         None => Some(Risk::ExpiresPlainJob),
     };
-    risk.or(job.has_null_ttl_value().then_some(Risk::OverridesNull))
+    risk.or(job.facts().has_null_ttl_value.then_some(Risk::OverridesNull))
 }
 
 /// The clause that ends a finding's help. Of two changes, the first is a policy and the second a TTL.

@@ -35,7 +35,7 @@ with the annotation `jobsweep/ttl: 1h`.",
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     // A chart that deletes the Job itself means it to run again.
     let hazard = job.rerun_hazard().filter(|_| job.on_success() == Fate::Ttl)?;
-    let command = if job.is_install_only() { "a rollback" } else { "the next upgrade" };
+    let command = if job.facts().is_install_only { "a rollback" } else { "the next upgrade" };
     let harm = if hazard.destroys_data { "destroys data" } else { "fails" };
     let headline = format!("once its TTL has deleted {job}, {command} runs it again, which {harm}");
     let draft = Draft::new(headline, job.ttl_span(), "this deletes the Job");

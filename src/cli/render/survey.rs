@@ -11,7 +11,7 @@ use crate::host::Limits;
 use crate::host::caller::{
     Caller, ClusterAnswers, Record, ReleaseRecords, SecondRender, Unanswered,
 };
-use crate::manifest::{Gitops, Object, SourceTemplate, Stream};
+use crate::manifest::{Gitops, Object, Stream};
 use crate::parallel;
 use crate::post_render::{
     Address, HelmCall, HelmMajor, History, PastRevision, Purpose, StoredRevision,
@@ -148,9 +148,7 @@ impl<'c> HelmSurvey<'c> {
         let (again, mut found) = (&self.second_render, OtherHooks::default());
         let values = again.given_values();
         if self.invocation.major == HelmMajor::Three {
-            let origins =
-                objects.iter().filter_map(|object| SourceTemplate::of(object.node.document));
-            let rendered: HashSet<_> = origins.map(|origin| origin.template).collect();
+            let rendered = objects.iter().filter_map(|object| object.template()).collect();
             match self.same_render(objects) {
                 Ok(render) => found.streams.push((render, Provenance::HiddenHook)),
                 Err(_)

@@ -9,6 +9,7 @@ use clap::{Arg, ArgAction, ArgMatches};
 use super::file::SettingsFile;
 use super::keys::{TOP, settable, settable_in};
 use super::setting::{Setting, truth};
+use crate::host;
 use crate::text::wording;
 
 const PREFIX: &str = "JOBSWEEP_";
@@ -108,7 +109,7 @@ fn variable_name(flag: &str) -> String {
 }
 
 pub fn variable(flag: &str) -> Option<String> {
-    let value = std::env::var_os(variable_name(flag)).filter(|value| !value.is_empty())?;
+    let value = host::variable(&variable_name(flag))?;
     Some(value.to_string_lossy().into_owned())
 }
 

@@ -9,14 +9,13 @@ use crate::effects::words::tokens;
 
 /// Those of `names` that the container's own text does not have as a word.
 pub fn among<'n>(names: impl Iterator<Item = &'n str>, program: &Program) -> Vec<String> {
-    let commands = program.commands();
-    let paths =
-        commands.flat_map(|command| command.words.windows(2)).filter(|pair| pair[0] == "-f");
-    let applied = paths.flat_map(|pair| program.env.files_under(&pair[1]));
     let scripts = program.trace.scripts.iter();
     let followed = scripts.filter_map(|script| program.env.file(script.file.as_deref()?));
-    let files: Vec<_> =
-        applied.chain(followed).chain(program.named_files.iter().cloned()).collect();
+    let files: Vec<_> = program
+        .applied_files()
+        .chain(followed)
+        .chain(program.named_files.iter().cloned())
+        .collect();
 
     let arguments = program.container.arguments().chain(program.container.own_script());
     let arguments = arguments.filter_map(|node| node.text());

@@ -13,7 +13,7 @@ use super::api::{self, ApiRequest};
 use super::container_env::OWN_NAMESPACE;
 use super::program::Program;
 use super::schema::{self, SchemaWork};
-use super::shell::{Output, is_unknown};
+use super::shell::{Output, is_kubectl, is_unknown};
 use crate::manifest::{Object, resource_of};
 
 #[derive(Default)]
@@ -113,10 +113,6 @@ impl<'a> Dealings<'a> {
 /// The namespace that a request goes to, if any is stated. Only running it may reveal that name.
 fn namespace_of<'n>(request: &'n ApiRequest, workload: &Object<'n>) -> Option<&'n str> {
     request.namespace.as_deref().filter(|name| *name != OWN_NAMESPACE).or(workload.namespace)
-}
-
-fn is_kubectl(program: &str) -> bool {
-    matches!(program, "kubectl" | "oc")
 }
 
 fn is_known(name: &str) -> bool {

@@ -260,6 +260,10 @@ pub fn is_shell(program: &str) -> bool {
     matches!(program, "sh" | "bash" | "ash" | "dash" | "zsh" | "ksh")
 }
 
+pub fn is_kubectl(program: &str) -> bool {
+    matches!(program, "kubectl" | "oc")
+}
+
 /// Whether a shell would run the file.
 pub fn is_script(path: &str, content: &str) -> bool {
     invoke::interpreter(path, content).is_some()

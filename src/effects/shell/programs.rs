@@ -1,7 +1,7 @@
 //! What is known of standard programs: which only print or compute, and which run another.
 
 use super::path::ExitStatus;
-use super::{Command, Output, ScriptHost, UNKNOWN, base_name, is_shell, is_unknown};
+use super::{Command, Output, ScriptHost, UNKNOWN, base_name, is_kubectl, is_shell, is_unknown};
 
 const PRINTERS: &[&str] = &["echo", "printf", "logger"];
 /// Their status depends on the data that they are given.
@@ -115,15 +115,9 @@ pub fn wrapping(words: &[String], input: Option<&str>) -> Option<Wrapping> {
     let program = base_name(&words[0]);
     let Some((_, operands, takes_value)) = WRAPPERS.iter().find(|(name, ..)| *name == program)
     else {
-        let is_known = [PRINTERS, TESTERS, INERT, &["kubectl", "oc"]].concat().contains(&program);
-        let starts_command = |word: &String| {
-            matches!(base_name(word), "kubectl" | "oc") || is_shell(base_name(word))
-        };
-        let start = words[1..]
-            .iter()
-            .position(starts_command)
-            .filter(|_| !is_known && !is_shell(program))?
-            + 1;
+        let is_known = [PRINTERS, TESTERS, INERT].iter().any(|list| list.contains(&program));
+        let is_followed = |word: &String| is_kubectl(base_name(word)) || is_shell(base_name(word));
+        let start = words.iter().position(is_followed).filter(|&start| start > 0 && !is_known)?;
         return Some(Wrapping {
             inner: vec![words[start..].to_vec()],
             variables: Vec::new(),

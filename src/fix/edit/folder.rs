@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::chart::{Chart, Section, SourceFile, ValuePath, read_values};
+use crate::chart::{Chart, ChartMetadata, Dependency, Section, SourceFile, ValuePath};
 use crate::yaml::Document;
 
 /// Names files and values as that folder's own templates do.
@@ -134,35 +134,24 @@ pub fn builder_of<'a, 'c>(
 /// Its parent has to list it without a repository. What a chart has in `charts/` without listing it
 /// is often a copy, unless that chart is such a subchart itself.
 fn is_developed_in_tree(chart: &Chart, folder: &str) -> bool {
+    let read = |folder: &str| ChartMetadata::read(&chart.files, folder).unwrap_or_default();
     let mut parent = String::new();
     let is_own = |name: &str| {
         let own = format!("{parent}charts/{name}/");
         // The folder of an unpacked archive has another name than its chart.
-        let is_folder =
-            read(chart, &own, "Chart.yaml").is_some_and(|metadata| metadata["name"] == name);
-        let sources = stated_repositories(chart, &parent, name);
-        let is_here = |source: &String| {
+        let is_folder = read(&own).name == name;
+        let mut listings = read(&parent).dependencies;
+        listings.retain(|listing| listing.name == name);
+        let is_here = |listing: &Dependency| {
+            let source = listing.repository.as_deref().unwrap_or_default();
             let path = source.trim_start_matches("file://").trim_start_matches("./");
             path.is_empty() || path.trim_end_matches('/') == format!("charts/{name}")
         };
-        let is_listed = !sources.is_empty() || !parent.is_empty();
+        let is_listed = !listings.is_empty() || !parent.is_empty();
         parent = own;
-        is_folder && is_listed && sources.iter().all(is_here)
+        is_folder && is_listed && listings.iter().all(is_here)
     };
     !folder.is_empty() && subcharts(folder).all(is_own)
-}
-
-/// One for each time that the chart in `folder` lists the dependency.
-fn stated_repositories(chart: &Chart, folder: &str, dependency: &str) -> Vec<String> {
-    let lists = ["Chart.yaml", "requirements.yaml"].map(|name| read(chart, folder, name));
-    let listed =
-        lists.iter().flatten().filter_map(|list| list["dependencies"].as_array()).flatten();
-    let uses = listed.filter(|listing| listing["name"] == dependency);
-    uses.map(|listing| listing["repository"].as_str().unwrap_or_default().into()).collect()
-}
-
-fn read(chart: &Chart, folder: &str, name: &str) -> Option<Value> {
-    read_values(chart.files.get(&format!("{folder}{name}"))?)
 }
 
 /// `a` and `b` of a path that starts with `charts/a/charts/b/`.

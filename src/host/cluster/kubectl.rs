@@ -21,7 +21,7 @@ use tower::Layer;
 use super::Connection;
 use super::whereabouts::Whereabouts;
 use crate::host::helm::flag;
-use crate::host::{Limits, process};
+use crate::host::{self, Limits, process};
 
 const POLL: Duration = Duration::from_millis(5);
 /// Without it, the proxy drops the path of a server's URL, as Rancher's have. It is new in 1.23.
@@ -40,7 +40,7 @@ pub struct Proxy {
 
 impl Kubectl {
     pub fn chosen(connection: &Connection) -> Option<Self> {
-        let program = std::env::var_os("KUBECTL_BIN").filter(|program| !program.is_empty())?;
+        let program = host::variable("KUBECTL_BIN")?;
         let kubeconfig = connection.kubeconfig.iter().map(|path| flag("kubeconfig", path));
         let context = connection.context.iter().map(|name| flag("context", name));
         Some(Self { program, flags: kubeconfig.chain(context).collect() })

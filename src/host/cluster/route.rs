@@ -33,7 +33,7 @@ impl Route {
     pub fn of(connection: Connection, limits: Limits) -> Result<Self> {
         // It may stand for another cluster than the kubeconfig's, so it cannot just be ignored.
         #[cfg(windows)]
-        if std::env::var_os("KUBECTL_BIN").is_some_and(|program| !program.is_empty()) {
+        if crate::host::variable("KUBECTL_BIN").is_some() {
             anyhow::bail!(
                 "KUBECTL_BIN does not work on Windows; unset it, and pass --kube-context"
             );

@@ -59,8 +59,8 @@ impl Whereabouts {
 
 /// The variable's value, unless it is empty or the same as ours.
 fn other_than(variable: &str, ours: Option<&str>) -> Option<String> {
-    let value = std::env::var_os(variable)?.to_string_lossy().into_owned();
-    Some(value).filter(|value| !value.is_empty() && Some(value.as_str()) != ours)
+    let value = crate::host::variable(variable)?.to_string_lossy().into_owned();
+    Some(value).filter(|value| Some(value.as_str()) != ours)
 }
 
 /// One spelling for each server, and without the password that a URL may hold.

@@ -6,12 +6,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use serde::Deserialize;
 
 use super::store::{ChartStore, is_same_text};
-use crate::chart::Files;
+use crate::chart::{ChartMetadata, Dependency, Files};
 use crate::host::chart_files;
-use crate::text::source::BOM;
 
 /// Only a circle of `file://` dependencies is deeper than this.
 const MAX_DEPTH: usize = 8;
@@ -26,35 +24,6 @@ pub struct ChartPair<'p> {
     today_path: PathBuf,
     today: &'p Files,
     depth: usize,
-}
-
-/// What `Chart.yaml` and `Chart.lock` have in common.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct ChartHeader {
-    pub name: String,
-    version: String,
-    dependencies: Option<Vec<ListedDependency>>,
-}
-
-#[derive(Default, PartialEq, Deserialize)]
-#[serde(default)]
-struct ListedDependency {
-    name: String,
-    version: Option<String>,
-    repository: Option<String>,
-}
-
-impl ListedDependency {
-    fn local_folder(&self) -> Option<&str> {
-        self.repository.as_deref()?.strip_prefix("file://")
-    }
-}
-
-impl ChartHeader {
-    pub fn parse(content: &[u8]) -> Option<Self> {
-        serde_yaml::from_str(str::from_utf8(content).ok()?.trim_start_matches(BOM)).ok()
-    }
 }
 
 impl<'p> ChartPair<'p> {
@@ -86,7 +55,7 @@ impl<'p> ChartPair<'p> {
     }
 
     /// The dependencies that the earlier chart lists and does not hold.
-    fn missing(&self) -> Vec<ListedDependency> {
+    fn missing(&self) -> Vec<Dependency> {
         let mut missing = listed_in(&self.earlier, DECLARATIONS);
         missing.retain(|dependency| held(&self.earlier, &dependency.name).next().is_none());
         missing
@@ -105,7 +74,7 @@ impl<'p> ChartPair<'p> {
         if !self.earlier.iter().filter(counts).eq(self.today.iter().filter(counts)) {
             return Ok(false);
         }
-        for folder in missing.iter().filter_map(ListedDependency::local_folder) {
+        for folder in missing.iter().filter_map(Dependency::local_folder) {
             let today = chart_files::load(&self.today_path.join(folder), self.store.limit)?;
             if !self.local(folder, &today.files)?.is_unchanged()? {
                 return Ok(false);
@@ -144,11 +113,12 @@ impl<'p> ChartPair<'p> {
         let pins = |files: &Files| {
             let locked = listed_in(files, LOCKS);
             let all = if locked.is_empty() { listed_in(files, DECLARATIONS) } else { locked };
-            Vec::from_iter(all.into_iter().filter(|dependency| dependency.name == name))
+            let own = all.into_iter().filter(|dependency| dependency.name == name);
+            Vec::from_iter(own.map(|dependency| (dependency.version, dependency.repository)))
         };
         let earlier = pins(&self.earlier);
-        let download = |pin: &ListedDependency| {
-            let is_pinned = |(_, version): &(_, String)| pin.version.as_ref() == Some(version);
+        let download = |(pinned, _): &(Option<String>, _)| {
+            let is_pinned = |(_, version): &(_, String)| pinned.as_ref() == Some(version);
             let (folder, _) = held(self.today, name).find(is_pinned)?;
             Some((folder.to_owned(), below(self.today, folder)))
         };
@@ -165,9 +135,9 @@ impl<'p> ChartPair<'p> {
 }
 
 /// The dependencies in a chart's files of these names.
-fn listed_in(files: &Files, names: [&str; 2]) -> Vec<ListedDependency> {
-    let headers = names.into_iter().filter_map(|name| ChartHeader::parse(files.get(name)?));
-    headers.flat_map(|header| header.dependencies.unwrap_or_default()).collect()
+fn listed_in(files: &Files, names: [&str; 2]) -> Vec<Dependency> {
+    let headers = names.into_iter().filter_map(|name| ChartMetadata::parse(files.get(name)?).ok());
+    headers.flat_map(|header| header.dependencies).collect()
 }
 
 /// The folder and the version of each chart of this name in `charts/`.
@@ -175,8 +145,8 @@ fn held<'f>(files: &'f Files, name: &str) -> impl Iterator<Item = (&'f str, Stri
     files.iter().filter_map(move |(file, content)| {
         let folder = file.strip_suffix("Chart.yaml")?;
         let inner = folder.strip_prefix("charts/")?.strip_suffix('/')?;
-        let header = (!inner.contains('/')).then(|| ChartHeader::parse(content))??;
-        (header.name == name).then_some((folder, header.version))
+        let header = (!inner.contains('/')).then(|| ChartMetadata::parse(content).ok())??;
+        (header.name == name).then_some((folder, header.version.unwrap_or_default()))
     })
 }
 

@@ -6,6 +6,7 @@ use semver::Version;
 
 use crate::chart::Chart;
 use crate::host::chart_files;
+use crate::host::files::real_path;
 use crate::parallel;
 
 pub struct FolderOfCharts {
@@ -31,7 +32,7 @@ impl FolderOfCharts {
         Self {
             folder: folder.into(),
             earlier,
-            today: today.iter().map(|path| real(path)).collect(),
+            today: today.iter().map(|path| real_path(path)).collect(),
         }
     }
 
@@ -41,7 +42,7 @@ impl FolderOfCharts {
         if let ([only], [_]) = (&self.earlier[..], &self.today[..]) {
             return Some(only.path.clone());
         }
-        let path = real(&chart.path);
+        let path = real_path(&chart.path);
         let has_name = |old: &ListedChart| old.name.as_deref() == Some(chart.name());
         let has_place = |old: &ListedChart| {
             old.path.strip_prefix(&self.folder).is_ok_and(|place| path.ends_with(place))
@@ -59,10 +60,6 @@ impl FolderOfCharts {
             .max_by_key(|&old| (has_name(old), common_ending(&old.path, &path), &old.version));
         best.map(|old| old.path.clone())
     }
-}
-
-fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.into())
 }
 
 /// How many names both paths end with.

@@ -12,8 +12,8 @@ pub use super::git::IncompleteClone;
 use super::git::MergeBase;
 use super::scratch::Scratch;
 use super::{Limits, chart_files, files};
-use crate::chart::{Chart, UserValues};
-use dependencies::{ChartHeader, ChartPair};
+use crate::chart::{Chart, ChartMetadata, UserValues};
+use dependencies::ChartPair;
 use folder::FolderOfCharts;
 use store::{ChartStore, is_same_text};
 
@@ -103,7 +103,7 @@ fn path_in_commit(base: &MergeBase, today: &Chart) -> Result<Option<PathBuf>> {
     }
     let mut namesakes = Vec::new();
     for file in base.removed_files("Chart.yaml") {
-        let header = base.file(file)?.and_then(|content| ChartHeader::parse(&content));
+        let header = base.file(file)?.and_then(|content| ChartMetadata::parse(&content).ok());
         if header.is_some_and(|header| header.name == today.name()) {
             namesakes.extend(file.parent());
         }

@@ -88,7 +88,7 @@ pub fn build(kustomization: &Path, limits: Limits) -> Result<Build> {
 
 /// None if neither program is there.
 fn run(folder: &Path, limits: Limits) -> Result<Option<process::ProgramOutput>> {
-    let kubectl = std::env::var_os("KUBECTL_BIN").filter(|program| !program.is_empty());
+    let kubectl = super::variable("KUBECTL_BIN");
     let programs =
         [("kustomize".into(), "build"), (kubectl.unwrap_or("kubectl".into()), "kustomize")];
     let is_missing = |error: &anyhow::Error| {

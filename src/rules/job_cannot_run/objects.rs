@@ -86,8 +86,8 @@ fn may_come_earlier(object: Member, Moment { workload: job, time, .. }: Moment) 
     let starts_earlier = |hook: &Member| hook.times(HelmCommand::Install).any(|start| start < time);
     let mut earlier_hooks = release.members().filter(starts_earlier);
     object.has_keep_policy()
-        || object.has_lookup()
-        || job.has_lookup()
+        || object.facts().has_lookup
+        || job.facts().has_lookup
         || earlier_hooks.any(may_make_it)
 }
 
