@@ -1,5 +1,6 @@
 //! What the table asks of a call beyond its words: what it is fed, and where it writes.
 
+use super::invocation::Invocation;
 use super::statements;
 use super::table::{Behaviour, always};
 use crate::effects::api;
@@ -43,6 +44,7 @@ pub fn named(sign: &str) -> Option<fn(&Signs) -> bool> {
         "<erasing-code>" => |call| call.texts().any(|text| statements::code_erases(&text)),
         "<erasing-statement>" => |call| call.texts().any(|text| statements::erases(&text)),
         "<fed-flush>" => |call| call.is_fed_a_flush(),
+        "<feeds-removal>" => |call| call.feeds_removal(),
         "<generated-name>" => |call| call.inputs().any(|input| input.contains("generateName")),
         "<into-claim>" => |call| call.destination().is_some_and(|path| call.is_in_claim(path)),
         "<into-remote>" => |call| places(&call.call.command).next_back().is_some_and(is_remote),
@@ -58,6 +60,7 @@ pub fn named(sign: &str) -> Option<fn(&Signs) -> bool> {
         "<sets-password>" => |call| call.texts().any(|text| statements::sets_password(&text)),
         "<stops-on-error>" => |call| call.texts().any(|text| statements::stops_on_error(&text)),
         "<stored-unchecked>" => |call| call.has_kept_output() && call.is_unchecked(),
+        "<unpacks-in-claim>" => |call| call.unpacks_in_claim(),
         "<whole-claim>" => |call| call.names_a_whole_claim(),
         _ => return None,
     })
@@ -255,6 +258,23 @@ impl<'s> Signs<'s, '_> {
         let named = places(command).next_back().filter(|place| place.starts_with('/'));
         let written = command.output_file.as_deref().filter(|_| command.program() != "git");
         named.or(written.filter(|path| path.starts_with('/'))).or(command.directory.as_deref())
+    }
+
+    /// tar writes where `-C` says, or else where it runs.
+    fn unpacks_in_claim(&self) -> bool {
+        let tar = Invocation::parse("tar", self.arguments);
+        let stated = tar.value_of("-C").or(tar.value_of("--directory"));
+        let absolute = stated.filter(|path| path.starts_with('/'));
+        absolute
+            .or(self.call.command.directory.as_deref())
+            .is_some_and(|path| self.is_in_claim(path))
+    }
+
+    /// As in `find … | xargs rm`.
+    fn feeds_removal(&self) -> bool {
+        let own_id = self.earlier_calls().count();
+        let mut commands = self.program.commands();
+        commands.any(|command| command.program() == "rm" && command.feeder == Some(own_id))
     }
 
     fn follows_removal(&self) -> bool {

@@ -117,7 +117,10 @@ pub fn wrapping(words: &[String], input: Option<&str>) -> Option<Wrapping> {
     else {
         let is_known = [PRINTERS, TESTERS, INERT].iter().any(|list| list.contains(&program));
         let is_followed = |word: &String| is_kubectl(base_name(word)) || is_shell(base_name(word));
-        let start = words.iter().position(is_followed).filter(|&start| start > 0 && !is_known)?;
+        // In `su -s /bin/sh`, the shell is an option's value.
+        let is_command =
+            |start: usize| start > 0 && !matches!(&*words[start - 1], "-s" | "--shell");
+        let start = words.iter().position(is_followed).filter(|&at| !is_known && is_command(at))?;
         return Some(Wrapping {
             inner: vec![words[start..].to_vec()],
             variables: Vec::new(),
