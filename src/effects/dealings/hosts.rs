@@ -15,6 +15,8 @@ use crate::yaml::DocumentSpan;
 const HOST_FLAGS: &[&str] = &["--bootstrap-server", "--host", "-host", "-S", "-h"];
 /// What follows these is no host.
 const OTHER_FLAGS: &[&str] = &["--output", "-H", "-O", "-U", "-c", "-d", "-o", "-u"];
+/// A program with such an argument takes a plain `HOST` as the name to put in a certificate.
+const CERTIFICATE_VERBS: &[&str] = &["cert", "certs", "certificate", "certificates", "gencert"];
 /// Variables that name more hosts are the whole application's, of which a hook uses a part.
 const MAX_OWN_HOSTS: usize = 3;
 
@@ -51,9 +53,12 @@ fn named<'a>(program: &Program<'_, 'a>) -> Vec<Host<'a>> {
     if commands().any(|command| is_kubectl(command.program())) && !commands().any(is_active) {
         return hosts;
     }
+    let makes_certificate = commands()
+        .flat_map(Command::arguments)
+        .any(|word| CERTIFICATE_VERBS.contains(&word.as_str()));
     let is_own = |variable: &NamedText| {
         let mut stated = program.container.node.items_at(&["env"]);
-        stated.any(|entry| entry.text_at(&["name"]) == Some(&variable.name))
+        !makes_certificate && stated.any(|entry| entry.text_at(&["name"]) == Some(&variable.name))
     };
     let in_one = |variable: &'_ NamedText<'a>| {
         let host =

@@ -258,6 +258,20 @@ fn a_command_connects_only_to_what_its_program_takes_for_a_host() {
 }
 
 #[test]
+fn a_host_that_goes_into_a_certificate_is_not_connected_to() {
+    let running = |script| {
+        let hook = container(
+            migration("pre-install").script(script),
+            "env",
+            json!([{"name": "HOST", "value": "db"}]),
+        );
+        said(CANNOT_RUN, "", [object("v1", "Service", "db"), hook])
+    };
+    assert_one(running("db-utils init --certs-dir /certs"), "warning", "pre-install");
+    assert_none(running("db-utils certs"));
+}
+
+#[test]
 fn a_pre_upgrade_hook_has_the_rights_of_the_old_revision() {
     let chart = |verbs| {
         let hook = migration("pre-upgrade").pod("serviceAccountName", "app");
