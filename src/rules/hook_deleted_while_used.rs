@@ -63,9 +63,12 @@ fn workload_goes_on_success<'a>(workload: Member<'_, 'a>) -> Option<Draft<'a>> {
     if !workload.is_lasting_workload() || workload.serves_a_later_hook() {
         return None;
     }
-    let mut help = format!("{}, {}", drop_hook_succeeded(workload.hook?), at_uninstall(workload));
+    let mut help =
+        format!("{}, and {}", drop_hook_succeeded(workload.hook?), at_uninstall(workload));
     if next_run(workload).is_some() {
-        help.push_str(", and make it a hook of the install only, since each later run replaces it");
+        help.push_str(
+            "; also make it a hook of the install only, since each later run replaces it",
+        );
     }
     let headline = format!("{workload} is deleted as soon as its hook has run at {time}");
     Some(Draft::new(headline, workload.policy_span(), "this deletes any kind of object").help(help))

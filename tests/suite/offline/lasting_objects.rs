@@ -46,6 +46,23 @@ fn a_database_is_never_advised_a_policy_that_replaces_it() {
 }
 
 #[test]
+fn a_workload_that_shares_its_settings_with_a_later_hook_is_meant_to_go() {
+    let is_reported = |verdict: Manifest| {
+        let hook = |object: Manifest, weight| {
+            object
+                .hook("pre-install")
+                .policy("hook-succeeded")
+                .annotated("helm.sh/hook-weight", weight)
+        };
+        let probe = with_settings(deployment("probe"));
+        let report = check([hook(config_map("env"), "1"), hook(probe, "2"), hook(verdict, "3")]);
+        report.rules_for("probe").contains(&"hook-deleted-while-used")
+    };
+    assert!(is_reported(job("verdict")));
+    assert!(!is_reported(with_settings(job("verdict"))));
+}
+
+#[test]
 fn a_claim_is_kept_from_every_later_run() {
     let web = || with_claim(deployment("web"));
     for hook in [
