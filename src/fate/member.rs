@@ -6,7 +6,7 @@ use super::{Release, Target};
 use crate::effects::dealings::Dealings;
 use crate::effects::{Effects, Removal, RerunHazard};
 use crate::manifest::version::TtlSupport;
-use crate::manifest::{Event, Id, Object, Ttl, is_cluster_scoped};
+use crate::manifest::{Event, Id, Object, Policy, Ttl, is_cluster_scoped};
 
 /// An object together with its release.
 #[derive(Clone, Copy)]
@@ -86,6 +86,18 @@ impl<'r, 'a> Member<'r, 'a> {
             Some(hook) => self.target().ttl_for_hook(hook, self.has_changing_name()),
             None => self.target().default_ttl(),
         })
+    }
+
+    /// The annotation or the flag that decides [`Self::suitable_ttl`].
+    pub fn source_of_ttl(self) -> &'static str {
+        let stays_only_if_failed = self.hook.is_some_and(|hook| hook.has(Policy::Succeeded));
+        if self.wanted_ttl().is_some() {
+            "`jobsweep/ttl`"
+        } else if stays_only_if_failed && self.target().failed_ttl.is_some() {
+            "`--failed-ttl`"
+        } else {
+            "`--ttl`"
+        }
     }
 
     /// Whether it is a hook that no upgrade, rollback, test or uninstall runs.

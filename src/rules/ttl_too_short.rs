@@ -10,7 +10,7 @@ pub const RULE: Rule = Rule {
 With `--wait-for-jobs`, Helm keeps looking at every Job until the whole release is ready. If a TTL
 deletes one in the meantime, the install fails with \"not found\". Under Helm 4, `--wait` alone
 does the same. A hook with a very short TTL can vanish before Helm or a GitOps controller has read
-its result. A TTL that render gives through `--ttl` is judged like any other.",
+its result. A TTL that render gives is judged like any other.",
     example: Example::new(
         "
  apiVersion: batch/v1
@@ -54,8 +54,7 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     let seconds = job.suitable_ttl().max(least);
     let draft = Draft::new(headline, job.ttl_span(), label);
     if job.stated_ttl.seconds() != Some(ttl) {
-        let help = format!("give it at least {least} s with `--ttl` or `jobsweep/ttl`");
-        return Some(draft.help(help));
+        return Some(draft.help(format!("raise {} to at least {least} s", job.source_of_ttl())));
     }
     if job.ttl_may_loop() {
         return Some(draft.help(

@@ -13,6 +13,8 @@ const USE_OFFICIAL_BY_NAME: &str = "use a full version of the official image, su
     `registry.k8s.io/kubectl:v1.34.3`, and call `kubectl` without a folder, since images differ in that";
 const USE_ONE_WITH_A_SHELL: &str =
     "use an image that has both kubectl and a shell, such as `alpine/k8s:1.33.1`";
+const USE_AN_OLDER_ONE: &str = "kubectl has to be within one minor version of the cluster, so use \
+    another image that has such a kubectl, or raise the chart's `kubeVersion`";
 
 pub fn unusable_image<'a>(job: Member<'_, 'a>, container: Container<'a>) -> Option<Draft<'a>> {
     let image = container.image();
@@ -20,8 +22,9 @@ pub fn unusable_image<'a>(job: Member<'_, 'a>, container: Container<'a>) -> Opti
     let lacks_shell = [OFFICIAL_IMAGE, "rancher/kubectl"].contains(&image.repository);
     let wants_shell =
         program.is_some_and(|path| is_shell(base_name(path)) || path.ends_with(".sh"));
-    // The official image holds no other program.
+    // The official image starts at 1.28, and holds no other program.
     let other_image = match program {
+        _ if job.target().version < KubeVersion::new(1, 27, 0) => USE_AN_OLDER_ONE,
         None | Some("kubectl") => USE_OFFICIAL,
         Some(path) if base_name(path) == "kubectl" => USE_OFFICIAL_BY_NAME,
         Some(_) => USE_ONE_WITH_A_SHELL,

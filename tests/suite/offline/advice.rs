@@ -209,8 +209,26 @@ fn help_and_json_say_whether_each_change_is_safe() {
 
 #[test]
 fn a_short_ttl_that_render_gave_is_not_blamed_on_the_chart() {
-    let rendered = render("--ttl 3s", &stream([job("seed")]));
-    assert_says(&rendered.stderr, "help: give it at least 300 s with `--ttl` or `jobsweep/ttl`\n");
+    let hook = job("seed").hook("post-install").policy("hook-succeeded");
+    for (flags, job, help) in [
+        ("--ttl 3s", job("seed"), "`--ttl` to at least 300 s"),
+        ("--ttl 3s", hook.clone(), "`--ttl` to at least 10 s"),
+        ("--ttl 1h --failed-ttl 3s", hook, "`--failed-ttl` to at least 10 s"),
+        ("", job("seed").annotated("jobsweep/ttl", "3s"), "`jobsweep/ttl` to at least 300 s"),
+    ] {
+        assert_says(&render(flags, &stream([job])).stderr, &format!("help: raise {help}\n"));
+    }
+}
+
+#[test]
+fn an_old_cluster_is_not_offered_a_kubectl_that_is_too_new_for_it() {
+    let help = |version: &str| {
+        let container = json!({"name": "main", "image": "bitnami/kubectl:1.16"});
+        let hook = job("tidy").hook("pre-delete").pod("containers", [container]);
+        advice(&format!("--kube-version {version}"), "job-cannot-run", [hook]).0
+    };
+    assert_says(&help("1.34"), KUBECTL);
+    assert_omits(&help("1.16"), KUBECTL);
 }
 
 #[test]
