@@ -8,13 +8,13 @@ use super::actions::with_actions_rewritten;
 
 /// Every field of this time differs from the present one.
 const LATER: &str = "(now | dateModify `+9876h54m32s`)";
+/// These format a time, which may be the present.
+const TAKE_A_LAYOUT: [&str; 3] = ["date", "dateInZone", "date_in_zone"];
 
 /// Whether a word of an action may give the present time.
 pub fn is_read_by(word: &str) -> bool {
-    matches!(
-        word.split('.').next(),
-        Some("now" | "date" | "dateInZone" | "date_in_zone" | "htmlDate")
-    )
+    let function = word.split('.').next().unwrap_or_default();
+    matches!(function, "now" | "htmlDate") || TAKE_A_LAYOUT.contains(&function)
 }
 
 /// None if the template does not read the clock.
@@ -23,7 +23,7 @@ pub fn set_ahead(template: &str) -> Option<String> {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
         let string = r#""(?:\\.|[^"\\])*"|`[^`]*`"#;
         let formatting =
-            format!(r"(?:date|dateInZone|date_in_zone)\s+(?<layout>{string}|[$.][\w.]*)");
+            format!(r"(?:{})\s+(?<layout>{string}|[$.][\w.]*)", TAKE_A_LAYOUT.join("|"));
         Regex::new(&format!(r"{string}|[$.]\w+|\b(?:{formatting}|htmlDate\b|now\b)"))
             .expect("a fixed pattern")
     });
