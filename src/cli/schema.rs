@@ -13,7 +13,7 @@ use super::settings::keys::{
 };
 use crate::host::files;
 use crate::rules;
-use crate::text::duration;
+use crate::text::{distinct, duration};
 
 pub fn run() -> Result<Status> {
     let mut keys = section(TOP);
@@ -157,14 +157,4 @@ fn scalar() -> Value {
 fn described(mut schema: Value, description: impl Into<Value>) -> Value {
     schema["description"] = description.into();
     schema
-}
-
-fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
-    let mut distinct = Vec::new();
-    for item in items {
-        if !distinct.contains(&item) {
-            distinct.push(item);
-        }
-    }
-    distinct
 }

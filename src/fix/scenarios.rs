@@ -11,7 +11,7 @@ use super::{FixError, Fixer};
 use crate::analysis::Case;
 use crate::chart::{Assignment, Branch, ExtraValues, Variant, read_values};
 use crate::finding::Change;
-use crate::text::wording;
+use crate::text::{distinct, wording};
 
 /// How many more renders may go into finding which of many switches the chart refuses.
 const MAX_RETRIES: usize = 16;
@@ -135,15 +135,12 @@ impl<'c> Fixer<'_, 'c> {
         // And a made-up event would have Helm skip the hook.
         let spared: Vec<_> = edited.chain(self.chart().event_values()).collect();
         let is_free = |assignment: &Assignment| !spared.contains(&assignment.path);
-        let mut branches = Vec::new();
-        for mut branch in self.chart().branches(&names) {
+        let mut branches = self.chart().branches(&names);
+        for branch in &mut branches {
             branch.changed.retain(is_free);
             branch.unchanged.retain(is_free);
-            if !branches.contains(&branch) {
-                branches.push(branch);
-            }
         }
-        branches
+        distinct(branches)
     }
 
     /// The scenario once for each value that names a hook's events, with other events in it.

@@ -18,11 +18,12 @@ use std::io::{self, Write};
 
 pub use diff::write_diff;
 pub use fix::FixSummary;
-use sighting::{Sighting, sightings};
+use sighting::{Sighting, sightings, tally};
 pub use sweep::{SweepReport, deletion_line};
 use table::{table_lines, write_table};
 
 use crate::finding::{Report, Run, Severity};
+use crate::text::distinct;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -96,14 +97,4 @@ fn inputs(report: &Report) -> impl Iterator<Item = &[Run]> {
 
 fn all_sightings(report: &Report) -> impl Iterator<Item = Sighting<'_>> {
     inputs(report).flat_map(sightings)
-}
-
-/// The distinct values, in order of first appearance.
-fn distinct<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
-    values.into_iter().fold(Vec::new(), |mut seen, value| {
-        if !seen.contains(&value) {
-            seen.push(value);
-        }
-        seen
-    })
 }

@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::distinct;
-use crate::finding::{Finding, ObjectName, Run, Subject};
-use crate::text::wording;
+use crate::finding::{Finding, ObjectName, Run, Severity, Subject};
+use crate::text::{distinct, wording};
 
 /// One finding, as each run of an input saw it.
 pub struct Sighting<'r> {
@@ -136,4 +135,15 @@ impl<'r> Sighting<'r> {
         let lines = [format!("{}{others}{scope}", self.finding.headline)].into_iter().chain(helps);
         Vec::from_iter(lines.map(|line| wording::printable(&line).into_owned())).join("\n")
     }
+}
+
+/// "1 error and 2 notes". None if there is no finding.
+pub fn tally<'r>(sightings: impl IntoIterator<Item = &'r Sighting<'r>> + Clone) -> Option<String> {
+    let count = |level: Severity| {
+        let all = sightings.clone().into_iter();
+        let count = all.filter(|sighting| sighting.finding.severity == level).count();
+        (count > 0).then(|| wording::count(count, &level.to_string()))
+    };
+    let counts = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(count);
+    Some(wording::list(counts)).filter(|text| !text.is_empty())
 }

@@ -8,3 +8,14 @@ pub mod json;
 pub mod pattern;
 pub mod source;
 pub mod wording;
+
+/// Each value once, in order of first appearance. It is for short lists.
+pub fn distinct<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut distinct = Vec::new();
+    for value in values {
+        if !distinct.contains(&value) {
+            distinct.push(value);
+        }
+    }
+    distinct
+}

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use super::timeline::changed_lines;
-use super::{Sighting, distinct, inputs, sightings};
+use super::{Sighting, distinct, inputs, sightings, tally};
 use crate::analysis::{Differences, Standing};
 use crate::finding::{Report, Run, Severity};
 use crate::text::wording;
@@ -198,14 +198,4 @@ fn fitted(parts: Vec<String>, room: usize, noun: &str) -> String {
         text += &format!("\n{} {LEFT_OUT}\n", wording::count(left_out, noun));
     }
     text
-}
-
-/// "1 error and 2 notes". None if there is no finding.
-fn tally<'r>(sightings: impl Iterator<Item = &'r Sighting<'r>> + Clone) -> Option<String> {
-    let count = |level: Severity| {
-        let count = sightings.clone().filter(|sighting| sighting.finding.severity == level).count();
-        (count > 0).then(|| wording::count(count, &level.to_string()))
-    };
-    let counts = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(count);
-    Some(wording::list(counts)).filter(|text| !text.is_empty())
 }

@@ -118,7 +118,8 @@ impl SweepReport {
     fn counts_of_causes(&self) -> Option<String> {
         let causes = self.counts_by_cause();
         let counts = causes.iter().map(|(cause, count)| format!("{count} {}", cause.heading()));
-        (!causes.is_empty()).then(|| format!("Objects that stay: {}.", wording::list(counts)))
+        (!causes.is_empty())
+            .then(|| format!("The objects that stay, by reason: {}.", wording::list(counts)))
     }
 
     fn totals(&self, folded: &[&Leftover]) -> String {

@@ -42,6 +42,8 @@ impl<'s, 'r> DeployFindings<'s, 'r> {
         let unnamed = distinct(self.for_the_author.iter().map(|sighting| sighting.finding.rule));
         let rules = if unnamed.is_empty() {
             String::new()
+        } else if self.lingering.is_empty() {
+            format!(": {}", unnamed.join(", "))
         } else {
             format!(", such as {}", unnamed.join(", "))
         };

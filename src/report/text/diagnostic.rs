@@ -14,16 +14,9 @@ use crate::text::wording::{self, printable};
 const BATCH: usize = 64;
 
 pub fn write(groups: &[AlikeFindings], renderer: &Renderer, out: &mut dyn Write) -> io::Result<()> {
-    for round in groups.chunks(BATCH * 16) {
-        let batches: Vec<_> = round.chunks(BATCH).collect();
-        let lay_out = |batch: &&[AlikeFindings]| {
-            batch.iter().map(|group| diagnostic(group, renderer)).collect::<String>()
-        };
-        for text in parallel::map(&batches, lay_out) {
-            out.write_all(text.as_bytes())?;
-        }
-    }
-    Ok(())
+    let mut texts =
+        parallel::flat_map_in_batches(groups, BATCH, |group| [diagnostic(group, renderer)]);
+    texts.try_for_each(|text| out.write_all(text.as_bytes()))
 }
 
 /// The finding in one line.

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use super::CheckedInput;
 use crate::finding::{Report, Severity};
-use crate::report::{Sighting, distinct, write_table};
+use crate::report::{distinct, tally, write_table};
 use crate::text::wording;
 
 /// The worst come last, where a log is read.
@@ -17,7 +17,7 @@ pub fn write_inputs(inputs: &[CheckedInput], out: &mut dyn Write) -> io::Result<
         let findings = input.sightings.iter().map(|sighting| sighting.finding);
         let gravest = findings.filter(|finding| Some(finding.severity) == worst(input));
         let rules = distinct(gravest.map(|finding| finding.rule)).join(", ");
-        [input.name().into(), tally(input.sightings.iter()), rules]
+        [input.name().into(), tally(&input.sightings).unwrap_or_default(), rules]
     };
     let rows: Vec<_> = with_findings.iter().map(row).collect();
     write_table(out, ["INPUT", "FINDINGS", "WORST"], &rows)?;
@@ -39,7 +39,7 @@ pub fn write_totals(
     inputs: &[CheckedInput],
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let totals = tally(inputs.iter().flat_map(|input| &input.sightings));
+    let totals = tally(inputs.iter().flat_map(|input| &input.sightings)).unwrap_or_default();
     let (hidden, failed) = (report.hidden, report.failures.len());
     let is_quiet = !inputs.is_empty() && totals.is_empty() && hidden == 0;
     let sentences = [
@@ -71,15 +71,4 @@ fn worst(input: &CheckedInput) -> Option<Severity> {
 fn count_jobs(input: &CheckedInput) -> usize {
     let jobs = input.runs.iter().flat_map(|run| &run.jobs);
     BTreeSet::from_iter(jobs.map(|job| job.identity())).len()
-}
-
-/// "1 error and 2 notes", or nothing.
-fn tally<'r>(sightings: impl Iterator<Item = &'r Sighting<'r>> + Clone) -> String {
-    let count = |level: Severity| {
-        let count = sightings.clone().filter(|sighting| sighting.finding.severity == level).count();
-        (count > 0).then(|| wording::count(count, &level.to_string()))
-    };
-    wording::list(
-        [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(count),
-    )
 }

@@ -23,7 +23,7 @@ fn it_prints_each_deletion_and_ends_with_counts() {
         output.stdout
     );
     let counts = "Objects of no release: 1 deleted.\nRelease shop: 1 deleted and 2 protected.\n\
-                  Objects that stay: 1 in use and 1 left out by a flag.\n2 deleted and 2 protected.\n";
+                  The objects that stay, by reason: 1 in use and 1 left out by a flag.\n2 deleted and 2 protected.\n";
     assert!(output.stdout.ends_with(counts), "{}", output.stdout);
 }
 
