@@ -86,6 +86,7 @@ pub struct SourceFile {
     values_prefix: ValuePath,
     switches: Vec<ValuePath>,
     outline: OnceLock<Outline>,
+    may_shuffle: OnceLock<bool>,
     // These two count the helpers that it calls.
     generates_content: OnceLock<bool>,
     has_lookup: OnceLock<bool>,
@@ -217,6 +218,7 @@ impl Chart {
                     is_vendored: !part.folder.is_empty(),
                     anchor: anchor.map(|(file, line)| (file.into(), line)),
                     outline: OnceLock::new(),
+                    may_shuffle: OnceLock::new(),
                     generates_content: OnceLock::new(),
                     has_lookup: OnceLock::new(),
                 };

@@ -140,6 +140,16 @@ impl Chart {
         *file.has_lookup.get_or_init(|| self.with_helpers(&file.text).any(looks_up))
     }
 
+    /// Whether the object's template may print its objects in another order each time.
+    pub fn may_shuffle(&self, object: &Object) -> bool {
+        let is_unsorted = |code| uses_any(code, &["keys", "values"]) && !code.contains("sortAlpha");
+        self.template_of(object.node.document).is_some_and(|file| {
+            *file.may_shuffle.get_or_init(|| {
+                file.text.contains("---") && actions(&file.text).any(|(_, code)| is_unsorted(code))
+            })
+        })
+    }
+
     /// What the object's name may depend on.
     pub fn name_sensitivity(&self, object: &Object) -> Sensitivity {
         self.source_of_name(object)

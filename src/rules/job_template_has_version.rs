@@ -3,6 +3,7 @@ use super::{Check, Draft, Example, Rule};
 use crate::fate::Member;
 use crate::fate::timeline::HelmCommand;
 use crate::finding::Severity;
+use crate::text::source::{line_end, line_start};
 use crate::yaml::Node;
 
 pub const RULE: Rule = Rule {
@@ -46,7 +47,8 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
         return None;
     }
     let is_in_name = |version: &str| digits(job.name).contains(&digits(version));
-    let (node, version) = versioned_fields(job).find(|(_, version)| !is_in_name(version))?;
+    let (node, version) = versioned_fields(job)
+        .find(|(node, version)| !is_in_name(version) && !is_fixed(job, *node))?;
     // Every new version of the app comes in a new version of the chart.
     let chart_version = CHART_LABELS.iter().find_map(|key| version_in_label(job.label(key)?));
     let chart_version = chart_version.or(job.target().chart_versions.first().map(String::as_str));
@@ -75,12 +77,18 @@ fn versioned_fields<'a>(job: Member<'_, 'a>) -> impl Iterator<Item = (Node<'a>, 
     let versions = of_chart.chain(job.label(APP_LABEL)).filter_map(version_in_label);
     let others = versions.filter_map(move |version| {
         let mut fields = job.spec("template")?.descendants();
-        Some((
-            fields.find(|field| field.text().is_some_and(|text| spells(text, version)))?,
-            version,
-        ))
+        let holds_it = |field: &Node| field.text().is_some_and(|text| spells(text, version));
+        Some((fields.find(|field| holds_it(field) && !is_fixed(job, *field))?, version))
     });
     labels.chain(others)
+}
+
+/// Whether the chart's template writes the field out, so that no new version changes it.
+fn is_fixed(job: Member, field: Node) -> bool {
+    let (text, start) = (field.document.text, field.span().range().start);
+    let line = text[line_start(text, start)..line_end(text, start)].trim();
+    !field.text().is_some_and(|value| value.contains('\n'))
+        && job.facts().fixed_lines.iter().any(|fixed| fixed == line)
 }
 
 /// The `1.4.0` of `shop-1.4.0` or of `v1.4.0`.

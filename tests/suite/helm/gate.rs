@@ -127,6 +127,20 @@ fn help_never_sends_a_kept_job_into_a_second_run() {
 
 #[test]
 #[ignore = "needs Helm and kustomize"]
+fn a_version_that_is_written_out_as_the_help_says_is_no_longer_reported() {
+    let gate = GateFixture::new();
+    let file = "version-in-template/templates/job.yaml";
+    gate.edit("version-in-template/Chart.yaml", "name: shop", "name: shop\nappVersion: 2.5.0");
+    gate.edit(file, "{{ .Chart.Name }}-{{ .Chart.Version }}", "shop-1.0.0");
+    let report = gate.lint("version-in-template").report();
+    assert_says(text(&report.finding("job-template-has-version")["message"]), "2.5.0");
+
+    gate.edit(file, "{{ .Chart.AppVersion }}", "2.5.0");
+    assert_eq!(gate.lint("version-in-template").report().rules_for("seed"), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs Helm and kustomize"]
 fn in_a_kustomization_under_flux_help_offers_none_of_helms_marks() {
     let gate = GateFixture::new();
     for flag in ["--gitops=flux", "--gitops"] {

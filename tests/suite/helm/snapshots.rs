@@ -52,7 +52,6 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   name: {{ $name }}
-  labels: {app.kubernetes.io/instance: {{ $.Release.Name }}}
 spec:
   template:
     spec:
