@@ -86,7 +86,7 @@ fn is_separator(character: char) -> bool {
     character.is_whitespace() || "\"$&'();<=>`|".contains(character)
 }
 
-/// The calls in a script that is handed to a shell elsewhere, as by `su -c` or `kubectl exec`.
+/// The calls in a script that is handed to a shell elsewhere, as by `ssh` or `kubectl exec`.
 fn handed_on(outer: &Call) -> Vec<Call> {
     let command = &outer.command;
     let is_script_flag =
@@ -94,7 +94,7 @@ fn handed_on(outer: &Call) -> Vec<Call> {
     let words = command.words.iter().map(String::as_str);
     let script = match command.program() {
         "ssh" => command.words.last().map(String::as_str),
-        "runuser" | "su" => words.skip_while(|word| !is_script_flag(word)).nth(1),
+
         "kubectl" | "oc" => {
             let mut from_shell = words.skip_while(|word| !is_shell(base_name(word))).peekable();
             let input = from_shell.peek().and(command.input.as_deref());

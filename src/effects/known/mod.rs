@@ -5,6 +5,7 @@ mod pattern;
 mod signs;
 mod statements;
 mod table;
+mod tar;
 
 use std::borrow::Cow;
 

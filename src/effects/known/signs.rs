@@ -1,8 +1,7 @@
 //! What the table asks of a call beyond its words: what it is fed, and where it writes.
 
-use super::invocation::Invocation;
-use super::statements;
 use super::table::{Behaviour, always};
+use super::{statements, tar};
 use crate::effects::api;
 use crate::effects::container_env::is_within;
 use crate::effects::program::Program;
@@ -16,6 +15,13 @@ const HOLD_DATA: &[&str] =
 const LASTING_VOLUMES: &[&str] = &["persistentVolumeClaim", "hostPath", "nfs"];
 /// What a dump's path holds, and a migration's does not.
 const BACKUP_WORDS: &[&str] = &["backup", "dump", "restore", "snapshot", ".bak"];
+/// With one of these, find takes only some of the files.
+const TESTS_OF_NAMES: &[&str] =
+    &["-iname", "-ipath", "-iregex", "-name", "-path", "-regex", "-wholename"];
+const TESTS_OF_STATE: &[&str] = &[
+    "-amin", "-atime", "-cmin", "-ctime", "-empty", "-mmin", "-mtime", "-newer", "-newermt",
+    "-size", "-xtype",
+];
 const PACKED_ENDINGS: &[&str] = &[".bz2", ".gz", ".xz", ".zst"];
 /// Any program that is given one of these may make a key.
 const KEY_MAKING_WORDS: &[&str] =
@@ -50,9 +56,10 @@ pub fn named(sign: &str) -> Option<fn(&Signs) -> bool> {
         "<into-remote>" => |call| places(&call.call.command).next_back().is_some_and(is_remote),
         "<listed-keys>" => |call| call.is_fed_listed_keys(),
         "<mounts-claim>" => |call| call.claims().next().is_some(),
-        "<names-backup>" => |call| call.has_word(names_backup),
+        "<names-backup>" => |call| call.paths_read().any(names_backup),
         "<new-secret>" => |call| call.writes_secret() && call.follows_randomness(),
         "<output-is-read>" => |call| call.has_kept_output(),
+        "<picks-files>" => |call| call.picks_files(),
         "<random>" => |call| call.takes_random_text(),
         "<rotation-path>" => {
             |call| call.has_word(|word| word.ends_with("/rotate") || word.contains("/rotate-root"))
@@ -136,9 +143,18 @@ impl<'s> Signs<'s, '_> {
 
     /// The call, and those that are piped into it.
     fn pipeline(&self) -> impl Iterator<Item = &'s Command> {
+        self.pipeline_to(&self.call.command)
+    }
+
+    fn pipeline_to(&self, last: &'s Command) -> impl Iterator<Item = &'s Command> {
         let calls = &self.program.trace.calls;
-        std::iter::successors(Some(&*self.call.command), |command| {
-            Some(&*calls[command.feeder?].command)
+        std::iter::successors(Some(last), |command| Some(&*calls[command.feeder?].command))
+    }
+
+    /// The words of its pipeline that may name what it reads.
+    fn paths_read(&self) -> impl Iterator<Item = &'s str> {
+        self.pipeline().flat_map(|command| {
+            command.arguments().iter().map(String::as_str).chain(command.input_file.as_deref())
         })
     }
 
@@ -260,21 +276,38 @@ impl<'s> Signs<'s, '_> {
         named.or(written.filter(|path| path.starts_with('/'))).or(command.directory.as_deref())
     }
 
-    /// tar writes where `-C` says, or else where it runs.
     fn unpacks_in_claim(&self) -> bool {
-        let tar = Invocation::parse("tar", self.arguments);
-        let stated = tar.value_of("-C").or(tar.value_of("--directory"));
-        let absolute = stated.filter(|path| path.starts_with('/'));
-        absolute
-            .or(self.call.command.directory.as_deref())
-            .is_some_and(|path| self.is_in_claim(path))
+        let Some(folder) = tar::overwritten_folder(self.arguments) else { return false };
+        match &self.call.command.directory {
+            _ if folder.starts_with('/') => self.is_in_claim(folder),
+            // A folder that only running it would reveal may well be there.
+            _ if is_unknown(folder) => self.claims().next().is_some(),
+            here => here.as_ref().is_some_and(|here| self.is_in_claim(&format!("{here}/{folder}"))),
+        }
     }
 
-    /// As in `find … | xargs rm`.
+    /// To spare a name, as in `! -name lost+found`, is still to take all the rest.
+    fn picks_files(&self) -> bool {
+        self.arguments.iter().enumerate().any(|(at, word)| {
+            let is_negated = at > 0 && matches!(&*self.arguments[at - 1], "!" | "-not");
+            let is_pruned = self.arguments.get(at + 2).is_some_and(|word| word == "-prune");
+            TESTS_OF_NAMES.contains(&word.as_str()) && !is_negated && !is_pruned
+                || TESTS_OF_STATE.contains(&word.as_str())
+        })
+    }
+
+    /// Whether `rm` is given what it prints, through `xargs` or a loop, and at most `grep -v`.
     fn feeds_removal(&self) -> bool {
-        let own_id = self.earlier_calls().count();
-        let mut commands = self.program.commands();
-        commands.any(|command| command.program() == "rm" && command.feeder == Some(own_id))
+        let removes_its_input = |command: &&Command| {
+            command.program() == "rm" && command.arguments().iter().any(|word| is_unknown(word))
+        };
+        let only_spares = |command: &&Command| {
+            command.program() == "grep" && command.arguments().iter().any(|word| word == "-v")
+        };
+        let removals = self.program.commands().filter(removes_its_input);
+        removals
+            .filter_map(|rm| self.pipeline_to(rm).skip(1).find(|feeder| !only_spares(feeder)))
+            .any(|source| *source == *self.call.command)
     }
 
     fn follows_removal(&self) -> bool {

@@ -113,14 +113,17 @@ pub struct Wrapping {
 
 pub fn wrapping(words: &[String], input: Option<&str>) -> Option<Wrapping> {
     let program = base_name(&words[0]);
+    if is_su(program) {
+        let inner = vec![command_of_su(&words[1..])];
+        return Some(Wrapping { inner, variables: Vec::new(), is_sure: true, may_skip: false });
+    }
     let Some((_, operands, takes_value)) = WRAPPERS.iter().find(|(name, ..)| *name == program)
     else {
         let is_known = [PRINTERS, TESTERS, INERT].iter().any(|list| list.contains(&program));
-        let is_followed = |word: &String| is_kubectl(base_name(word)) || is_shell(base_name(word));
-        // In `su -s /bin/sh`, the shell is an option's value.
-        let is_command =
-            |start: usize| start > 0 && !matches!(&*words[start - 1], "-s" | "--shell");
-        let start = words.iter().position(is_followed).filter(|&at| !is_known && is_command(at))?;
+        let is_followed = |word: &String| {
+            [is_kubectl, is_shell, is_su].iter().any(|is_one| is_one(base_name(word)))
+        };
+        let start = words.iter().position(is_followed).filter(|&start| start > 0 && !is_known)?;
         return Some(Wrapping {
             inner: vec![words[start..].to_vec()],
             variables: Vec::new(),
@@ -158,6 +161,37 @@ pub fn wrapping(words: &[String], input: Option<&str>) -> Option<Wrapping> {
     let may_skip =
         program == "xargs" && input.is_none_or(is_unknown) && options.iter().any(needs_input);
     Some(Wrapping { inner, variables, is_sure: true, may_skip })
+}
+
+fn is_su(program: &str) -> bool {
+    matches!(program, "su" | "runuser")
+}
+
+/// What `su` runs as the other user. Its options may stand before or after that user's name.
+fn command_of_su(arguments: &[String]) -> Vec<String> {
+    let (mut words, mut operands) = (arguments.iter().cloned(), Vec::new());
+    while let Some(word) = words.next() {
+        let (option, joined) = word.split_once('=').unwrap_or((&word, ""));
+        // In a bundle such as `-lc`, only the last letter can take a value.
+        let is = |letter: char, long: &str| {
+            option == long
+                || option.starts_with('-') && !option.starts_with("--") && option.ends_with(letter)
+        };
+        let mut value = || if joined.is_empty() { words.next() } else { Some(joined.into()) };
+        if is('c', "--command") {
+            return ["sh".into(), "-c".into()].into_iter().chain(value()).collect();
+        } else if is('u', "--user") {
+            // With this, runuser starts no shell.
+            value();
+            return words.skip_while(|word| word == "--").collect();
+        } else if is('s', "--shell") || is('g', "--group") {
+            value();
+        } else if !word.starts_with('-') {
+            operands.push(word);
+        }
+    }
+    let after_user = operands.into_iter().skip(1);
+    ["sh".into()].into_iter().chain(after_user).collect()
 }
 
 /// The commands that xargs makes of its input.
