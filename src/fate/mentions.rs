@@ -40,16 +40,17 @@ impl<'a> Member<'_, 'a> {
         Some((release.member(client), span))
     }
 
-    /// Whether a hook Job has to do with this hook, and starts before `hook-succeeded` would delete
-    /// it. The Job may name it or its Service, or share a ConfigMap with it. A DaemonSet that pulls
-    /// images or checks the nodes is meant to go once such a Job has waited for it.
+    /// Whether a hook Job names this hook or its Service, and starts before `hook-succeeded` would
+    /// delete it. A DaemonSet that pulls images or checks the nodes is meant to go once such a Job
+    /// has waited for it, and that Job may only share a ConfigMap with it.
     pub fn serves_a_later_hook(self) -> bool {
         let release = self.release;
         let naming = release.memos.mentions.naming_hooks.get_or_init(|| naming_hooks(release));
         let names = self.services().map(|service| service.name).chain([self.name]);
         let namers =
             names.filter_map(|name| naming.get(name)).flatten().map(|&id| release.member(id));
-        let config_maps = self.needs().filter(|need| need.kind == "ConfigMap");
+        let config_maps =
+            self.needs().filter(|need| self.kind == "DaemonSet" && need.kind == "ConfigMap");
         let sharers = config_maps.flat_map(|map| release.dependents_of(map)).map(|(user, _)| user);
         let jobs = namers.chain(sharers.filter(|user| user.hook.is_some() && user.runs_once()));
         jobs.flat_map(Member::all_times).any(|time| self.lasts_through(time))

@@ -15,7 +15,7 @@ use crate::yaml::DocumentSpan;
 const HOST_FLAGS: &[&str] = &["--bootstrap-server", "--host", "-host", "-S", "-h"];
 /// What follows these is no host.
 const OTHER_FLAGS: &[&str] = &["--output", "-H", "-O", "-U", "-c", "-d", "-o", "-u"];
-/// A program with such an argument takes a plain `HOST` as the name to put in a certificate.
+/// If a container runs nothing else, a variable such as `HOST` is a name for the certificate.
 const CERTIFICATE_VERBS: &[&str] = &["cert", "certs", "certificate", "certificates", "gencert"];
 /// Variables that name more hosts are the whole application's, of which a hook uses a part.
 const MAX_OWN_HOSTS: usize = 3;
@@ -53,12 +53,15 @@ fn named<'a>(program: &Program<'_, 'a>) -> Vec<Host<'a>> {
     if commands().any(|command| is_kubectl(command.program())) && !commands().any(is_active) {
         return hosts;
     }
-    let makes_certificate = commands()
-        .flat_map(Command::arguments)
-        .any(|word| CERTIFICATE_VERBS.contains(&word.as_str()));
+    let makes_certificate = |command: &Command| {
+        command.arguments().first().is_some_and(|verb| CERTIFICATE_VERBS.contains(&verb.as_str()))
+    };
+    let only_makes_certificates = commands().any(makes_certificate)
+        && commands().filter(|command| is_active(command)).all(makes_certificate);
     let is_own = |variable: &NamedText| {
         let mut stated = program.container.node.items_at(&["env"]);
-        !makes_certificate && stated.any(|entry| entry.text_at(&["name"]) == Some(&variable.name))
+        !only_makes_certificates
+            && stated.any(|entry| entry.text_at(&["name"]) == Some(&variable.name))
     };
     let in_one = |variable: &'_ NamedText<'a>| {
         let host =

@@ -46,20 +46,21 @@ fn a_database_is_never_advised_a_policy_that_replaces_it() {
 }
 
 #[test]
-fn a_workload_that_shares_its_settings_with_a_later_hook_is_meant_to_go() {
-    let is_reported = |verdict: Manifest| {
+fn a_daemon_set_that_shares_its_settings_with_a_later_hook_is_meant_to_go() {
+    let is_reported = |kind: &str, verdict: Manifest| {
         let hook = |object: Manifest, weight| {
             object
                 .hook("pre-install")
                 .policy("hook-succeeded")
                 .annotated("helm.sh/hook-weight", weight)
         };
-        let probe = with_settings(deployment("probe"));
+        let probe = with_settings(deployment("probe")).set(&["kind"], kind);
         let report = check([hook(config_map("env"), "1"), hook(probe, "2"), hook(verdict, "3")]);
         report.rules_for("probe").contains(&"hook-deleted-while-used")
     };
-    assert!(is_reported(job("verdict")));
-    assert!(!is_reported(with_settings(job("verdict"))));
+    assert!(is_reported("DaemonSet", job("verdict")));
+    assert!(is_reported("Deployment", with_settings(job("verdict"))));
+    assert!(!is_reported("DaemonSet", with_settings(job("verdict"))));
 }
 
 #[test]

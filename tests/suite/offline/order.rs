@@ -268,6 +268,11 @@ fn a_host_that_goes_into_a_certificate_is_not_connected_to() {
         said(CANNOT_RUN, "", [object("v1", "Service", "db"), hook])
     };
     assert_one(running("db-utils init --certs-dir /certs"), "warning", "pre-install");
+    assert_one(
+        running("mkdir certs; db-utils cert create; db-utils init"),
+        "warning",
+        "pre-install",
+    );
     assert_none(running("db-utils certs"));
 }
 
