@@ -94,7 +94,7 @@ struct RenderKey {
 /// A chart with its renderer.
 pub struct Renders<'c> {
     pub chart: &'c Chart,
-    renderer: &'c dyn Renderer,
+    pub renderer: &'c dyn Renderer,
     pub(super) sensitivity: Sensitivity,
 }
 

@@ -96,8 +96,7 @@ impl<'a> Revision<'a> {
             let has_data = matches!(object.kind, "ConfigMap" | "Secret");
             facts.is_generated = has_data && object.hook.is_some() && chart.generates(object);
             facts.has_lookup = has_lookups && chart.has_lookup(object);
-            facts.has_random_place = chart.may_shuffle(object);
-            facts.fixed_lines = chart.fixed_lines(object).into();
+            facts.source = chart.source_of_plain_job(object).map(Into::into);
             facts.has_null_ttl_value = chart.has_null_ttl_value(object);
             facts.may_be_plain = chart.may_make_plain(object);
             facts.may_have_other_policy = chart.may_replace_policy(object);

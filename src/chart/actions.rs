@@ -7,6 +7,8 @@ use memchr::memmem::Finder;
 
 use crate::text::source::{Splice, spliced};
 
+/// A regular expression for a string in an action.
+pub const STRING_PATTERN: &str = r#""(?:\\.|[^"\\])*"|`[^`]*`"#;
 const OPENERS: [&str; 5] = ["if", "with", "range", "define", "block"];
 
 /// An `if`, `with`, `range` or `define` that is open at some place.

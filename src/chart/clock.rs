@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::actions::with_actions_rewritten;
+use super::actions::{STRING_PATTERN, with_actions_rewritten};
 
 /// Every field of this time differs from the present one.
 const LATER: &str = "(now | dateModify `+9876h54m32s`)";
@@ -21,7 +21,7 @@ pub fn is_read_by(word: &str) -> bool {
 pub fn set_ahead(template: &str) -> Option<String> {
     // Strings and fields are matched too, so that a `now` or a `date` in one is passed over.
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
-        let string = r#""(?:\\.|[^"\\])*"|`[^`]*`"#;
+        let string = STRING_PATTERN;
         let formatting =
             format!(r"(?:{})\s+(?<layout>{string}|[$.][\w.]*)", TAKE_A_LAYOUT.join("|"));
         Regex::new(&format!(r"{string}|[$.]\w+|\b(?:{formatting}|htmlDate\b|now\b)"))

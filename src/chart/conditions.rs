@@ -58,15 +58,6 @@ impl Chart {
         conditions
     }
 
-    /// The lines of a plain Job's template that hold a digit, and that no value or version changes.
-    pub fn fixed_lines(&self, job: &Object) -> Vec<String> {
-        let is_plain_job = job.is_job() && job.hook.is_none();
-        let section = is_plain_job.then(|| self.section_of(job.node.document)).flatten();
-        let lines = section.map_or("", |section| section.text()).lines();
-        let is_fixed = |line: &&str| !line.contains("{{") && line.contains(char::is_numeric);
-        lines.filter(is_fixed).map(|line| line.trim().into()).collect()
-    }
-
     fn section_of_hook_job(&self, job: &Object) -> Option<Section<'_>> {
         (job.is_job() && job.hook.is_some()).then(|| self.section_of(job.node.document))?
     }

@@ -19,6 +19,7 @@ mod quick_keys;
 mod renaming;
 mod render;
 mod sensitivity;
+mod sorted_keys;
 mod switches;
 mod template;
 mod values;
@@ -42,6 +43,7 @@ pub use render::{
     DEFAULT_RELEASE, ExtraValues, Overlay, RenderError, Renderer, Request, UserValues, Variant,
 };
 pub use sensitivity::Sensitivity;
+pub use sorted_keys::SortedKeys;
 pub use template::{Region, Template};
 pub use values::{Assignment, ValuePath, merge_values, read_values};
 
@@ -86,7 +88,7 @@ pub struct SourceFile {
     values_prefix: ValuePath,
     switches: Vec<ValuePath>,
     outline: OnceLock<Outline>,
-    may_shuffle: OnceLock<bool>,
+
     // These two count the helpers that it calls.
     generates_content: OnceLock<bool>,
     has_lookup: OnceLock<bool>,
@@ -218,7 +220,7 @@ impl Chart {
                     is_vendored: !part.folder.is_empty(),
                     anchor: anchor.map(|(file, line)| (file.into(), line)),
                     outline: OnceLock::new(),
-                    may_shuffle: OnceLock::new(),
+
                     generates_content: OnceLock::new(),
                     has_lookup: OnceLock::new(),
                 };

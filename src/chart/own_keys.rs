@@ -39,6 +39,12 @@ impl Chart {
         Some(values)
     }
 
+    /// The part of a template that makes a plain Job.
+    pub fn source_of_plain_job(&self, job: &Object) -> Option<&str> {
+        let is_plain_job = job.is_job() && job.hook.is_none();
+        Some(is_plain_job.then(|| self.section_of(job.node.document))??.text())
+    }
+
     /// Whether a value that would give the Job a TTL is null by default.
     pub fn has_null_ttl_value(&self, job: &Object) -> bool {
         let lacks_ttl = job.is_job() && job.stated_ttl == Ttl::Absent;

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::actions::with_actions_rewritten;
-use super::{Chart, Overlay, RenderError, Renderer, Request, is_template};
+use super::{Chart, Overlay, RenderError, Renderer, Request};
 use crate::fate::Operation;
 use crate::text::source::Source;
 
@@ -27,11 +27,7 @@ pub struct QuickKeys<'r> {
 
 impl Renderer for QuickKeys<'_> {
     fn render(&self, overlay: &Overlay, requests: &[&Request]) -> Vec<Result<Source, RenderError>> {
-        let mut quick = overlay.clone();
-        for (name, text) in self.chart.files.iter().filter(|(name, _)| is_template(name)) {
-            let rewritten = with_quick_keys(overlay.files.get(name).unwrap_or(text));
-            quick.files.extend(rewritten.map(|text| (name.clone(), text)));
-        }
+        let quick = overlay.rewriting(self.chart, with_quick_keys);
         let mut results = self.renderer.render(&quick, requests);
         if quick.files == overlay.files {
             return results;
@@ -65,10 +61,10 @@ impl Renderer for QuickKeys<'_> {
 }
 
 /// None if the template makes no RSA key.
-fn with_quick_keys(template: &[u8]) -> Option<Vec<u8>> {
+fn with_quick_keys(template: &str) -> Option<String> {
     static PATTERNS: LazyLock<[Regex; 2]> =
         LazyLock::new(|| REWRITES.map(|(call, _)| Regex::new(call).expect("a fixed pattern")));
-    let quick = with_actions_rewritten(str::from_utf8(template).ok()?, |code| {
+    with_actions_rewritten(template, |code| {
         if !code.contains("gen") {
             return code.into();
         }
@@ -77,8 +73,7 @@ fn with_quick_keys(template: &[u8]) -> Option<Vec<u8>> {
             code = pattern.replace_all(&code, replacement).into_owned();
         }
         code.into()
-    });
-    quick.map(String::into_bytes)
+    })
 }
 
 #[cfg(test)]
@@ -88,7 +83,7 @@ mod tests {
     #[test]
     fn only_calls_change() {
         let template =
-            b"a: (genCA) {{ print \"step=genCA\" }} {{ .Values.genCA }} {{ 1 | genCA \"a\" }}";
+            "a: (genCA) {{ print \"step=genCA\" }} {{ .Values.genCA }} {{ 1 | genCA \"a\" }}";
         assert_eq!(with_quick_keys(template), None);
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::Files;
+use super::{Chart, Files, is_template};
 use crate::fate::Operation;
 use crate::manifest::version::{KubeVersion, VersionSource};
 use crate::text::source::Source;
@@ -61,6 +61,18 @@ pub struct Overlay {
     pub files: Files,
     /// These go on top of all values files.
     pub values: Option<Value>,
+}
+
+impl Overlay {
+    /// With each template of the chart as `rewrite` gives it, where that gives one.
+    pub fn rewriting(&self, chart: &Chart, rewrite: impl Fn(&str) -> Option<String>) -> Self {
+        let mut rewritten = self.clone();
+        for (name, text) in chart.files.iter().filter(|(name, _)| is_template(name)) {
+            let text = str::from_utf8(self.files.get(name).unwrap_or(text)).ok();
+            rewritten.files.extend(text.and_then(&rewrite).map(|text| (name.clone(), text.into())));
+        }
+        rewritten
+    }
 }
 
 #[derive(Debug, Clone, thiserror::Error)]

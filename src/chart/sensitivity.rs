@@ -140,16 +140,6 @@ impl Chart {
         *file.has_lookup.get_or_init(|| self.with_helpers(&file.text).any(looks_up))
     }
 
-    /// Whether the object's template may print its objects in another order each time.
-    pub fn may_shuffle(&self, object: &Object) -> bool {
-        let is_unsorted = |code| uses_any(code, &["keys", "values"]) && !code.contains("sortAlpha");
-        self.template_of(object.node.document).is_some_and(|file| {
-            *file.may_shuffle.get_or_init(|| {
-                file.text.contains("---") && actions(&file.text).any(|(_, code)| is_unsorted(code))
-            })
-        })
-    }
-
     /// What the object's name may depend on.
     pub fn name_sensitivity(&self, object: &Object) -> Sensitivity {
         self.source_of_name(object)
@@ -159,7 +149,6 @@ impl Chart {
     /// Whether a value may take the time, the chance or the revision out of the object's name.
     pub fn value_may_fix_name(&self, object: &Object) -> bool {
         let Some(name) = self.source_of_name(object) else { return true };
-
         let is_choice = |text: &str| {
             actions(text).any(|(_, code)| uses_any(code, CHOOSERS))
                 && (text == name || Sensitivity::of(text) != Sensitivity::default())

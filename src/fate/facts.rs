@@ -57,10 +57,8 @@ pub struct Facts {
     pub is_generated: bool,
     /// Its template calls `lookup`, so it may render differently against a cluster.
     pub has_lookup: bool,
-    /// Its template may print its objects in another order each time.
-    pub has_random_place: bool,
-    /// For a plain Job, the lines of its template that hold a digit and no action.
-    pub fixed_lines: Box<[String]>,
+    /// For a plain Job, the part of a template that makes it.
+    pub source: Option<Box<str>>,
     /// The TTL that render gives it.
     pub(super) given_ttl: Option<u32>,
     /// Why render could not see to its deletion.

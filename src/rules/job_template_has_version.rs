@@ -3,7 +3,7 @@ use super::{Check, Draft, Example, Rule};
 use crate::fate::Member;
 use crate::fate::timeline::HelmCommand;
 use crate::finding::Severity;
-use crate::text::source::{line_end, line_start};
+
 use crate::yaml::Node;
 
 pub const RULE: Rule = Rule {
@@ -13,7 +13,8 @@ pub const RULE: Rule = Rule {
     why: "\
 Kubernetes refuses to change a Job's Pod template. If the template holds a version, then raising
 that version changes it. So that upgrade fails with \"field is immutable\" in every release that
-still has the Job. The usual causes are the label `helm.sh/chart` and the image's tag.",
+still has the Job. The usual causes are the label `helm.sh/chart` and the image's tag. In a chart,
+a version that the template writes out as fixed text is not reported.",
     example: Example::new(
         "
  apiVersion: batch/v1
@@ -48,7 +49,7 @@ fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
     }
     let is_in_name = |version: &str| digits(job.name).contains(&digits(version));
     let (node, version) = versioned_fields(job)
-        .find(|(node, version)| !is_in_name(version) && !is_fixed(job, *node))?;
+        .find(|(_, version)| !is_in_name(version) && !is_fixed(job, version))?;
     // Every new version of the app comes in a new version of the chart.
     let chart_version = CHART_LABELS.iter().find_map(|key| version_in_label(job.label(key)?));
     let chart_version = chart_version.or(job.target().chart_versions.first().map(String::as_str));
@@ -76,19 +77,29 @@ fn versioned_fields<'a>(job: Member<'_, 'a>) -> impl Iterator<Item = (Node<'a>, 
     let of_chart = job.target().chart_versions.iter().map(String::as_str);
     let versions = of_chart.chain(job.label(APP_LABEL)).filter_map(version_in_label);
     let others = versions.filter_map(move |version| {
-        let mut fields = job.spec("template")?.descendants();
-        let holds_it = |field: &Node| field.text().is_some_and(|text| spells(text, version));
-        Some((fields.find(|field| holds_it(field) && !is_fixed(job, *field))?, version))
+        let source = job.facts().source.as_deref().unwrap_or_default();
+        let texts =
+            job.spec("template")?.descendants().filter_map(|field| Some((field, field.text()?)));
+        let holders = texts.filter(|(_, text)| spells(text, version));
+        // One that the chart writes out is the least to blame.
+        let (field, _) = holders.min_by_key(|(_, text)| source.contains(text))?;
+        Some((field, version))
     });
     labels.chain(others)
 }
 
-/// Whether the chart's template writes the field out, so that no new version changes it.
-fn is_fixed(job: Member, field: Node) -> bool {
-    let (text, start) = (field.document.text, field.span().range().start);
-    let line = text[line_start(text, start)..line_end(text, start)].trim();
-    !field.text().is_some_and(|value| value.contains('\n'))
-        && job.facts().fixed_lines.iter().any(|fixed| fixed == line)
+/// Whether the chart writes the version out wherever the Pod template holds it.
+fn is_fixed(job: Member, version: &str) -> bool {
+    fn pod_template_in(job: &str) -> &str {
+        job.split_once("template:").map_or("", |(_, rest)| rest)
+    }
+    let written = pod_template_in(job.facts().source.as_deref().unwrap_or_default());
+    let held = pod_template_in(job.node.document.text).matches(version).count();
+    let mut fields =
+        job.target().chart_versions.iter().zip([".Chart.Version", ".Chart.AppVersion"]);
+    // The text that spells it may be in a branch that was not taken.
+    let is_read = fields.any(|(value, field)| value.contains(version) && written.contains(field));
+    !is_read && (1..=written.matches(version).count()).contains(&held)
 }
 
 /// The `1.4.0` of `shop-1.4.0` or of `v1.4.0`.

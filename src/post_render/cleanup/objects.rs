@@ -70,9 +70,7 @@ impl<'b> Basis<'b> {
         namespace: Option<&'b str>,
     ) -> Self {
         let last_weight = release.members().filter_map(|member| Some(member.hook?.weight)).max();
-        let neighbour = release.members().find(|member| {
-            !member.is_job() && member.hook.is_none() && !member.facts().has_random_place
-        });
+        let neighbour = release.members().find(|member| !member.is_job() && member.hook.is_none());
         let instance = release.members().find_map(|member| member.instance());
         let named = planner.seen.helm.as_ref().and_then(|helm| helm.release.as_deref());
         Self {

@@ -135,7 +135,13 @@ fn a_version_that_is_written_out_as_the_help_says_is_no_longer_reported() {
     let report = gate.lint("version-in-template").report();
     assert_says(text(&report.finding("job-template-has-version")["message"]), "2.5.0");
 
-    gate.edit(file, "{{ .Chart.AppVersion }}", "2.5.0");
+    let helper = r#"{{ define "goal" }}{{ .Chart.AppVersion }}{{ end }}"#;
+    gate.0.write("version-in-template/templates/_helpers.tpl", helper);
+    let call = r#"{{ include "goal" . }}"#;
+    gate.edit(file, r#"{{ .Chart.AppVersion }}""#, &format!(r#"2.5.0", args: [to-{call}]"#));
+    gate.lint("version-in-template").report().finding("job-template-has-version");
+
+    gate.edit(file, call, "2.5.0");
     assert_eq!(gate.lint("version-in-template").report().rules_for("seed"), [""; 0]);
 }
 

@@ -94,6 +94,24 @@ spec:
 
 #[test]
 #[ignore = "needs Helm"]
+fn the_random_order_of_keys_changes_nothing() {
+    let sandbox = under_one_helm();
+    let tenants = Vec::from_iter((1..=30).map(|number| format!("t{number}: 1"))).join(", ");
+    let seed = stream([job("seed-{{ . }}")]).replace('\'', "");
+    let chart = |keys: &str| {
+        sandbox.chart("shop", format!("{{{{ range {keys} }}}}\n{seed}{{{{ end }}}}"));
+        sandbox.write("shop/values.yaml", format!("tenants: {{{tenants}}}"));
+    };
+    let flags = "--post-rendered --kube-version 1.20";
+    chart("keys .Values.tenants | sortAlpha");
+    snapshot(&sandbox, &format!("--update {flags}")).success();
+    assert_omits(&sandbox.read(".jobsweep-snapshots/shop/1.20.0-defaults.snap"), "MASKED");
+    chart("keys .Values.tenants");
+    snapshot(&sandbox, flags).success();
+}
+
+#[test]
+#[ignore = "needs Helm"]
 fn a_chart_that_refuses_an_upgrade_offline_still_has_one() {
     let sandbox = under_one_helm();
     let refusal = "{{ if .Release.IsUpgrade }}{{ fail \"give the old password\" }}{{ end }}\n";
