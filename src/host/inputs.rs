@@ -73,7 +73,6 @@ fn whole_of(path: &Path, limit: u64) -> Option<PathBuf> {
     } else {
         path.with_file_name(".").canonicalize().ok()?.join(path.file_name()?)
     };
-
     let mut folders = real.ancestors().skip(1);
     if let Some(chart) = folders.clone().find(|folder| is_chart(folder))
         && real.strip_prefix(chart).is_ok_and(is_source_of_chart)

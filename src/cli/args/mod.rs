@@ -62,7 +62,7 @@ pub struct Cli {
 }
 
 impl Cli {
-    /// With the flags of every command. [`Self::command`] has only those of one that it has parsed.
+    /// To start faster, [`Self::command`] sets up a command's flags only when that command runs.
     pub fn with_all_flags() -> &'static clap::Command {
         static CLI: LazyLock<clap::Command> = LazyLock::new(|| {
             let mut cli = Cli::command();

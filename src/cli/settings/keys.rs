@@ -32,13 +32,13 @@ pub fn settable(command: &clap::Command) -> impl Iterator<Item = (&str, &Arg)> {
     })
 }
 
-/// The same for a section's command. At the top, a name comes once for each command that has it.
+/// The settable flags of a section's command. At the top, a name comes once for each command.
 pub fn settable_in(section: &str) -> impl Iterator<Item = (&'static str, &'static Arg)> {
     let names = SECTIONS.into_iter().filter(move |name| section == TOP || *name == section);
     names.filter_map(|name| Cli::with_all_flags().find_subcommand(name)).flat_map(settable)
 }
 
-/// The flags that `section` of the file may set.
+/// The flags that `section` of the file may set. A file cannot name another file.
 pub fn flags_in(section: &str) -> impl Iterator<Item = (&'static str, &'static Arg)> {
     settable_in(section).filter(|(name, _)| *name != "config")
 }

@@ -7,12 +7,13 @@ use crate::manifest::{Container, Image};
 use crate::rules::Draft;
 
 const OFFICIAL_IMAGE: &str = "registry.k8s.io/kubectl";
-const USE_OFFICIAL: &str =
-    "use a full version of the official image, such as `registry.k8s.io/kubectl:v1.34.3`";
+const USE_OFFICIAL: &str = "use a full version of the official image, such as \
+    `registry.k8s.io/kubectl:v1.34.3` for Kubernetes 1.34";
 const USE_OFFICIAL_BY_NAME: &str = "use a full version of the official image, such as \
-    `registry.k8s.io/kubectl:v1.34.3`, and call `kubectl` without a folder, since images differ in that";
-const USE_ONE_WITH_A_SHELL: &str =
-    "use an image that has both kubectl and a shell, such as `alpine/k8s:1.33.1`";
+    `registry.k8s.io/kubectl:v1.34.3` for Kubernetes 1.34, and call `kubectl` without a folder, \
+    since images differ in that";
+const USE_ONE_WITH_A_SHELL: &str = "use an image that has both kubectl and a shell, such as \
+    `alpine/k8s:1.33.1` for Kubernetes 1.33";
 const USE_AN_OLDER_ONE: &str = "kubectl has to be within one minor version of the cluster, so use \
     another image that has such a kubectl, or raise the chart's `kubeVersion`";
 
@@ -22,7 +23,7 @@ pub fn unusable_image<'a>(job: Member<'_, 'a>, container: Container<'a>) -> Opti
     let lacks_shell = [OFFICIAL_IMAGE, "rancher/kubectl"].contains(&image.repository);
     let wants_shell =
         program.is_some_and(|path| is_shell(base_name(path)) || path.ends_with(".sh"));
-    // The official image starts at 1.28, and holds no other program.
+    // The official image holds no other program. Its oldest version is 1.28, which also suits 1.27.
     let other_image = match program {
         _ if job.target().version < KubeVersion::new(1, 27, 0) => USE_AN_OLDER_ONE,
         None | Some("kubectl") => USE_OFFICIAL,
