@@ -1,4 +1,4 @@
-//! Requests for a Job or a Pod whose name we cannot see, as in `kubectl wait job/$(…)`.
+//! Requests for a Job or a Pod whose name or selector we cannot see, as in `kubectl wait job/$(…)`.
 //!
 //! They are taken to mean the Jobs that the container names elsewhere. If nothing explains them,
 //! they may mean any Job.
@@ -28,7 +28,12 @@ impl BlindRequest<'_> {
 
 impl<'a> ContainerReader<'_, 'a> {
     pub(super) fn note_blind_request(&mut self, asked: Asked<'_, 'a>) {
-        let Asked { request, selection, span, .. } = asked;
+        let Asked { request, mut selection, span, .. } = asked;
+        // Of the built-in kinds, only a Job has this condition.
+        if is_unknown(&selection.resource) && request.awaits("condition=complete") {
+            selection.resource = "jobs".into();
+        }
+
         if matches!(&*selection.resource, "jobs" | "pods") || is_unknown(&selection.resource) {
             let only_deletes = request.verb == "delete";
             self.blind.push(BlindRequest { selection, span, only_deletes });

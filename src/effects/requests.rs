@@ -70,10 +70,12 @@ impl<'a> ContainerReader<'_, 'a> {
                 |name| if operand.resource == "jobs" && is_misread(name) { &unknown } else { name },
             );
         let selector = request.selector.as_deref();
+        // No label holds a `$`, so the kubelet must be filling in a variable from elsewhere.
+        let is_unseen = |text: &str| is_unknown(text) || text.contains('$');
         let which = match name {
             Some(name) => Which::Named(name.into()),
             None => {
-                Which::Labelled(Selector::parse(selector.unwrap_or_default()).widened(is_unknown))
+                Which::Labelled(Selector::parse(selector.unwrap_or_default()).widened(is_unseen))
             }
         };
         let mut selection = self.selection(&operand.resource, which, request.namespace.as_deref());
@@ -84,7 +86,7 @@ impl<'a> ContainerReader<'_, 'a> {
             call,
             selection,
             span: self.program.span_of(command, name.or(selector).unwrap_or(&request.verb)),
-            is_exact: !is_unknown(&operand.resource) && !name.or(selector).is_some_and(is_unknown),
+            is_exact: !is_unknown(&operand.resource) && !name.or(selector).is_some_and(is_unseen),
         }
     }
 
@@ -148,7 +150,12 @@ impl<'a> ContainerReader<'_, 'a> {
         }
         let is_listing =
             asked.selection.which == Which::Labelled(Selector::default()) && !request.takes_all;
-        let is_blind = matches!(&asked.selection.which, Which::Named(name) if name.chars().all(|c| c == UNKNOWN));
+        let waits_for_jobs = request.verb == "wait" && operand.resource == "jobs";
+        let is_blind = match &asked.selection.which {
+            Which::Named(name) => name.chars().all(|c| c == UNKNOWN),
+            // A selector that we cannot see has been widened to all.
+            _ => waits_for_jobs && is_listing && !asked.is_exact,
+        };
         if operand.name.is_none() && self.relays_harmlessly(&asked) {
             return;
         } else if is_blind {
