@@ -113,7 +113,6 @@ impl<'c> JobTemplate<'c> {
     /// The values that should switch it on.
     pub fn switches(&self, chart: &Chart) -> Vec<Assignment> {
         let mut switches = Switches::new(chart);
-
         let (blocks, _) = TemplateScope::at(self.file, &self.file.text, self.offset());
         switches.lead_into(self.file, &blocks);
         switches.assignments

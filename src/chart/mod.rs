@@ -52,7 +52,6 @@ use crate::manifest::SourceTemplate;
 use crate::text::source::ByteRange;
 use crate::yaml::{Document, DocumentSpan};
 use helpers::Helpers;
-
 use outline::Outline;
 
 /// Contents by their path in the chart.
@@ -88,7 +87,6 @@ pub struct SourceFile {
     values_prefix: ValuePath,
     switches: Vec<ValuePath>,
     outline: OnceLock<Outline>,
-
     // These two count the helpers that it calls.
     generates_content: OnceLock<bool>,
     has_lookup: OnceLock<bool>,
@@ -220,7 +218,6 @@ impl Chart {
                     is_vendored: !part.folder.is_empty(),
                     anchor: anchor.map(|(file, line)| (file.into(), line)),
                     outline: OnceLock::new(),
-
                     generates_content: OnceLock::new(),
                     has_lookup: OnceLock::new(),
                 };

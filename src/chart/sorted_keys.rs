@@ -36,7 +36,6 @@ fn sorting(code: &str) -> Cow<'_, str> {
         return code.into();
     }
     let (mut depth, mut depths_of_calls) = (0, Vec::new());
-
     let sorted = TOKEN.replace_all(code, |token: &Captures| {
         let token = &token[0];
         let ends_call =

@@ -7,7 +7,6 @@ use clap::{Arg, ArgAction};
 use serde_json::{Map, Value, json};
 
 use super::Status;
-
 use super::settings::keys::{
     CHART_KEYS, IGNORE_KEYS, LEVELS, OBJECT_KEY, PAIR_KEYS, SECTIONS, TOP, flags_in,
 };

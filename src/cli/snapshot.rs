@@ -77,7 +77,6 @@ fn take(input: ReadInput, args: &SnapshotArgs) -> Result<Option<Fresh>> {
     let chart = renders.chart;
     let steady = SortedKeys { chart, renderer: renders.renderer };
     let renders = &Renders::new(chart, &steady);
-
     let Timelines { runs, failures, warnings } =
         analysis.timelines_of_chart(renders, &renders.matrix(coverage), None, NameMasking::Masked);
     let texts = runs.iter().map(|run| {

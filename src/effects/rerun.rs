@@ -94,7 +94,6 @@ fn handed_on(outer: &Call) -> Vec<Call> {
     let words = command.words.iter().map(String::as_str);
     let script = match command.program() {
         "ssh" => command.words.last().map(String::as_str),
-
         "kubectl" | "oc" => {
             let mut from_shell = words.skip_while(|word| !is_shell(base_name(word))).peekable();
             let input = from_shell.peek().and(command.input.as_deref());

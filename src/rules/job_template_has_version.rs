@@ -3,7 +3,6 @@ use super::{Check, Draft, Example, Rule};
 use crate::fate::Member;
 use crate::fate::timeline::HelmCommand;
 use crate::finding::Severity;
-
 use crate::yaml::Node;
 
 pub const RULE: Rule = Rule {
