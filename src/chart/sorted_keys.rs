@@ -38,15 +38,17 @@ fn sorting(code: &str) -> Cow<'_, str> {
     let (mut depth, mut depths_of_calls) = (0, Vec::new());
     let sorted = TOKEN.replace_all(code, |token: &Captures| {
         let token = &token[0];
-        let ends_call =
-            matches!(token, ")" | "|") && depths_of_calls.pop_if(|call| *call == depth).is_some();
+        let ended_call = match token {
+            ")" | "|" => depths_of_calls.pop_if(|call| *call == depth),
+            _ => None,
+        };
         match token {
             "keys" => depths_of_calls.push(depth),
             "(" => depth += 1,
             ")" => depth -= 1,
             _ => {}
         }
-        if ends_call { format!(" | sortAlpha{token}") } else { token.into() }
+        if ended_call.is_some() { format!(" | sortAlpha{token}") } else { token.into() }
     });
     if depths_of_calls.is_empty() { sorted } else { sorted + " | sortAlpha" }
 }

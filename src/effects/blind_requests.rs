@@ -30,7 +30,9 @@ impl<'a> ContainerReader<'_, 'a> {
     pub(super) fn note_blind_request(&mut self, asked: Asked<'_, 'a>) {
         let Asked { request, mut selection, span, .. } = asked;
         // Of the built-in kinds, only a Job has this condition.
-        if is_unknown(&selection.resource) && request.awaits("condition=complete") {
+        let awaits_job =
+            request.awaits("condition=complete") && !request.awaits("condition=completed");
+        if awaits_job && request.operands.len() == 1 && is_unknown(&selection.resource) {
             selection.resource = "jobs".into();
         }
 

@@ -69,13 +69,12 @@ impl<'a> ContainerReader<'_, 'a> {
             name.map(
                 |name| if operand.resource == "jobs" && is_misread(name) { &unknown } else { name },
             );
-        let selector = request.selector.as_deref();
-        // No label holds a `$`, so the kubelet must be filling in a variable from elsewhere.
-        let is_unseen = |text: &str| is_unknown(text) || text.contains('$');
+        let selector = request.selector.as_deref().map(with_variables_unknown);
+        let selector = selector.as_deref();
         let which = match name {
             Some(name) => Which::Named(name.into()),
             None => {
-                Which::Labelled(Selector::parse(selector.unwrap_or_default()).widened(is_unseen))
+                Which::Labelled(Selector::parse(selector.unwrap_or_default()).widened(is_unknown))
             }
         };
         let mut selection = self.selection(&operand.resource, which, request.namespace.as_deref());
@@ -86,7 +85,7 @@ impl<'a> ContainerReader<'_, 'a> {
             call,
             selection,
             span: self.program.span_of(command, name.or(selector).unwrap_or(&request.verb)),
-            is_exact: !is_unknown(&operand.resource) && !name.or(selector).is_some_and(is_unseen),
+            is_exact: !is_unknown(&operand.resource) && !name.or(selector).is_some_and(is_unknown),
         }
     }
 
@@ -205,4 +204,12 @@ impl<'a> ContainerReader<'_, 'a> {
         }
         (!texts.is_empty()).then_some(operands)
     }
+}
+
+/// No label holds a `$(NAME)`, so the kubelet must be filling that in from elsewhere.
+fn with_variables_unknown(selector: &str) -> String {
+    let mut pieces = selector.split("$(");
+    let start = pieces.next().unwrap_or_default();
+    let after_variables = pieces.map(|piece| piece.split_once(')').map_or("", |(_, rest)| rest));
+    Vec::from_iter([start].into_iter().chain(after_variables)).join(&UNKNOWN.to_string())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::known::{self, Behaviour, KnownCall};
 use super::program::Program;
-use super::shell::{Call, Command, Script, base_name, calls_by_line, is_shell};
+use super::shell::{Call, Command, Script, base_name, calls_by_line, is_shell, shell_of_su};
 use crate::yaml::DocumentSpan;
 
 #[derive(Debug, Clone)]
@@ -20,7 +20,10 @@ pub struct RerunHazard<'a> {
 pub fn hazard<'a>(program: &Program<'_, 'a>) -> Option<RerunHazard<'a>> {
     let trace = &program.trace;
     let unfollowed = trace.unfollowed_scripts().iter().flat_map(calls_by_line);
-    let guessed: Vec<_> = unfollowed.chain(trace.calls.iter().flat_map(handed_on)).collect();
+    let mut guessed: Vec<_> = unfollowed.chain(trace.calls.iter().flat_map(handed_on)).collect();
+    // As in `ssh db "su postgres -c …"`.
+    let handed_on_again: Vec<_> = guessed.iter().flat_map(handed_on).collect();
+    guessed.extend(handed_on_again);
     let mut harms = Vec::new();
     for call in trace.calls.iter().chain(&guessed).filter(|call| call.is_planned) {
         for known in known::recognise(call, program, |behaviour| does_harm(behaviour, call)) {
@@ -91,18 +94,21 @@ fn handed_on(outer: &Call) -> Vec<Call> {
     let command = &outer.command;
     let is_script_flag =
         |word: &str| word.starts_with('-') && word.ends_with('c') && word.len() <= 5;
-    let words = command.words.iter().map(String::as_str);
+    let of_su = || (0..command.words.len()).find_map(|at| shell_of_su(&command.words[at..]));
+    let from_shell = |words: &[String]| {
+        let start = words.iter().position(|word| is_shell(base_name(word)))?;
+        let script = words[start..].iter().skip_while(|word| !is_script_flag(word)).nth(1);
+        script.map(String::as_str).or(command.input.as_deref()).map(Into::into)
+    };
     let script = match command.program() {
-        "ssh" => command.words.last().map(String::as_str),
-        "kubectl" | "oc" => {
-            let mut from_shell = words.skip_while(|word| !is_shell(base_name(word))).peekable();
-            let input = from_shell.peek().and(command.input.as_deref());
-            from_shell.skip_while(|word| !is_script_flag(word)).nth(1).or(input)
+        "ssh" => command.words.last().map(|script| script.as_str().into()),
+        "kubectl" | "oc" | "runuser" | "su" | "sudo" => {
+            of_su().and_then(|shell| from_shell(&shell)).or_else(|| from_shell(&command.words))
         }
         _ => None,
     };
-    let Some(script) = script else { return Vec::new() };
-    let mut calls = calls_by_line(&Script { text: script.into(), file: command.file.clone() });
+    let Some(text) = script else { return Vec::new() };
+    let mut calls = calls_by_line(&Script { text, file: command.file.clone() });
     for call in &mut calls {
         call.is_planned &= outer.is_planned;
         call.is_unavoidable &= outer.is_unavoidable;

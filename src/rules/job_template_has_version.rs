@@ -40,6 +40,8 @@ change, and fails the next upgrade.",
 };
 
 const CHART_LABELS: [&str; 2] = ["helm.sh/chart", "chart"];
+/// In the order of the target's `chart_versions`.
+const FIELDS_OF_VERSIONS: [&str; 2] = [".Chart.Version", ".Chart.AppVersion"];
 const APP_LABEL: &str = "app.kubernetes.io/version";
 
 fn check<'a>(job: Member<'_, 'a>) -> Option<Draft<'a>> {
@@ -92,13 +94,13 @@ fn is_fixed(job: Member, version: &str) -> bool {
     fn pod_template_in(job: &str) -> &str {
         job.split_once("template:").map_or("", |(_, rest)| rest)
     }
-    let written = pod_template_in(job.facts().source.as_deref().unwrap_or_default());
-    let held = pod_template_in(job.node.document.text).matches(version).count();
-    let mut fields =
-        job.target().chart_versions.iter().zip([".Chart.Version", ".Chart.AppVersion"]);
-    // The text that spells it may be in a branch that was not taken.
-    let is_read = fields.any(|(value, field)| value.contains(version) && written.contains(field));
-    !is_read && (1..=written.matches(version).count()).contains(&held)
+    let source = pod_template_in(job.facts().source.as_deref().unwrap_or_default());
+    let times_written = source.matches(version).count();
+    let times_held = pod_template_in(job.node.document.text).matches(version).count();
+    // What is written may be in a branch that was not taken.
+    let mut fields = job.target().chart_versions.iter().zip(FIELDS_OF_VERSIONS);
+    let is_read = fields.any(|(value, field)| value.contains(version) && source.contains(field));
+    times_held > 0 && times_held <= times_written && !is_read
 }
 
 /// The `1.4.0` of `shop-1.4.0` or of `v1.4.0`.

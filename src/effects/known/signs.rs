@@ -5,7 +5,7 @@ use super::{statements, tar};
 use crate::effects::api;
 use crate::effects::container_env::is_within;
 use crate::effects::program::Program;
-use crate::effects::shell::{Call, Command, Output, base_name, is_unknown};
+use crate::effects::shell::{Call, Command, Output, UNKNOWN, base_name, is_unknown};
 use crate::yaml::Node;
 
 /// Deleting one of these loses data, or a key that other data depends on.
@@ -18,10 +18,8 @@ const BACKUP_WORDS: &[&str] = &["backup", "dump", "restore", "snapshot", ".bak"]
 /// With one of these, find takes only some of the files.
 const TESTS_OF_NAMES: &[&str] =
     &["-iname", "-ipath", "-iregex", "-name", "-path", "-regex", "-wholename"];
-const TESTS_OF_STATE: &[&str] = &[
-    "-amin", "-atime", "-cmin", "-ctime", "-empty", "-mmin", "-mtime", "-newer", "-newermt",
-    "-size", "-xtype",
-];
+const TESTS_OF_STATE: &[&str] =
+    &["-amin", "-atime", "-cmin", "-ctime", "-empty", "-mmin", "-mtime", "-newer", "-newermt"];
 const PACKED_ENDINGS: &[&str] = &[".bz2", ".gz", ".xz", ".zst"];
 /// Any program that is given one of these may make a key.
 const KEY_MAKING_WORDS: &[&str] =
@@ -277,29 +275,33 @@ impl<'s> Signs<'s, '_> {
     }
 
     fn unpacks_in_claim(&self) -> bool {
-        let Some(folder) = tar::overwritten_folder(self.arguments) else { return false };
-        match &self.call.command.directory {
+        let is_in_claim = |folder: &str| match &self.call.command.directory {
             _ if folder.starts_with('/') => self.is_in_claim(folder),
             // A folder that only running it would reveal may well be there.
             _ if is_unknown(folder) => self.claims().next().is_some(),
             here => here.as_ref().is_some_and(|here| self.is_in_claim(&format!("{here}/{folder}"))),
-        }
+        };
+        tar::overwritten_folders(self.arguments).into_iter().any(is_in_claim)
     }
 
     /// To spare a name, as in `! -name lost+found`, is still to take all the rest.
     fn picks_files(&self) -> bool {
-        self.arguments.iter().enumerate().any(|(at, word)| {
-            let is_negated = at > 0 && matches!(&*self.arguments[at - 1], "!" | "-not");
-            let is_pruned = self.arguments.get(at + 2).is_some_and(|word| word == "-prune");
-            TESTS_OF_NAMES.contains(&word.as_str()) && !is_negated && !is_pruned
-                || TESTS_OF_STATE.contains(&word.as_str())
-        })
+        let words = Vec::from_iter(self.arguments.iter().map(String::as_str));
+        let spares = |at: usize| {
+            let bracket = words[..at].iter().rposition(|word| matches!(*word, "(" | ")"));
+            let group = bracket.filter(|&bracket| words[bracket] == "(").unwrap_or(at);
+            let is_negated = |before: &[&str]| matches!(before, [.., "!" | "-not"]);
+            let is_pruned = matches!(words[at..], [_test, _name, "-prune", "-o", ..]);
+            is_negated(&words[..at]) || is_negated(&words[..group]) || is_pruned
+        };
+        let picks_by_name = |at: usize| TESTS_OF_NAMES.contains(&words[at]) && !spares(at);
+        (0..words.len()).any(picks_by_name) || self.has_word(|word| TESTS_OF_STATE.contains(&word))
     }
 
     /// Whether `rm` is given what it prints, through `xargs` or a loop, and at most `grep -v`.
     fn feeds_removal(&self) -> bool {
         let removes_its_input = |command: &&Command| {
-            command.program() == "rm" && command.arguments().iter().any(|word| is_unknown(word))
+            command.program() == "rm" && command.arguments().contains(&UNKNOWN.to_string())
         };
         let only_spares = |command: &&Command| {
             command.program() == "grep" && command.arguments().iter().any(|word| word == "-v")
@@ -344,7 +346,9 @@ fn written_files(command: &Command) -> impl Iterator<Item = &str> {
 }
 
 fn names_backup(path: &str) -> bool {
-    BACKUP_WORDS.iter().any(|word| path.to_lowercase().contains(word))
+    // In capitals, it is part of a Maven version.
+    let path = path.replace("-SNAPSHOT", "").to_lowercase();
+    !path.starts_with("--exclude") && BACKUP_WORDS.iter().any(|word| path.contains(word))
 }
 
 /// The absolute paths and the remote places among its arguments.

@@ -1,35 +1,31 @@
 //! Reads tar's options, whose letters may be bundled with or without a dash.
 
-use super::invocation::Invocation;
-use super::pattern::surely_has;
+use crate::text::flags::{self, Argument};
 
-/// Where the call writes over files, as `-C` says. None if it does not unpack, or spares them.
-pub fn overwritten_folder(arguments: &[String]) -> Option<&str> {
-    let tar = Invocation::parse("tar", arguments);
-    let has = |letter: char, long_flags: &[&str]| {
-        bundles(arguments).any(|(letters, _)| letters.contains(letter))
-            || long_flags.iter().any(|flag| surely_has(&tar, flag))
-    };
-    let spares_files =
-        has('O', &["--to-stdout"]) || has('k', &["--keep-old-files", "--skip-old-files"]);
-    if !has('x', &["--extract", "--get"]) || spares_files {
-        return None;
+const TAKE_A_VALUE: &[&str] = &["C", "I", "T", "X", "directory", "f"];
+const UNPACK: &[&str] = &["extract", "get", "x"];
+const SPARE_FILES: &[&str] = &["O", "k", "keep-old-files", "skip-old-files", "to-stdout"];
+
+/// The folders in which the call writes over files. A relative one starts where it runs.
+pub fn overwritten_folders(arguments: &[String]) -> Vec<&str> {
+    let words = arguments.iter().map(String::as_str);
+    let (mut names, mut folders) = (Vec::new(), Vec::new());
+    if let Some(bundle) = words.clone().next().filter(|first| !first.starts_with('-')) {
+        names.extend(bundle.split_inclusive(|_| true));
     }
-    let after_c = bundles(arguments).filter(|(letters, _)| letters.ends_with('C')).last();
-    Some(after_c.map(|(_, folder)| folder).or(tar.value_of("--directory")).unwrap_or("."))
-}
-
-/// Each run of option letters and what follows it, such as `xzf` and `site.tgz`.
-fn bundles(arguments: &[String]) -> impl Iterator<Item = (&str, &str)> {
-    arguments.iter().enumerate().filter_map(|(at, word)| {
-        let next = arguments.get(at + 1).map_or("", String::as_str);
-        let Some(bundle) = word.strip_prefix('-') else {
-            return (at == 0).then_some((word.as_str(), next));
-        };
-        // The rest of the word is the value of `f` or `C`.
-        let end = bundle.find(['f', 'C']).map_or(bundle.len(), |letter| letter + 1);
-        let (letters, joined) = bundle.split_at(end);
-        let value = if joined.is_empty() { next } else { joined };
-        (!bundle.starts_with('-')).then_some((letters, value))
-    })
+    for argument in flags::split(words, |name| TAKE_A_VALUE.contains(&name)) {
+        match argument {
+            Argument::Flag("C" | "directory", folder) => folders.extend(folder),
+            Argument::Flag(name, _) => names.push(name),
+            Argument::Positional(_) | Argument::EndOfFlags => {}
+        }
+    }
+    let has_any = |wanted: &[&str]| names.iter().any(|name| wanted.contains(name));
+    if !has_any(UNPACK) || has_any(SPARE_FILES) {
+        Vec::new()
+    } else if folders.is_empty() {
+        vec!["."]
+    } else {
+        folders
+    }
 }

@@ -87,7 +87,13 @@ impl Interpreter<'_> {
             ("#", _) if are_counted => vec![arguments.len().to_string()],
             ("?", _) if path.state.status == ExitStatus::Success => vec!["0".into()],
             ("?", _) if path.state.status == ExitStatus::Failure => vec!["1".into()],
-            ("#" | "?" | "$" | "!" | "-" | "0", _) => unknown(),
+            ("#" | "?" | "$" | "!" | "-", _) => unknown(),
+            ("0", _) => path
+                .state
+                .shell
+                .variables
+                .get(name)
+                .map_or_else(unknown, |zero| zero.values.clone()),
             (_, Ok(number @ 1..)) if number <= arguments.len() => {
                 vec![arguments[number - 1].clone()]
             }

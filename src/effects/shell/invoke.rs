@@ -224,8 +224,10 @@ impl Interpreter<'_> {
         };
         let (script, arguments) = match operands {
             _ if has('n') => return None,
-            [script, rest @ ..] if has('c') => {
-                (Script::inline(script), rest.get(1..).unwrap_or_default())
+            [script] if has('c') => (Script::inline(script), &[][..]),
+            [script, name, rest @ ..] if has('c') => {
+                child.state.shell.set("0", vec![(*name).into()]);
+                (Script::inline(script), rest)
             }
             [file, rest @ ..] if !has('s') => (self.container.file(file)?.into(), rest),
             rest => (Script::inline(&child.state.input.take()?), rest),

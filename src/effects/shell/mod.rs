@@ -21,6 +21,7 @@ mod syntax;
 use std::rc::Rc;
 
 pub use by_line::calls_by_line;
+pub use programs::shell_of_su;
 
 use budget::Budget;
 use foldhash::{HashMap, HashSet};

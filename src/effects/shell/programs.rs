@@ -2,6 +2,7 @@
 
 use super::path::ExitStatus;
 use super::{Command, Output, ScriptHost, UNKNOWN, base_name, is_kubectl, is_shell, is_unknown};
+use crate::text::flags::{self, Argument};
 
 const PRINTERS: &[&str] = &["echo", "printf", "logger"];
 /// Their status depends on the data that they are given.
@@ -29,6 +30,8 @@ const WRAPPERS: &[(&str, usize, &[&str])] = &[
     ("tini", 0, &[]),
     ("xargs", 0, &["-I", "-n", "-P", "-L", "-d"]),
 ];
+const SU_OPTIONS_WITH_A_VALUE: &[&str] =
+    &["G", "c", "command", "g", "group", "s", "session-command", "shell", "u", "user", "w"];
 
 /// `/usr/bin/test` is the standard program, but `/app/test` could be anything.
 fn is_one_of(standard_programs: &[&str], command: &Command) -> bool {
@@ -113,16 +116,14 @@ pub struct Wrapping {
 
 pub fn wrapping(words: &[String], input: Option<&str>) -> Option<Wrapping> {
     let program = base_name(&words[0]);
-    if is_su(program) {
-        let inner = vec![command_of_su(&words[1..])];
-        return Some(Wrapping { inner, variables: Vec::new(), is_sure: true, may_skip: false });
+    if let Some(shell) = shell_of_su(words) {
+        let (inner, variables) = (vec![shell], Vec::new());
+        return Some(Wrapping { inner, variables, is_sure: true, may_skip: false });
     }
     let Some((_, operands, takes_value)) = WRAPPERS.iter().find(|(name, ..)| *name == program)
     else {
         let is_known = [PRINTERS, TESTERS, INERT].iter().any(|list| list.contains(&program));
-        let is_followed = |word: &String| {
-            [is_kubectl, is_shell, is_su].iter().any(|is_one| is_one(base_name(word)))
-        };
+        let is_followed = |word: &String| is_kubectl(base_name(word)) || is_shell(base_name(word));
         let start = words.iter().position(is_followed).filter(|&start| start > 0 && !is_known)?;
         return Some(Wrapping {
             inner: vec![words[start..].to_vec()],
@@ -163,35 +164,24 @@ pub fn wrapping(words: &[String], input: Option<&str>) -> Option<Wrapping> {
     Some(Wrapping { inner, variables, is_sure: true, may_skip })
 }
 
-fn is_su(program: &str) -> bool {
-    matches!(program, "su" | "runuser")
-}
-
-/// What `su` runs as the other user. Its options may stand before or after that user's name.
-fn command_of_su(arguments: &[String]) -> Vec<String> {
-    let (mut words, mut operands) = (arguments.iter().cloned(), Vec::new());
-    while let Some(word) = words.next() {
-        let (option, joined) = word.split_once('=').unwrap_or((&word, ""));
-        // In a bundle such as `-lc`, only the last letter can take a value.
-        let is = |letter: char, long: &str| {
-            option == long
-                || option.starts_with('-') && !option.starts_with("--") && option.ends_with(letter)
-        };
-        let mut value = || if joined.is_empty() { words.next() } else { Some(joined.into()) };
-        if is('c', "--command") {
-            return ["sh".into(), "-c".into()].into_iter().chain(value()).collect();
-        } else if is('u', "--user") {
-            // With this, runuser starts no shell.
-            value();
-            return words.skip_while(|word| word == "--").collect();
-        } else if is('s', "--shell") || is('g', "--group") {
-            value();
-        } else if !word.starts_with('-') {
-            operands.push(word);
+/// The shell that `su` or `runuser` starts, with its arguments. None for any other command, and for
+/// `runuser -u`, which starts no shell.
+pub fn shell_of_su(words: &[String]) -> Option<Vec<String>> {
+    let (program, arguments) = words.split_first()?;
+    matches!(base_name(program), "su" | "runuser").then_some(())?;
+    let (mut shell, mut script, mut operands) = ("sh", Vec::new(), Vec::new());
+    let takes_value = |flag: &str| SU_OPTIONS_WITH_A_VALUE.contains(&flag);
+    for argument in flags::split(arguments.iter().map(String::as_str), takes_value) {
+        match argument {
+            Argument::Flag("c" | "command" | "session-command", text) => script = vec!["-c", text?],
+            Argument::Flag("s" | "shell", path) => shell = path?,
+            Argument::Flag("u" | "user", _) => return None,
+            Argument::Positional(word) if word != "-" => operands.push(word),
+            _ => {}
         }
     }
     let after_user = operands.into_iter().skip(1);
-    ["sh".into()].into_iter().chain(after_user).collect()
+    Some([shell].into_iter().chain(script).chain(after_user).map(Into::into).collect())
 }
 
 /// The commands that xargs makes of its input.
