@@ -1,5 +1,6 @@
 //! Looks calls up in the [`table`] of what known programs do.
 
+mod find;
 mod invocation;
 mod pattern;
 mod signs;

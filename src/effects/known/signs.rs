@@ -1,9 +1,10 @@
 //! What the table asks of a call beyond its words: what it is fed, and where it writes.
 
 use super::table::{Behaviour, always};
-use super::{statements, tar};
+use super::{find, statements, tar};
 use crate::effects::api;
 use crate::effects::container_env::is_within;
+use crate::effects::filters::is_inverted_grep;
 use crate::effects::program::Program;
 use crate::effects::shell::{Call, Command, Output, UNKNOWN, base_name, is_unknown};
 use crate::yaml::Node;
@@ -15,11 +16,6 @@ const HOLD_DATA: &[&str] =
 const LASTING_VOLUMES: &[&str] = &["persistentVolumeClaim", "hostPath", "nfs"];
 /// What a dump's path holds, and a migration's does not.
 const BACKUP_WORDS: &[&str] = &["backup", "dump", "restore", "snapshot", ".bak"];
-/// With one of these, find takes only some of the files.
-const TESTS_OF_NAMES: &[&str] =
-    &["-iname", "-ipath", "-iregex", "-name", "-path", "-regex", "-wholename"];
-const TESTS_OF_STATE: &[&str] =
-    &["-amin", "-atime", "-cmin", "-ctime", "-empty", "-mmin", "-mtime", "-newer", "-newermt"];
 const PACKED_ENDINGS: &[&str] = &[".bz2", ".gz", ".xz", ".zst"];
 /// Any program that is given one of these may make a key.
 const KEY_MAKING_WORDS: &[&str] =
@@ -57,7 +53,7 @@ pub fn named(sign: &str) -> Option<fn(&Signs) -> bool> {
         "<names-backup>" => |call| call.paths_read().any(names_backup),
         "<new-secret>" => |call| call.writes_secret() && call.follows_randomness(),
         "<output-is-read>" => |call| call.has_kept_output(),
-        "<picks-files>" => |call| call.picks_files(),
+        "<picks-files>" => |call| find::picks_files(call.arguments),
         "<random>" => |call| call.takes_random_text(),
         "<rotation-path>" => {
             |call| call.has_word(|word| word.ends_with("/rotate") || word.contains("/rotate-root"))
@@ -284,31 +280,14 @@ impl<'s> Signs<'s, '_> {
         tar::overwritten_folders(self.arguments).into_iter().any(is_in_claim)
     }
 
-    /// To spare a name, as in `! -name lost+found`, is still to take all the rest.
-    fn picks_files(&self) -> bool {
-        let words = Vec::from_iter(self.arguments.iter().map(String::as_str));
-        let spares = |at: usize| {
-            let bracket = words[..at].iter().rposition(|word| matches!(*word, "(" | ")"));
-            let group = bracket.filter(|&bracket| words[bracket] == "(").unwrap_or(at);
-            let is_negated = |before: &[&str]| matches!(before, [.., "!" | "-not"]);
-            let is_pruned = matches!(words[at..], [_test, _name, "-prune", "-o", ..]);
-            is_negated(&words[..at]) || is_negated(&words[..group]) || is_pruned
-        };
-        let picks_by_name = |at: usize| TESTS_OF_NAMES.contains(&words[at]) && !spares(at);
-        (0..words.len()).any(picks_by_name) || self.has_word(|word| TESTS_OF_STATE.contains(&word))
-    }
-
     /// Whether `rm` is given what it prints, through `xargs` or a loop, and at most `grep -v`.
     fn feeds_removal(&self) -> bool {
         let removes_its_input = |command: &&Command| {
             command.program() == "rm" && command.arguments().contains(&UNKNOWN.to_string())
         };
-        let only_spares = |command: &&Command| {
-            command.program() == "grep" && command.arguments().iter().any(|word| word == "-v")
-        };
         let removals = self.program.commands().filter(removes_its_input);
         removals
-            .filter_map(|rm| self.pipeline_to(rm).skip(1).find(|feeder| !only_spares(feeder)))
+            .filter_map(|rm| self.pipeline_to(rm).skip(1).find(|feeder| !is_inverted_grep(feeder)))
             .any(|source| *source == *self.call.command)
     }
 
