@@ -105,6 +105,11 @@ impl<'c> Renders<'c> {
         Self { chart, renderer, sensitivity }
     }
 
+    /// The same chart with another renderer, which has to have the same values.
+    pub fn through(&self, renderer: &'c dyn Renderer) -> Self {
+        Self { renderer, ..*self }
+    }
+
     pub fn has_user_values(&self) -> bool {
         !self.renderer.user_values().is_empty()
     }

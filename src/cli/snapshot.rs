@@ -9,7 +9,7 @@ use super::Status;
 use super::args::SnapshotArgs;
 use super::reader::{InputReader, ReadInput, say_failures};
 use super::settings::Settings;
-use crate::analysis::{NameMasking, Renders, Timelines};
+use crate::analysis::{NameMasking, Timelines};
 use crate::chart::SortedKeys;
 use crate::finding::Failure;
 use crate::host::inputs::Input;
@@ -76,7 +76,7 @@ fn take(input: ReadInput, args: &SnapshotArgs) -> Result<Option<Fresh>> {
     let ReadInput::Chart(renders, coverage, analysis) = input else { return Ok(None) };
     let chart = renders.chart;
     let steady = SortedKeys { chart, renderer: renders.renderer };
-    let renders = &Renders::new(chart, &steady);
+    let renders = &renders.through(&steady);
     let Timelines { runs, failures, warnings } =
         analysis.timelines_of_chart(renders, &renders.matrix(coverage), None, NameMasking::Masked);
     let texts = runs.iter().map(|run| {

@@ -32,6 +32,8 @@ impl<'e, 'c> Reach<'e, 'c> {
                 || text.split(".Values").skip(1).any(|rest| !rest.starts_with('.'))
                 || self.paths.iter().flatten().any(|key| text.contains(key))
         };
-        self.edits.iter().any(is_edited) || self.chart.with_helpers(&file.text).any(may_read)
+        self.edits.iter().any(is_edited)
+            || may_read(&file.text)
+            || helpers.into_iter().any(may_read)
     }
 }
