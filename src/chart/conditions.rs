@@ -64,6 +64,7 @@ impl Chart {
 
     /// Whether `text`, or a helper that it calls, states the hook wherever it makes its object.
     fn always_states_hook(&self, text: &str, helper_depth: usize) -> bool {
+        // Most helpers have nothing to do with hooks, and need not be taken apart.
         if !self.with_helpers(text).any(|text| text.contains(HELM_HOOK.annotation)) {
             return false;
         }

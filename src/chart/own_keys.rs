@@ -165,6 +165,7 @@ impl<'c> Section<'c> {
 }
 
 fn states_key(line: &str, key: &str) -> bool {
+    // Most lines lack the key, and `contains` sees that sooner than `split_once`.
     line.contains(key)
         && line.split_once(key).is_some_and(|(before, after)| {
             !before.contains('#')

@@ -35,7 +35,6 @@ impl<'a> ContainerReader<'_, 'a> {
         if awaits_job && request.operands.len() == 1 && is_unknown(&selection.resource) {
             selection.resource = "jobs".into();
         }
-
         if matches!(&*selection.resource, "jobs" | "pods") || is_unknown(&selection.resource) {
             let only_deletes = request.verb == "delete";
             self.blind.push(BlindRequest { selection, span, only_deletes });

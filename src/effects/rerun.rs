@@ -1,6 +1,7 @@
 //! Commands that must not run a second time: they destroy data, or fail on what the first run made.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use super::known::{self, Behaviour, KnownCall};
 use super::program::Program;
@@ -92,14 +93,8 @@ fn is_separator(character: char) -> bool {
 /// The calls in a script that is handed to a shell elsewhere, as by `ssh` or `kubectl exec`.
 fn handed_on(outer: &Call) -> Vec<Call> {
     let command = &outer.command;
-    let is_script_flag =
-        |word: &str| word.starts_with('-') && word.ends_with('c') && word.len() <= 5;
     let of_su = || (0..command.words.len()).find_map(|at| shell_of_su(&command.words[at..]));
-    let from_shell = |words: &[String]| {
-        let start = words.iter().position(|word| is_shell(base_name(word)))?;
-        let script = words[start..].iter().skip_while(|word| !is_script_flag(word)).nth(1);
-        script.map(String::as_str).or(command.input.as_deref()).map(Into::into)
-    };
+    let from_shell = |words: &[String]| script_of_shell(words, command.input.as_deref());
     let script = match command.program() {
         "ssh" => command.words.last().map(|script| script.as_str().into()),
         "kubectl" | "oc" | "runuser" | "su" | "sudo" => {
@@ -115,4 +110,13 @@ fn handed_on(outer: &Call) -> Vec<Call> {
         call.is_fatal &= outer.is_fatal;
     }
     calls
+}
+
+/// What the first shell among the words is given to run: its `-c`, or else the `input`.
+fn script_of_shell(words: &[String], input: Option<&str>) -> Option<Rc<str>> {
+    let is_script_flag =
+        |word: &str| word.starts_with('-') && word.ends_with('c') && word.len() <= 5;
+    let start = words.iter().position(|word| is_shell(base_name(word)))?;
+    let script = words[start..].iter().skip_while(|word| !is_script_flag(word)).nth(1);
+    script.map(String::as_str).or(input).map(Into::into)
 }

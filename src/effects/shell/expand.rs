@@ -79,7 +79,7 @@ impl Interpreter<'_> {
 
     /// None if nothing that we can see has set it.
     pub fn lookup(&self, name: &str, path: &ShellPath) -> Option<Vec<String>> {
-        let arguments = &path.state.shell.arguments;
+        let (arguments, own) = (&path.state.shell.arguments, path.state.shell.variables.get(name));
         // An unknown argument may stand for any number of them.
         let are_counted = !arguments.iter().any(|argument| is_unknown(argument));
         Some(match (name, name.parse::<usize>()) {
@@ -88,18 +88,13 @@ impl Interpreter<'_> {
             ("?", _) if path.state.status == ExitStatus::Success => vec!["0".into()],
             ("?", _) if path.state.status == ExitStatus::Failure => vec!["1".into()],
             ("#" | "?" | "$" | "!" | "-", _) => unknown(),
-            ("0", _) => path
-                .state
-                .shell
-                .variables
-                .get(name)
-                .map_or_else(unknown, |zero| zero.values.clone()),
+            ("0", _) => own.map_or_else(unknown, |variable| variable.values.clone()),
             (_, Ok(number @ 1..)) if number <= arguments.len() => {
                 vec![arguments[number - 1].clone()]
             }
             (_, Ok(_)) if are_counted => Vec::new(),
             (_, Ok(_)) => unknown(),
-            _ => match path.state.shell.variables.get(name) {
+            _ => match own {
                 Some(variable) => variable.values.clone(),
                 None => vec![self.container.variable(name)?.into()],
             },

@@ -124,6 +124,7 @@ pub fn wrapping(words: &[String], input: Option<&str>) -> Option<Wrapping> {
     else {
         let is_known = [PRINTERS, TESTERS, INERT].iter().any(|list| list.contains(&program));
         let is_followed = |word: &String| is_kubectl(base_name(word)) || is_shell(base_name(word));
+        // A command that is itself kubectl or a shell wraps nothing.
         let start = words.iter().position(is_followed).filter(|&start| start > 0 && !is_known)?;
         return Some(Wrapping {
             inner: vec![words[start..].to_vec()],

@@ -8,7 +8,6 @@ mod fates;
 mod fixed_charts;
 mod leftovers;
 mod manual;
-
 mod reruns;
 pub mod rig;
 mod sweep;
